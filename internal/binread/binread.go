@@ -1,0 +1,120 @@
+// Package binread reads the varints and byte strings of Paddock's own formats.
+//
+// A Reader never panics or allocates. After the first short or malformed field
+// it yields zeros, so a caller reads a whole record and checks Failed once.
+// Byte strings alias the input.
+package binread
+
+import "encoding/binary"
+
+// Reader consumes fields from a record.
+type Reader struct {
+	b      []byte
+	failed bool
+}
+
+// New returns a reader of b.
+func New(b []byte) Reader { return Reader{b: b} }
+
+// Fail marks the record as malformed.
+func (r *Reader) Fail() { r.b, r.failed = nil, true }
+
+// Failed reports whether any field was malformed.
+func (r *Reader) Failed() bool { return r.failed }
+
+// Len returns the number of unread bytes.
+func (r *Reader) Len() int { return len(r.b) }
+
+// Take reads n bytes.
+func (r *Reader) Take(n int) []byte {
+	if uint(n) > uint(len(r.b)) {
+		r.Fail()
+		return nil
+	}
+	b := r.b[:n:n]
+	r.b = r.b[n:]
+	return b
+}
+
+// Byte reads one byte.
+func (r *Reader) Byte() byte {
+	if len(r.b) == 0 {
+		r.Fail()
+		return 0
+	}
+	v := r.b[0]
+	r.b = r.b[1:]
+	return v
+}
+
+// Fixed64 reads eight bytes, little-endian.
+func (r *Reader) Fixed64() uint64 {
+	if len(r.b) < 8 {
+		r.Fail()
+		return 0
+	}
+	v := binary.LittleEndian.Uint64(r.b)
+	r.b = r.b[8:]
+	return v
+}
+
+// Uvarint reads an unsigned varint.
+func (r *Reader) Uvarint() uint64 {
+	if len(r.b) > 0 && r.b[0] < 0x80 {
+		v := r.b[0]
+		r.b = r.b[1:]
+		return uint64(v)
+	}
+	v, n := binary.Uvarint(r.b)
+	if n <= 0 {
+		r.Fail()
+		return 0
+	}
+	r.b = r.b[n:]
+	return v
+}
+
+// Varint reads a zigzag varint.
+func (r *Reader) Varint() int64 {
+	v := r.Uvarint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
+// Count reads a number of items, each of which takes at least a byte.
+func (r *Reader) Count() int {
+	n := r.Uvarint()
+	if n > uint64(len(r.b)) {
+		r.Fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Bytes reads what AppendBytes wrote. An empty string is nil.
+func (r *Reader) Bytes() []byte {
+	if n := r.Count(); n > 0 {
+		return r.Take(n)
+	}
+	return nil
+}
+
+// Nullable reads what AppendNullable wrote.
+func (r *Reader) Nullable() []byte {
+	if n := r.Uvarint(); n > 0 {
+		return r.Take(int(n - 1))
+	}
+	return nil
+}
+
+// AppendBytes appends s after its length.
+func AppendBytes(b, s []byte) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+// AppendNullable appends s so that nil and empty stay distinct.
+func AppendNullable(b, s []byte) []byte {
+	if s == nil {
+		return append(b, 0)
+	}
+	return append(binary.AppendUvarint(b, uint64(len(s))+1), s...)
+}

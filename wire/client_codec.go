@@ -1,0 +1,97 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// maxReplyFrameBytes leaves room for lengths and Stats beside the largest reply's content.
+const maxReplyFrameBytes = 2 * MaxReplyBytes
+
+// RequestEncoder is the sending half of a client's connection, after the handshake.
+type RequestEncoder struct {
+	Protocol Protocol
+	// Acked is the id up to which the client has its replies. Native frames carry it.
+	Acked int64
+
+	frame  openFrame
+	nextID int64
+}
+
+// Append appends r to dst, which must be the same buffer until Seal. In
+// ZooKeeper's protocol, r and all inside it must be InZooKeeper.
+func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
+	if e.Protocol == ZooKeeper {
+		return appendZKRequest(dst, r)
+	}
+	if !e.frame.hasRoom(dst) || r.ID != e.nextID {
+		dst = binary.AppendUvarint(e.frame.begin(dst), uint64(r.ID))
+		dst = binary.AppendUvarint(dst, uint64(e.Acked))
+	}
+	if e.nextID = r.ID; r.ID != 0 {
+		e.nextID++
+	}
+	// The size is known only afterwards, so guess its width and move the body if wrong.
+	guess := 1
+	if len(r.Data)+len(r.Path) >= 0x7a {
+		guess = 2
+	}
+	start := len(dst)
+	dst = AppendRequestBody(append(dst, 0, 0)[:start+guess], r)
+	size := len(dst) - start - guess
+	var prefix [binary.MaxVarintLen64]byte
+	width := binary.PutUvarint(prefix[:], uint64(size))
+	if width != guess {
+		dst = append(dst, prefix[:]...)
+		copy(dst[start+width:], dst[start+guess:start+guess+size])
+		dst = dst[:start+width+size]
+	}
+	copy(dst[start:], prefix[:width])
+	return dst
+}
+
+// Seal makes dst ready to send.
+func (e *RequestEncoder) Seal(dst []byte) { e.frame.seal(dst) }
+
+// ReplyDecoder is the receiving half of a client's connection, after the handshake.
+type ReplyDecoder struct {
+	Protocol Protocol
+	// Need is the number of bytes that Decode must see to go on, once it has returned 0.
+	Need int
+
+	frameLeft int
+	cursor    replyCursor
+}
+
+// Decode reads one reply or event from src, and returns the bytes used, or 0 if
+// more are needed. due is the operation of the oldest unanswered request;
+// ZooKeeper's auth reply may overtake it.
+func (d *ReplyDecoder) Decode(src []byte, due Op, r *Reply) (int, error) {
+	header := 0
+	if d.frameLeft == 0 {
+		if d.Need = lengthBytes; len(src) < d.Need {
+			return 0, nil
+		}
+		length := frameLength(src)
+		if length > maxReplyFrameBytes {
+			return 0, fmt.Errorf("%w: a reply of %d bytes is over the limit of %d", ErrProtocol, length, maxReplyFrameBytes)
+		}
+		if d.Need += length; len(src) < d.Need {
+			return 0, nil
+		}
+		header, d.frameLeft, d.cursor = lengthBytes, length, replyCursor{}
+	}
+	in := reader{b: src[header : header+d.frameLeft]}
+	if d.Protocol == ZooKeeper {
+		in.zkReply(r, due)
+		in.b = nil
+	} else {
+		d.cursor.decode(&in, r)
+	}
+	if in.failed {
+		return 0, fmt.Errorf("%w: malformed reply to %v", ErrProtocol, r.Op)
+	}
+	used := header + d.frameLeft - len(in.b)
+	d.frameLeft = len(in.b)
+	return used, nil
+}

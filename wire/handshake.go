@@ -1,0 +1,179 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// Protocol names an encoding.
+type Protocol uint8
+
+// The two protocols.
+const (
+	ZooKeeper Protocol = iota
+	Native
+)
+
+func (p Protocol) String() string {
+	if p == Native {
+		return "native"
+	}
+	return "zookeeper"
+}
+
+// Features are the optional parts of the native protocol that both ends agree on.
+type Features uint64
+
+// FeatureExactlyOnce makes the ensemble keep each write's result until the
+// client acknowledges it, so that resending is safe.
+const FeatureExactlyOnce Features = 1
+
+const (
+	// NativeVersion is the newest version of the native protocol.
+	NativeVersion = 1
+	// PasswordBytes is the length of a session's password.
+	PasswordBytes = 16
+	// WindowRequests and WindowBytes bound what a native client may have
+	// unanswered, the bytes as Request.WindowCost counts them. One request is
+	// always allowed.
+	WindowRequests = 4096
+	WindowBytes    = 4 << 20
+
+	// nativeMagic stands where ZooKeeper has a version that it never checks. A
+	// ZooKeeper server so takes a native hello for its own, and answers in kind.
+	nativeMagic       = 'P'<<24 | 'D'<<16 | 'C'<<8 | 'K'
+	maxHandshakeBytes = 1024
+)
+
+// ErrProtocol reports bytes after which a connection cannot go on.
+var ErrProtocol = errors.New("protocol error")
+
+// Hello is a client's first message.
+type Hello struct {
+	Protocol    Protocol
+	LastZxid    int64
+	Timeout     int32 // milliseconds
+	Session     int64 // 0 asks for a new one
+	Password    []byte
+	ReadOnly    bool // the client accepts a read-only server
+	HasReadOnly bool // old ZooKeeper clients omit the flag, and the reply must too
+	Version     uint64
+	Features    Features
+}
+
+// Welcome is a server's first message. Session 0 means that the session has
+// expired for good.
+type Welcome struct {
+	Protocol    Protocol
+	Timeout     int32
+	Session     int64
+	Password    [PasswordBytes]byte
+	ReadOnly    bool
+	HasReadOnly bool
+
+	// The rest is native.
+	Version         uint64
+	Features        Features
+	MaxRequestBytes int
+	WindowRequests  int
+	WindowBytes     int
+	LastWriteID     int64 // the highest request id among the session's applied writes
+}
+
+func (p Protocol) magic() int32 {
+	if p == Native {
+		return nativeMagic
+	}
+	return 0
+}
+
+// openHandshake returns a reader placed after the magic number, and the size of
+// the frame, which is 0 while src holds only part of it.
+func openHandshake(src []byte) (in reader, p Protocol, n int, err error) {
+	if len(src) < lengthBytes {
+		return in, p, 0, nil
+	}
+	length := frameLength(src)
+	if length > maxHandshakeBytes {
+		return in, p, 0, fmt.Errorf("%w: %q does not start a handshake", ErrProtocol, src[:lengthBytes])
+	}
+	if len(src) < lengthBytes+length {
+		return in, p, 0, nil
+	}
+	in.b = src[lengthBytes : lengthBytes+length]
+	if in.int32() == nativeMagic {
+		p = Native
+	}
+	return in, p, lengthBytes + length, nil
+}
+
+// AppendHello appends h as a frame.
+func AppendHello(dst []byte, h *Hello) []byte {
+	b := appendInt32(appendInt32(dst, 0), h.Protocol.magic())
+	b = appendInt32(appendInt64(b, h.LastZxid), h.Timeout)
+	b = appendZKString(appendInt64(b, h.Session), h.Password)
+	if h.HasReadOnly || h.Protocol == Native {
+		b = appendBool(b, h.ReadOnly)
+	}
+	if h.Protocol == Native {
+		b = binary.AppendUvarint(binary.AppendUvarint(b, h.Version), uint64(h.Features))
+	}
+	return closeFrame(b, len(dst))
+}
+
+// DecodeHello reads a hello and returns its size, or 0 if more bytes are needed.
+func DecodeHello(src []byte) (Hello, int, error) {
+	in, protocol, n, err := openHandshake(src)
+	if n == 0 {
+		return Hello{}, 0, err
+	}
+	h := Hello{Protocol: protocol, LastZxid: in.int64(), Timeout: in.int32(), Session: in.int64(), Password: in.zkBytes()}
+	if h.HasReadOnly = len(in.b) > 0; h.HasReadOnly {
+		h.ReadOnly = in.byte() != 0
+	}
+	if protocol == Native {
+		h.Version, h.Features = in.uvarint(), Features(in.uvarint())
+	}
+	if in.failed || protocol == Native && h.Version == 0 {
+		return Hello{}, 0, fmt.Errorf("%w: malformed hello", ErrProtocol)
+	}
+	return h, n, nil
+}
+
+// AppendWelcome appends w as a frame.
+func AppendWelcome(dst []byte, w *Welcome) []byte {
+	b := appendInt32(appendInt32(dst, 0), w.Protocol.magic())
+	b = appendZKString(appendInt64(appendInt32(b, w.Timeout), w.Session), w.Password[:])
+	if w.HasReadOnly || w.Protocol == Native {
+		b = appendBool(b, w.ReadOnly)
+	}
+	if w.Protocol == Native {
+		b = binary.AppendUvarint(binary.AppendUvarint(b, w.Version), uint64(w.Features))
+		b = appendCount(appendCount(appendCount(b, w.MaxRequestBytes), w.WindowRequests), w.WindowBytes)
+		b = binary.AppendUvarint(b, uint64(w.LastWriteID))
+	}
+	return closeFrame(b, len(dst))
+}
+
+// DecodeWelcome reads a welcome and returns its size, or 0 if more bytes are needed.
+func DecodeWelcome(src []byte) (Welcome, int, error) {
+	in, protocol, n, err := openHandshake(src)
+	if n == 0 {
+		return Welcome{}, 0, err
+	}
+	w := Welcome{Protocol: protocol, Timeout: in.int32(), Session: in.int64()}
+	copy(w.Password[:], in.zkBytes())
+	if w.HasReadOnly = len(in.b) > 0; w.HasReadOnly {
+		w.ReadOnly = in.byte() != 0
+	}
+	if protocol == Native {
+		w.Version, w.Features = in.uvarint(), Features(in.uvarint())
+		w.MaxRequestBytes, w.WindowRequests, w.WindowBytes = int(in.uvarint()), int(in.uvarint()), int(in.uvarint())
+		w.LastWriteID = int64(in.uvarint())
+	}
+	if in.failed {
+		return Welcome{}, 0, fmt.Errorf("%w: malformed welcome", ErrProtocol)
+	}
+	return w, n, nil
+}

@@ -1,0 +1,220 @@
+package wire
+
+import "encoding/binary"
+
+// A native reply is
+//
+//	| op 1 | marks 1 | id? | zxid change? | error or the op's fields | Stat? |
+const (
+	markID   = 1 << iota // else the id is the frame's previous one plus one
+	markZxid             // else the zxid is the frame's previous one
+	markError
+	markStat
+)
+
+// replyCursor is what the replies of one frame share. It starts at zero.
+type replyCursor struct{ id, zxid int64 }
+
+func (op Op) unasked() bool { return op == OpNotification || op == OpStreamEvent }
+
+// AppendReplyBody appends r in the native encoding, as the first reply of a frame.
+func AppendReplyBody(b []byte, r *Reply) []byte {
+	var cursor replyCursor
+	return cursor.append(b, r)
+}
+
+// DecodeReplyBody reads what AppendReplyBody wrote.
+func DecodeReplyBody(body []byte, r *Reply) error {
+	var cursor replyCursor
+	in := reader{b: body}
+	if cursor.decode(&in, r); in.failed {
+		return ErrMarshalling
+	}
+	return nil
+}
+
+func (c *replyCursor) append(b []byte, r *Reply) []byte {
+	b = append(b, byte(r.Op), resultMarks(r))
+	marks := len(b) - 1
+	if !r.Op.unasked() {
+		if r.ID != c.id+1 {
+			b[marks] |= markID
+			b = binary.AppendUvarint(b, uint64(r.ID))
+		}
+		c.id = r.ID
+	}
+	if r.Zxid != c.zxid {
+		b[marks] |= markZxid
+		b = binary.AppendVarint(b, r.Zxid-c.zxid)
+		c.zxid = r.Zxid
+	}
+	return appendNativeResult(b, r)
+}
+
+func (c *replyCursor) decode(in *reader, r *Reply) {
+	r.Reset(Op(in.byte()))
+	marks := in.byte()
+	if !r.Op.unasked() {
+		c.id++
+		if marks&markID != 0 {
+			c.id = int64(in.uvarint())
+		}
+		r.ID = c.id
+	}
+	if marks&markZxid != 0 {
+		c.zxid += in.varint()
+	}
+	r.Zxid = c.zxid
+	in.nativeResult(r, marks)
+}
+
+func resultMarks(r *Reply) byte {
+	switch {
+	case r.Err != OK:
+		return markError
+	case r.HasStat:
+		return markStat
+	}
+	return 0
+}
+
+func appendNativeResult(b []byte, r *Reply) []byte {
+	if r.Err != OK {
+		b = appendText(binary.AppendVarint(b, int64(r.Err)), r.Path)
+		b = binary.AppendVarint(binary.AppendVarint(b, int64(r.Index)), int64(r.Version))
+		if r.Op == OpStreamEvent {
+			b = appendCount(b, int(r.Stream))
+		}
+		return b
+	}
+	for fields := r.Op.spec().reply; fields != 0; fields &= fields - 1 {
+		switch fields & -fields {
+		case fieldPath:
+			b = appendText(b, r.Path)
+		case fieldData:
+			b = appendNullable(b, r.Data)
+		case fieldACL:
+			b = appendText(b, r.ACL)
+		case fieldStream:
+			b = appendCount(b, int(r.Stream))
+		case fieldOps:
+			b = appendCount(b, len(r.Results))
+			for i := range r.Results {
+				result := &r.Results[i]
+				b = appendNativeResult(append(b, byte(result.Op), resultMarks(result)), result)
+			}
+		case fieldNames:
+			b = appendCount(b, len(r.Names))
+			for _, name := range r.Names {
+				b = appendText(b, name)
+			}
+		case fieldCount:
+			b = appendCount(b, int(r.Count))
+		case fieldIdentities:
+			b = appendCount(b, len(r.Identities))
+			for _, id := range r.Identities {
+				b = appendText(appendText(b, []byte(id.Scheme)), []byte(id.ID))
+			}
+		case fieldEntries:
+			b = appendCount(b, len(r.Entries))
+			for i := range r.Entries {
+				e := &r.Entries[i]
+				b = appendNativeStat(appendNullable(appendText(append(b, byte(e.Event)), e.Path), e.Data), &e.Stat)
+			}
+		case fieldEvent:
+			b = append(b, byte(r.Event))
+		case fieldMore:
+			b = appendBool(b, r.More)
+		}
+	}
+	if r.HasStat {
+		b = appendNativeStat(b, &r.Stat)
+	}
+	return b
+}
+
+func (r *reader) nativeResult(reply *Reply, marks byte) {
+	if marks&markError != 0 {
+		reply.Err, reply.Path = Code(r.varint32()), r.text()
+		reply.Index, reply.Version = r.varint32(), r.varint32()
+		if reply.Op == OpStreamEvent {
+			reply.Stream = r.uvarint32()
+		}
+		return
+	}
+	if !reply.Op.known() {
+		r.fail()
+	}
+	for fields := reply.Op.spec().reply; fields != 0; fields &= fields - 1 {
+		switch fields & -fields {
+		case fieldPath:
+			reply.Path = r.text()
+		case fieldData:
+			reply.Data = r.nullable()
+		case fieldACL:
+			reply.ACL = r.nativeACL()
+		case fieldStream:
+			reply.Stream = r.uvarint32()
+		case fieldOps:
+			r.nativeResults(reply)
+		case fieldNames:
+			for n := r.count(); n > 0 && !r.failed; n-- {
+				reply.Names = append(reply.Names, r.text())
+			}
+		case fieldCount:
+			reply.Count = int32(r.uvarint32())
+		case fieldIdentities:
+			for n := r.count(); n > 0 && !r.failed; n-- {
+				reply.Identities = append(reply.Identities, Identity{string(r.text()), string(r.text())})
+			}
+		case fieldEntries:
+			for n := r.count(); n > 0 && !r.failed; n-- {
+				e := Entry{Event: EventType(r.byte()), Path: r.text(), Data: r.nullable()}
+				r.nativeStat(&e.Stat)
+				reply.Entries = append(reply.Entries, e)
+			}
+		case fieldEvent:
+			reply.Event = EventType(r.byte())
+		case fieldMore:
+			reply.More = r.byte() != 0
+		}
+	}
+	if reply.HasStat = marks&markStat != 0; reply.HasStat {
+		r.nativeStat(&reply.Stat)
+	}
+}
+
+func (r *reader) nativeResults(reply *Reply) {
+	n := r.count()
+	for ; n > 0 && n <= MaxMultiOps; n-- {
+		op, marks := Op(r.byte()), r.byte()
+		if !reply.Op.allows(op) {
+			break
+		}
+		r.nativeResult(reply.AddResult(op), marks)
+	}
+	if n > 0 {
+		r.fail()
+	}
+}
+
+// appendNativeStat writes later zxids and times as distances from the first,
+// which keeps them short.
+func appendNativeStat(b []byte, s *Stat) []byte {
+	for _, v := range [...]int64{
+		s.Czxid, s.Mzxid - s.Czxid, s.Pzxid - s.Czxid, s.Ctime, s.Mtime - s.Ctime, s.EphemeralOwner,
+		int64(s.Version), int64(s.Cversion), int64(s.Aversion), int64(s.DataLength), int64(s.NumChildren),
+	} {
+		b = binary.AppendVarint(b, v)
+	}
+	return b
+}
+
+func (r *reader) nativeStat(s *Stat) {
+	s.Czxid = r.varint()
+	s.Mzxid, s.Pzxid = s.Czxid+r.varint(), s.Czxid+r.varint()
+	s.Ctime = r.varint()
+	s.Mtime, s.EphemeralOwner = s.Ctime+r.varint(), r.varint()
+	s.Version, s.Cversion, s.Aversion = r.varint32(), r.varint32(), r.varint32()
+	s.DataLength, s.NumChildren = r.varint32(), r.varint32()
+}

@@ -1,0 +1,143 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// frameTargetBytes is the size past which a native frame takes no more messages.
+const frameTargetBytes = 32 << 10
+
+// openFrame is the native frame that is being appended to.
+type openFrame struct {
+	open  bool
+	start int
+}
+
+func (f *openFrame) begin(b []byte) []byte {
+	b = f.seal(b)
+	f.open, f.start = true, len(b)
+	return appendInt32(b, 0)
+}
+
+func (f *openFrame) hasRoom(b []byte) bool { return f.open && len(b)-f.start < frameTargetBytes }
+
+func (f *openFrame) seal(b []byte) []byte {
+	if !f.open {
+		return b
+	}
+	f.open = false
+	return closeFrame(b, f.start)
+}
+
+// ServerCodec is the server's end of one connection, after the handshake.
+type ServerCodec struct {
+	Protocol        Protocol
+	MaxRequestBytes int
+
+	// Acked is the id up to which a native client has its replies.
+	Acked int64
+	// Need is the number of bytes that Decode must see to go on, once it has
+	// returned no request.
+	Need int
+
+	frameLeft int // undecoded bytes of the native frame
+	skip      int // of those, what remains of a refused request
+	nextID    int64
+
+	frame  openFrame
+	cursor replyCursor
+}
+
+// Decode reads from src and returns how many bytes it used, and whether they
+// completed a request in r. A fault that the connection survives is a request
+// with a Refusal.
+func (c *ServerCodec) Decode(src []byte, r *Request) (n int, ok bool, err error) {
+	c.Need = 0
+	if c.Protocol == Native {
+		return c.decodeNative(src, r)
+	}
+	if len(src) < lengthBytes {
+		return 0, false, nil
+	}
+	length := frameLength(src)
+	if length > c.MaxRequestBytes {
+		return 0, false, fmt.Errorf("%w: a request of %d bytes is over the limit of %d (jute.maxbuffer)", ErrProtocol, length, c.MaxRequestBytes)
+	}
+	if n = lengthBytes + length; len(src) < n {
+		c.Need = n
+		return 0, false, nil
+	}
+	if !decodeZKRequest(src[lengthBytes:n], r) {
+		return 0, false, fmt.Errorf("%w: a request of %d bytes has no header", ErrProtocol, length)
+	}
+	return n, true, nil
+}
+
+// decodeNative takes requests out of a frame as they arrive, so a frame's size costs no memory:
+//
+//	| length 4 | first id | acked id | size, request | size, request | …
+func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
+	n := min(c.skip, len(src))
+	c.skip -= n
+	c.frameLeft -= n
+	if c.skip > 0 {
+		return n, false, nil
+	}
+	for c.frameLeft == 0 {
+		if len(src)-n < lengthBytes {
+			return n, false, nil
+		}
+		length, rest := frameLength(src[n:]), src[n+lengthBytes:]
+		in := reader{b: rest[:min(len(rest), length)]}
+		available := len(in.b)
+		first, acked := int64(in.uvarint()), int64(in.uvarint())
+		if in.failed && available < min(length, 2*binary.MaxVarintLen64) {
+			return n, false, nil
+		}
+		if in.failed || first < 0 || acked < 0 {
+			return n, false, fmt.Errorf("%w: malformed frame header", ErrProtocol)
+		}
+		header := available - len(in.b)
+		c.nextID, c.Acked, c.frameLeft = first, acked, length-header
+		n += lengthBytes + header
+	}
+	rest := src[n:min(len(src), n+c.frameLeft)]
+	size, prefix := binary.Uvarint(rest)
+	if prefix == 0 && len(rest) < min(c.frameLeft, binary.MaxVarintLen64) {
+		return n, false, nil
+	}
+	if prefix <= 0 || size > uint64(c.frameLeft-prefix) {
+		return n, false, fmt.Errorf("%w: a request overruns its frame", ErrProtocol)
+	}
+	used := prefix + int(size)
+	switch {
+	case int(size) > c.MaxRequestBytes:
+		r.reset()
+		r.Refusal, c.skip, used = ErrTooLarge, int(size), prefix
+	case len(rest) < used:
+		c.Need = used
+		return n, false, nil
+	default:
+		DecodeRequestBody(rest[prefix:used], r)
+	}
+	c.frameLeft -= used
+	if r.ID = c.nextID; c.nextID != 0 {
+		c.nextID++
+	}
+	return n + used, true, nil
+}
+
+// AppendReply appends r to dst, which must be the same buffer until Seal.
+func (c *ServerCodec) AppendReply(dst []byte, r *Reply) []byte {
+	if c.Protocol == ZooKeeper {
+		return appendZKReply(dst, r)
+	}
+	if !c.frame.hasRoom(dst) {
+		dst, c.cursor = c.frame.begin(dst), replyCursor{}
+	}
+	return c.cursor.append(dst, r)
+}
+
+// Seal makes dst ready to send.
+func (c *ServerCodec) Seal(dst []byte) { c.frame.seal(dst) }

@@ -1,0 +1,286 @@
+package wire
+
+// ZooKeeper opcodes that the model folds into an Op with flags or a mode.
+const (
+	zkCreate          = 1
+	zkGetChildren2    = 12
+	zkCreate2         = 15
+	zkCreateContainer = 19
+	zkCreateTTL       = 21
+	zkSetWatches      = 101
+	zkSetWatches2     = 105
+	zkError           = -1
+)
+
+// ZooKeeper's reserved xids.
+const (
+	zkNotificationXid = -1
+	zkPingXid         = -2
+	zkAuthXid         = -4
+	zkSetWatchesXid   = -8
+)
+
+const zkMultiEnd = "\xff\xff\xff\xff\x01\xff\xff\xff\xff"
+
+// zkWatchLists is the order of the lists in setWatches2; setWatches has the first three.
+var zkWatchLists = [...]WatchKind{WatchData, WatchExists, WatchChildren, WatchPersistent, WatchRecursive}
+
+// zkOp returns the operation of a ZooKeeper opcode, or OpInvalid.
+func zkOp(code int32) (Op, Flags) {
+	switch code {
+	case zkCreate2, zkCreateContainer, zkCreateTTL:
+		return OpCreate, FlagStat
+	case zkGetChildren2:
+		return OpGetChildren, FlagStat
+	case zkSetWatches2:
+		return OpSetWatches, 0
+	}
+	for op := OpCreate; op < OpNotification; op++ {
+		if spec := &opSpecs[op]; spec.zkCode == code {
+			if spec.traits&traitAlwaysStat != 0 {
+				return op, FlagStat
+			}
+			return op, 0
+		}
+	}
+	return OpInvalid, 0
+}
+
+func zkCode(r *Request) int32 {
+	switch r.Op {
+	case OpCreate:
+		switch {
+		case r.Mode == Container:
+			return zkCreateContainer
+		case r.Mode.HasTTL():
+			return zkCreateTTL
+		case r.Flags&FlagStat != 0:
+			return zkCreate2
+		}
+	case OpGetChildren:
+		if r.Flags&FlagStat != 0 {
+			return zkGetChildren2
+		}
+	case OpSetWatches:
+		for _, w := range r.Watches {
+			if w.Kind == WatchPersistent || w.Kind == WatchRecursive {
+				return zkSetWatches2
+			}
+		}
+	}
+	return r.Op.spec().zkCode
+}
+
+// ZooKeeperXid is the xid that carries r in ZooKeeper's protocol, and so the ID
+// of its reply.
+func ZooKeeperXid(r *Request) int32 {
+	switch r.Op {
+	case OpPing:
+		return zkPingXid
+	case OpAuth:
+		return zkAuthXid
+	case OpSetWatches:
+		return zkSetWatchesXid
+	}
+	return int32(r.ID & (1<<31 - 1))
+}
+
+func appendZKRequest(dst []byte, r *Request) []byte {
+	code := zkCode(r)
+	b := appendInt32(appendInt32(appendInt32(dst, 0), ZooKeeperXid(r)), code)
+	return closeFrame(appendZKRequestBody(b, r, code), len(dst))
+}
+
+func appendZKRequestBody(b []byte, r *Request, code int32) []byte {
+	for fields := r.Op.spec().request; fields != 0; fields &= fields - 1 {
+		switch fields & -fields {
+		case fieldPath:
+			b = appendZKString(b, r.Path)
+		case fieldScheme:
+			b = appendZKString(appendInt32(b, 0), r.Scheme)
+		case fieldData:
+			b = appendZKBuffer(b, r.Data)
+		case fieldACL:
+			b = appendZKACL(b, r.ACL)
+		case fieldVersion:
+			b = appendInt32(b, r.Version)
+		case fieldMode:
+			if b = appendInt32(b, int32(r.Mode)); code == zkCreateTTL {
+				b = appendInt64(b, r.TTL)
+			}
+		case fieldWatchKind:
+			b = appendInt32(b, int32(r.WatchKind)-zkWatchKindBase(r.Op))
+		case fieldZxid:
+			b = appendInt64(b, r.Zxid)
+		case fieldWatches:
+			b = appendZKWatches(b, r.Watches, code)
+		case fieldMembers:
+			m := r.Members
+			b = appendZKBuffer(appendZKBuffer(appendZKBuffer(b, m.Joining), m.Leaving), m.Members)
+			b = appendInt64(b, m.FromVersion)
+		case fieldOps:
+			b = appendZKOps(b, r.Ops)
+		}
+	}
+	if r.Op.has(traitWatch) {
+		b = appendBool(b, r.Flags&FlagWatch != 0)
+	}
+	return b
+}
+
+// zkWatchKindBase accounts for addWatch, which numbers its two kinds from 0.
+func zkWatchKindBase(op Op) int32 {
+	if op == OpAddWatch {
+		return int32(WatchPersistent)
+	}
+	return 0
+}
+
+func zkWatchListsOf(code int32) []WatchKind {
+	if code == zkSetWatches {
+		return zkWatchLists[:3]
+	}
+	return zkWatchLists[:]
+}
+
+func appendZKWatches(b []byte, watches []Watch, code int32) []byte {
+	for _, kind := range zkWatchListsOf(code) {
+		start, n := len(b), int32(0)
+		b = appendInt32(b, 0)
+		for _, w := range watches {
+			if w.Kind == kind {
+				b = appendZKString(b, w.Path)
+				n++
+			}
+		}
+		appendInt32(b[:start], n)
+	}
+	return b
+}
+
+func appendZKOps(b []byte, ops []Request) []byte {
+	for i := range ops {
+		code := zkCode(&ops[i])
+		if code == zkGetChildren2 {
+			code = OpGetChildren.spec().zkCode
+		}
+		b = appendZKRequestBody(appendZKMultiHeader(b, code, -1), &ops[i], code)
+	}
+	return append(b, zkMultiEnd...)
+}
+
+func appendZKMultiHeader(b []byte, code int32, err Code) []byte {
+	return appendInt32(append(appendInt32(b, code), 0), int32(err))
+}
+
+// decodeZKRequest reads one frame's content, and returns false if it lacks even a header.
+func decodeZKRequest(frame []byte, r *Request) bool {
+	in := reader{b: frame}
+	r.reset()
+	r.ID = int64(in.int32())
+	code := in.int32()
+	if in.failed {
+		return false
+	}
+	if r.Op, r.Flags = zkOp(code); r.Op == OpInvalid || r.Op.has(traitNested) {
+		r.Op, r.Refusal, r.Hangup = OpInvalid, ErrUnimplemented, true
+		return true
+	}
+	if in.zkRequest(r, code); in.failed {
+		r.Refusal = ErrMarshalling
+	}
+	if r.Mode == Container && code != zkCreateContainer {
+		r.Mode = Persistent // outside a multi, only the opcode makes a container
+	}
+	return true
+}
+
+func (r *reader) zkRequest(req *Request, code int32) {
+	spec := req.Op.spec()
+	for fields := spec.request; fields != 0; fields &= fields - 1 {
+		switch fields & -fields {
+		case fieldPath:
+			if req.Path = r.zkBytes(); req.Path == nil && !toleratesNullPath(req.Op) {
+				r.fail()
+			}
+		case fieldScheme:
+			r.int32()
+			req.Scheme = r.zkBytes()
+		case fieldData:
+			req.Data = r.zkBytes()
+		case fieldACL:
+			req.ACL = r.zkACL()
+		case fieldVersion:
+			req.Version = r.int32()
+		case fieldMode:
+			r.zkCreateMode(req, code)
+		case fieldWatchKind:
+			req.WatchKind = WatchKind(min(uint32(r.int32()), 100) + uint32(zkWatchKindBase(req.Op)))
+			r.checkWatchKind(req)
+		case fieldZxid:
+			req.Zxid = r.int64()
+		case fieldWatches:
+			r.zkWatches(req, code)
+		case fieldMembers:
+			req.Members = &MembershipChange{r.zkBytes(), r.zkBytes(), r.zkBytes(), r.int64()}
+		case fieldOps:
+			r.zkOps(req)
+		}
+	}
+	if spec.traits&traitWatch != 0 && r.byte() != 0 {
+		req.Flags |= FlagWatch
+	}
+}
+
+func toleratesNullPath(op Op) bool {
+	return op == OpSetData || op == OpSetACL || op == OpCheck || op == OpSync || op == OpGetEphemerals
+}
+
+func (r *reader) zkCreateMode(req *Request, code int32) {
+	const invalid CreateMode = -1
+	req.Mode = CreateMode(r.int32())
+	switch code {
+	case zkCreateTTL:
+		if req.TTL = r.int64(); !req.Mode.HasTTL() {
+			req.Mode, req.TTL = Persistent, 1 // a lifetime that the mode cannot have
+		}
+	case zkCreateContainer:
+		if req.Mode == Persistent || req.Mode == Container {
+			req.Mode = Container
+		} else {
+			req.Mode = invalid
+		}
+	}
+}
+
+func (r *reader) zkWatches(req *Request, code int32) {
+	for _, kind := range zkWatchListsOf(code) {
+		n := r.int32()
+		if n < 0 {
+			r.fail()
+		}
+		for ; n > 0 && !r.failed; n-- {
+			req.Watches = append(req.Watches, Watch{kind, r.zkBytes()})
+		}
+	}
+}
+
+func (r *reader) zkOps(req *Request) {
+	for {
+		code, done, _ := r.int32(), r.byte() != 0, r.int32()
+		if done {
+			return
+		}
+		op, flags := zkOp(code)
+		if r.failed || !req.Op.allows(op) || code == zkGetChildren2 || len(req.Ops) == MaxMultiOps {
+			r.fail()
+			return
+		}
+		inner := grow(&req.Ops)
+		inner.reset()
+		inner.Op, inner.Flags = op, flags
+		if r.zkRequest(inner, code); !inner.Mode.Valid() {
+			r.fail()
+		}
+	}
+}
