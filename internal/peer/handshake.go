@@ -1,0 +1,177 @@
+package peer
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"time"
+)
+
+const maxUnlistedPeers = 256
+
+// connect makes conn the link to its peer, or closes it. to is nil for an
+// accepted connection. Losing to another connection is no error.
+//
+// Whoever dialled, the lower id decides. It keeps a live link unless the peer
+// has restarted or reports that very link as lost, so two crossing dials give
+// one link with no flap. Each side also hears from the other after its own
+// hello, so a dead process's connection in the accept queue displaces nothing.
+func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) error {
+	linked := false
+	defer func() {
+		if !linked {
+			socket.Close()
+		}
+	}()
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	if err := socket.SetDeadline(time.Now().Add(t.limits.handshake)); err != nil {
+		return err
+	}
+	conn, err := t.secure(socket, to)
+	if err != nil {
+		return err
+	}
+	theirs, err := t.greet(conn, to)
+	if err != nil {
+		return err
+	}
+	link := &Link{
+		transport: t, peer: theirs.from, incarnation: theirs.incarnation,
+		addr: reachableAddr(theirs.addr, socket.RemoteAddr()), socket: socket, conn: conn,
+	}
+	if t.config.ID < theirs.from {
+		linked, err = t.decide(link)
+	} else {
+		linked, err = t.obey(link)
+	}
+	return err
+}
+
+func (t *Transport) secure(socket net.Conn, to *target) (net.Conn, error) {
+	if t.config.TLS == nil {
+		return socket, nil
+	}
+	server, client := t.config.TLS()
+	switch {
+	case to == nil && server != nil:
+		return tls.Server(socket, server), nil
+	case to != nil && client != nil:
+		client = client.Clone()
+		client.ServerName, _, _ = net.SplitHostPort(to.addr)
+		return tls.Client(socket, client), nil
+	}
+	return nil, errNoTLS
+}
+
+// greet exchanges hellos. The accepting side answers even one that it will
+// refuse, so that both logs can give the reason.
+func (t *Transport) greet(conn net.Conn, to *target) (theirs hello, err error) {
+	mine := hello{from: t.config.ID, ensemble: t.config.Ensemble(), incarnation: t.incarnation}
+	if host, port, err := net.SplitHostPort(t.config.Advertise); err == nil {
+		if isWildcard(host) {
+			host = ""
+		}
+		mine.addr = net.JoinHostPort(host, port)
+	}
+	if to != nil {
+		mine.to = to.id
+	} else if theirs, err = readHello(conn); err != nil {
+		return theirs, err
+	} else {
+		mine.to = theirs.from
+	}
+	if _, err := conn.Write(mine.encode()); err != nil {
+		return theirs, err
+	}
+	if to != nil {
+		if theirs, err = readHello(conn); err != nil {
+			return theirs, fmt.Errorf("no greeting: %w", err)
+		}
+	}
+	if err := mine.check(theirs); err != nil {
+		return theirs, err
+	}
+	return theirs, t.admit(theirs.from)
+}
+
+func (t *Transport) admit(id uint64) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	unlisted := t.forgetLocked()
+	r := t.peers[id]
+	switch {
+	case r != nil && r.addr != "":
+		return nil
+	case !t.config.AcceptUnknown:
+		return fmt.Errorf("%w: id %d", errUnknown, id)
+	case r == nil && unlisted >= maxUnlistedPeers:
+		return errCrowded
+	}
+	return nil
+}
+
+func reachableAddr(advertised string, from net.Addr) string {
+	host, port, err := net.SplitHostPort(advertised)
+	if err != nil {
+		return ""
+	}
+	if isWildcard(host) {
+		host, _, _ = net.SplitHostPort(from.String())
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func (t *Transport) decide(link *Link) (linked bool, err error) {
+	lost, err := readToken(link.conn)
+	if err != nil {
+		return false, fmt.Errorf("server %d broke off the handshake: %w", link.peer, err)
+	}
+	link.token = rand.Uint64() | 1
+	t.mu.Lock()
+	old := t.remoteLocked(link.peer).link
+	linked = old == nil || old.ctx.Err() != nil || old.incarnation != link.incarnation || old.token == lost
+	if linked {
+		t.installLocked(link, true)
+	}
+	t.mu.Unlock()
+	if !linked {
+		return false, writeToken(link.conn, 0)
+	}
+	return true, nil
+}
+
+func (t *Transport) obey(link *Link) (linked bool, err error) {
+	var lost uint64
+	if old := t.latestLink(link.peer); old != nil && old.ctx.Err() != nil {
+		lost = old.token
+	}
+	if err = writeToken(link.conn, lost); err == nil {
+		link.token, err = readToken(link.conn)
+	}
+	if err != nil {
+		return false, fmt.Errorf("server %d broke off the handshake: %w", link.peer, err)
+	}
+	if link.token == 0 {
+		return false, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.installLocked(link, false)
+	return true, nil
+}
+
+// installLocked starts a link in place of its peer's last one.
+func (t *Transport) installLocked(link *Link, sendVerdict bool) {
+	t.endHandshakeLocked(link.socket)
+	link.ctx, link.cancel = context.WithCancelCause(t.ctx)
+	link.done, link.wake = make(chan struct{}), make(chan struct{}, 1)
+	r := t.remoteLocked(link.peer)
+	old := r.link
+	r.link = link
+	if old != nil {
+		old.cancel(errReplaced)
+	}
+	t.goroutines.Go(func() { link.run(old, sendVerdict) })
+}

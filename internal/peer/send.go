@@ -1,0 +1,147 @@
+package peer
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	copiedBodyBytes = 2 << 10 // copying less than this is cheaper than a vector entry
+	arenaBytes      = 64 << 10
+	// Flush leaves more than this to the writer goroutine.
+	inlineBytes  = 1 << 20
+	inlineChunks = 256
+)
+
+// outbox holds bytes to write: runs of copied bytes, and borrowed bodies.
+type outbox struct {
+	chunks [][]byte
+	bytes  int
+	arena  []byte // backs the copied runs
+	run    int    // where in arena the run that is not yet in chunks begins
+}
+
+func (o *outbox) add(head, body []byte) {
+	o.bytes += lengthBytes + len(head) + len(body)
+	if len(o.arena) >= arenaBytes {
+		o.endRun()
+		o.arena, o.run = nil, 0
+	}
+	o.arena = binary.LittleEndian.AppendUint32(o.arena, uint32(len(head)+len(body)))
+	o.arena = append(o.arena, head...)
+	if len(body) < copiedBodyBytes {
+		o.arena = append(o.arena, body...)
+		return
+	}
+	o.endRun()
+	o.chunks = append(o.chunks, body)
+}
+
+func (o *outbox) endRun() {
+	if o.run < len(o.arena) {
+		o.chunks, o.run = append(o.chunks, o.arena[o.run:]), len(o.arena)
+	}
+}
+
+// skip drops the first n bytes of the chunks.
+func (o *outbox) skip(n int) {
+	for i, chunk := range o.chunks {
+		skipped := min(n, len(chunk))
+		o.chunks[i], n = chunk[skipped:], n-skipped
+	}
+}
+
+func (o *outbox) reset() {
+	clear(o.chunks)
+	*o = outbox{chunks: o.chunks[:0], arena: o.arena[:0]}
+	if cap(o.arena) > 2*arenaBytes {
+		o.arena = nil
+	}
+}
+
+// Send queues the message head+body until Flush. head is copied; body is kept
+// and must never change. Exceeding the message or queue limit closes the link.
+func (l *Link) Send(head, body []byte) {
+	size := len(head) + len(body)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.ctx.Err() != nil:
+	case size > MaxMessageBytes:
+		l.cancel(fmt.Errorf("%w: sending %d bytes", errTooLarge, size))
+	case l.unsent+lengthBytes+size > l.transport.limits.queuedBytes:
+		l.cancel(errQueueFull)
+	default:
+		l.queue.add(head, body)
+		l.unsent += lengthBytes + size
+	}
+}
+
+// Flush starts to write what is queued. On plain TCP it hands the kernel what
+// fits at once, and wakes the writer goroutine only for the rest.
+func (l *Link) Flush() {
+	l.mu.Lock()
+	start := !l.writing && l.takeQueueLocked()
+	l.mu.Unlock()
+	if !start || l.writeInline() && !l.nextWrite() {
+		return
+	}
+	l.wake <- struct{}{} // has room: only the owner of sending gets here
+}
+
+func (l *Link) takeQueueLocked() bool {
+	l.writing = l.queue.bytes > 0 && l.ctx.Err() == nil
+	if l.writing {
+		l.queue.endRun()
+		l.queue, l.sending = l.sending, l.queue
+	}
+	return l.writing
+}
+
+// nextWrite ends a write, and reports whether the caller now owns another.
+func (l *Link) nextWrite() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unsent -= l.sending.bytes
+	l.sending.reset()
+	return l.takeQueueLocked()
+}
+
+// writeInline tries one non-blocking write and reports whether it took all.
+// Errors are left for the writer goroutine to meet.
+func (l *Link) writeInline() bool {
+	if l.raw == nil || l.sending.bytes > inlineBytes || len(l.sending.chunks) > inlineChunks {
+		return false
+	}
+	written := 0
+	_ = l.raw.Write(func(fd uintptr) bool {
+		if n, err := unix.Writev(int(fd), l.sending.chunks); err == nil {
+			written = n
+		}
+		return true
+	})
+	l.sending.skip(written)
+	return written == l.sending.bytes
+}
+
+func (l *Link) writeLoop() {
+	for {
+		select {
+		case <-l.wake:
+		case <-l.ctx.Done():
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.queue = outbox{} // the link is remembered, but its bodies need not be
+			return
+		}
+		for more := true; more; more = l.nextWrite() {
+			chunks := net.Buffers(l.sending.chunks)
+			if _, err := chunks.WriteTo(l.conn); err != nil {
+				l.cancel(err)
+			}
+		}
+	}
+}
