@@ -1,0 +1,162 @@
+package zab
+
+import (
+	"fmt"
+	"time"
+)
+
+// election is only a hint: discovery stays safe whatever it picks.
+type election struct {
+	electable  bool
+	orphanedAt time.Time
+
+	// A leader that resigned recommends a successor for a while.
+	successor      uint64
+	successorUntil time.Time
+}
+
+func (n *Node) willing() bool { return !n.diskStalled() && !n.installing() }
+
+func (n *Node) blank() bool { return n.promise.AcceptedEpoch == 0 && n.log.last == 0 }
+
+// elect picks whom to follow, and stands for leader once a quorum picks this node.
+func (n *Node) elect() {
+	n.found()
+	n.election.electable = n.electable()
+	target, ok := n.choose()
+	if ok != n.hasTarget || ok && target != n.target {
+		n.target, n.hasTarget = target, ok
+		n.attempt++
+	}
+	if ok && target == n.cfg.ID && n.election.electable && n.quorum(func(p *peer) bool { return n.mayVote(p) && n.joining(p) }) {
+		n.discover()
+	}
+}
+
+// found trusts an empty server if no history can exist that it has forgotten:
+// every other voter has said, since this process started, that it is empty too.
+func (n *Node) found() {
+	if n.promise.Trusted || !n.blank() || !n.cfg.Listed.IsVoter(n.cfg.ID) {
+		return
+	}
+	blank := func(p *peer) bool { return p.status.AcceptedEpoch == 0 && p.status.Last == 0 }
+	if n.cfg.Initialize || len(n.votersExcept(blank)) == 0 {
+		n.savePromise(Promise{Trusted: true})
+	}
+}
+
+// votersExcept returns the other voters that are unreachable or fail ok.
+func (n *Node) votersExcept(ok func(*peer) bool) (ids []uint64) {
+	for _, id := range n.Members().Voters() {
+		if p := n.peer(id); id != n.cfg.ID && (p == nil || !n.reachable(p) || !ok(p)) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// quorum reports whether this node and the peers that pass ok are a quorum.
+func (n *Node) quorum(ok func(*peer) bool) bool {
+	return n.Members().HasQuorum(func(id uint64) bool {
+		if id == n.cfg.ID {
+			return true
+		}
+		p := n.peer(id)
+		return p != nil && ok(p)
+	})
+}
+
+func (n *Node) mayVote(p *peer) bool {
+	s := &p.status
+	return n.reachable(p) && s.Role == Looking && s.Trusted && s.Willing && s.Last <= n.log.last
+}
+
+func (n *Node) joining(p *peer) bool { return p.status.HasTarget && p.status.Target == n.cfg.ID }
+
+func (n *Node) electable() bool {
+	// A server that an uncommitted change removes may be the only one that can commit it.
+	voter := n.Members().IsVoter(n.cfg.ID)
+	if sets := n.log.sets; len(sets) > 1 {
+		voter = voter || sets[len(sets)-2].set.IsVoter(n.cfg.ID)
+	}
+	if !voter || !n.trusted || !n.willing() {
+		return false
+	}
+	if n.now.Before(n.election.successorUntil) && n.election.successor != n.cfg.ID {
+		return false
+	}
+	// Founding waits until all are trusted, or a crash in its midst could leave too few who are.
+	if n.blank() && !n.cfg.Initialize && len(n.votersExcept(func(p *peer) bool { return p.status.Trusted })) > 0 {
+		return false
+	}
+	return n.quorum(n.mayVote)
+}
+
+// choose prefers a leader, then a resigned leader's successor, then the best electable server.
+func (n *Node) choose() (uint64, bool) {
+	if !n.willing() {
+		return 0, false
+	}
+	if p := n.bestLeader(); p != nil {
+		return p.id, true
+	}
+	if !n.trusted {
+		return 0, false
+	}
+	if id, ok := n.successor(); ok {
+		return id, true
+	}
+	best, rank, ok := n.cfg.ID, n.log.last, n.election.electable
+	for _, p := range n.peers {
+		s := &p.status
+		if n.reachable(p) && s.Electable && s.Last >= n.log.last && (!ok || s.Last > rank || s.Last == rank && p.id > best) {
+			best, rank, ok = p.id, s.Last, true
+		}
+	}
+	return best, ok
+}
+
+// bestLeader returns the peer with the highest epoch that leads, or may with this node's promise.
+func (n *Node) bestLeader() (best *peer) {
+	for _, p := range n.peers {
+		s := &p.status
+		usable := s.Role == Leading || s.Role == Discovering && n.trusted && s.Last >= n.log.last
+		if usable && n.reachable(p) && (best == nil || s.AcceptedEpoch >= best.status.AcceptedEpoch) {
+			best = p
+		}
+	}
+	return best
+}
+
+func (n *Node) successor() (uint64, bool) {
+	id, ok := n.election.successor, n.now.Before(n.election.successorUntil)
+	for _, p := range n.peers {
+		if !ok && p.status.HasSuccessor && n.reachable(p) {
+			id, ok = p.status.Successor, true
+		}
+	}
+	if !ok || id == n.cfg.ID {
+		return id, ok
+	}
+	p := n.peer(id)
+	return id, p != nil && n.reachable(p) && p.status.Willing && (p.status.Role == Following || p.status.Last >= n.log.last)
+}
+
+// Obstacle says why a server whose Term is 0 cannot serve.
+func (n *Node) Obstacle() string {
+	anyone := func(*peer) bool { return true }
+	switch {
+	case n.diskStalled():
+		return fmt.Sprintf("the disk has not finished a write in %v", n.now.Sub(n.disk[0].since).Round(time.Second))
+	case n.role == Following:
+		return fmt.Sprintf("catching up with leader %d", n.target)
+	case n.role != Looking:
+		return "synchronising a quorum of followers"
+	case n.blank() && len(n.votersExcept(anyone)) > 0:
+		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", n.votersExcept(anyone))
+	case !n.trusted:
+		return "the data folder began empty: awaiting a leader that a quorum elects without this server"
+	}
+	return fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote",
+		n.votersExcept(func(p *peer) bool { return p.status.Trusted && p.status.Willing }))
+}

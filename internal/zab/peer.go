@@ -1,0 +1,103 @@
+package zab
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// heartbeatsPerTimeout is how many heartbeats a peer must miss to be lost.
+const heartbeatsPerTimeout = 10
+
+// peer is another server, for as long as one link to it lasts.
+type peer struct {
+	id       uint64
+	status   Status
+	heardAt  time.Time
+	told     Status
+	toldAt   time.Time
+	follower *follower // set while it follows this node, or asks to
+}
+
+func (n *Node) findPeer(id uint64) (int, bool) {
+	return slices.BinarySearchFunc(n.peers, id, func(p *peer, id uint64) int { return cmp.Compare(p.id, id) })
+}
+
+func (n *Node) peer(id uint64) *peer {
+	for _, p := range n.peers {
+		if p.id == id {
+			return p
+		}
+	}
+	return nil
+}
+
+// LinkUp reports a new link to a peer.
+func (n *Node) LinkUp(id uint64) {
+	n.LinkDown(id)
+	i, _ := n.findPeer(id)
+	n.peers = slices.Insert(n.peers, i, &peer{id: id})
+}
+
+// LinkDown reports that the link to a peer has ended.
+func (n *Node) LinkDown(id uint64) {
+	i, ok := n.findPeer(id)
+	if !ok {
+		return
+	}
+	n.dropFollower(n.peers[i])
+	n.peers = slices.Delete(n.peers, i, i+1)
+	if n.hasTarget && n.target == id {
+		if n.role == Following {
+			n.look("the link to the leader closed", n.now)
+		}
+		n.hasTarget = false
+	}
+}
+
+func (n *Node) hears(p *peer) bool { return n.now.Sub(p.heardAt) <= n.cfg.Timeout }
+
+// reachable reports whether messages lately went both ways to a server of this ensemble.
+func (n *Node) reachable(p *peer) bool {
+	ours, theirs := n.log.Ensemble(), p.status.Ensemble
+	return p.status.HearsYou && n.hears(p) && (ours == theirs || ours == 0 || theirs == 0)
+}
+
+func (n *Node) onStatus(p *peer, m *Message) {
+	p.status = m.Status
+	s := &p.status
+	if n.role == Following && p.id == n.target && (s.Role < Discovering || s.AcceptedEpoch != n.promise.AcceptedEpoch) {
+		n.look("the leader stepped down", n.now)
+	}
+	joining := s.HasTarget && s.Target == n.cfg.ID
+	if p.follower != nil && (!joining || s.Attempt != p.follower.attempt) {
+		n.dropFollower(p)
+	}
+	if joining && s.Role == Following && p.follower == nil {
+		n.host.Send(p.id, &Message{Kind: KindDismiss, Attempt: s.Attempt})
+	}
+}
+
+// announce sends the node's status to each peer that has not had it lately.
+func (n *Node) announce() {
+	if len(n.peers) == 0 {
+		return
+	}
+	status := Status{
+		Role: n.role, AcceptedEpoch: n.promise.AcceptedEpoch, Ensemble: n.log.Ensemble(),
+		Attempt: n.attempt, Target: n.target, HasTarget: n.hasTarget,
+		Trusted: n.trusted, Willing: n.willing(), Electable: n.role == Looking && n.election.electable,
+	}
+	status.Successor, status.HasSuccessor = n.election.successor, n.now.Before(n.election.successorUntil)
+	// Under load the last zxid changes all the time, and only elections read it.
+	if status.Last = n.log.last; n.role == Following || n.role == Leading {
+		status.Last = n.epochStart()
+	}
+	for _, p := range n.peers {
+		status.HearsYou = n.hears(p)
+		if status != p.told || n.now.Sub(p.toldAt) >= n.cfg.Timeout/heartbeatsPerTimeout {
+			p.told, p.toldAt = status, n.now
+			n.host.Send(p.id, &Message{Kind: KindStatus, Status: status})
+		}
+	}
+}

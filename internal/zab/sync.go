@@ -1,0 +1,51 @@
+package zab
+
+// pendingSync waits for a quorum to confirm the leader in a round that began
+// after the request arrived, and for all that was proposed by then to commit.
+type pendingSync struct {
+	from, attempt, id uint64
+	round             uint64
+	zxid              int64
+}
+
+// RequestSync asks for Host.Synced with id. The request is void if Term changes first.
+func (n *Node) RequestSync(id uint64) {
+	switch n.role {
+	case Leading:
+		n.queueSync(n.cfg.ID, n.attempt, id)
+	case Following:
+		n.toLeader(Message{Kind: KindSyncRequest, Round: id})
+	}
+}
+
+func (n *Node) queueSync(from, attempt, id uint64) {
+	if l := &n.leading; n.role == Leading {
+		l.syncs = append(l.syncs, pendingSync{from, attempt, id, l.round + 1, n.log.last})
+	}
+}
+
+func (n *Node) beginRound() {
+	if l := &n.leading; len(l.syncs) > 0 {
+		l.round = l.syncs[len(l.syncs)-1].round
+	}
+}
+
+func (n *Node) answerSyncs() {
+	l := &n.leading
+	done := 0
+	for _, s := range l.syncs {
+		confirmed := func(p *peer) bool {
+			return p.follower != nil && p.status.Trusted && p.follower.ackedRound >= s.round
+		}
+		if s.zxid > n.log.commit || !n.quorum(confirmed) {
+			break
+		}
+		done++
+		if s.from == n.cfg.ID {
+			n.host.Synced(s.id, s.zxid)
+		} else if p := n.peer(s.from); p != nil && p.follower != nil && p.follower.attempt == s.attempt {
+			n.toFollower(p, Message{Kind: KindSynced, Round: s.id, Zxid: s.zxid})
+		}
+	}
+	l.syncs = l.syncs[:copy(l.syncs, l.syncs[done:])]
+}
