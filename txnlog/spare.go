@@ -8,8 +8,8 @@ import (
 const (
 	maxSpares     = 8
 	fillStepBytes = 256 << 10
-	// With groups this large, growing a file adds little to each fsync, and
-	// filling spares would double the traffic to a busy disk.
+	// Groups this large mean a busy disk, whose traffic zero-filling would
+	// double. The log then grows new files until Purge recycles old ones.
 	busyGroupBytes = 32 << 10
 )
 
@@ -126,7 +126,7 @@ func (l *Log) Prepare() (more bool, err error) {
 	}
 	l.mu.Lock()
 	target := l.targetBytes
-	needed := len(l.spares) == 0 && l.groupBytes < busyGroupBytes
+	needed := len(l.spares) == 0 && l.groupBytes < busyGroupBytes && !l.noSync
 	if needed && l.filling.path == "" {
 		l.filling.path = l.newSparePathLocked()
 	}

@@ -132,9 +132,7 @@ func (l *Link) writeLoop() {
 		select {
 		case <-l.wake:
 		case <-l.ctx.Done():
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.queue = outbox{} // the link is remembered, but its bodies need not be
+			l.releaseBodies()
 			return
 		}
 		for more := true; more; more = l.nextWrite() {
@@ -143,5 +141,16 @@ func (l *Link) writeLoop() {
 				l.cancel(err)
 			}
 		}
+	}
+}
+
+// releaseBodies frees what an ended link holds, since the link itself is
+// remembered until the next one.
+func (l *Link) releaseBodies() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = outbox{}
+	if len(l.wake) > 0 {
+		l.sending = outbox{}
 	}
 }
