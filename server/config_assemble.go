@@ -1,0 +1,179 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/paddock/paddock/internal/member"
+)
+
+// assemble turns the keys that were read into a Config, by ZooKeeper's rules
+// for keys that depend on each other.
+func (l *configLoader) assemble() (Config, error) {
+	if l.hasFile && l.DataDir == "" {
+		return Config{}, errors.New("dataDir is not set")
+	}
+	l.DataDir = cmp.Or(l.DataDir, defaultDataDir)
+	l.KeepAllFiles = l.purgeHours == 0
+	l.SnapSizeLimitBytes = l.snapSizeLimitKB << 10
+	for _, step := range []func() error{l.assembleID, l.assembleListeners, l.assembleSecurity} {
+		if err := step(); err != nil {
+			return Config{}, err
+		}
+	}
+	for _, word := range l.FourLetterWords {
+		if word != "*" && !slices.Contains(strings.Fields(knownWordList), word) {
+			l.notef(slog.LevelWarn, "4lw.commands.whitelist: %.40q is not a four-letter command; commas separate them", word)
+			break
+		}
+	}
+	if l.NoSync {
+		l.notef(slog.LevelWarn, "forceSync=no: a power cut can lose acknowledged writes")
+	}
+	// The caller's logger may become the default only after this returns.
+	c, err := l.withDefaults()
+	c.Logger = nil
+	return c, err
+}
+
+func (l *configLoader) assembleID() (err error) {
+	origin := "myid"
+	if l.myID == "" {
+		origin = filepath.Join(l.DataDir, "myid")
+		text, err := readConfigText(origin)
+		switch {
+		case l.standalone() && (err != nil || strings.TrimSpace(text) == ""):
+			return nil
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("myid: %s is missing; write this server's number N of its server.N line there, or set PADDOCK_MYID", origin)
+		case err != nil:
+			return fmt.Errorf("myid: %w", err)
+		}
+		l.myID, _, _ = strings.Cut(strings.TrimSpace(text), "\n")
+	}
+	if l.ID, err = member.ParseID(l.myID); err != nil {
+		return fmt.Errorf("%s: %w", origin, err)
+	}
+	return nil
+}
+
+func (l *configLoader) assembleListeners() error {
+	if _, err := l.memberSet(); err != nil {
+		return err
+	}
+	self, listed, err := l.ownLine()
+	if err != nil {
+		return err
+	}
+	if listed && l.peerType != "" && self.Observer != (l.peerType == "observer") {
+		l.notef(slog.LevelWarn, "peerType=%s is overridden by the line %s", l.peerType, self)
+	}
+
+	// To ZooKeeper port 0 is no port. Only where that would leave no listener does it pick a free one.
+	if l.secure.port == "0" {
+		l.secure.port = ""
+	}
+	if l.client.port == "0" && (l.secure.port != "" || self.ClientPort != 0) {
+		l.client.port = ""
+	}
+	if err := l.adoptClientPart(self); err != nil {
+		return err
+	}
+	defaultHost := "0.0.0.0"
+	if !l.hasFile {
+		defaultHost = defaultClientHost
+	}
+	switch {
+	case l.secure.port == "" && l.secure.host != "":
+		return errors.New("secureClientPortAddress is set, but secureClientPort is not")
+	case l.client.port != "" || l.secure.port != "":
+	case l.hasFile:
+		return errors.New(`no client port is set: set clientPort, or end this server's server.N line with ";2181"`)
+	default:
+		l.client.port = defaultClientPort
+	}
+
+	adminHost := cmp.Or(l.secure.host, defaultHost)
+	if l.secure.port != "" {
+		l.SecureClientAddress = l.secure.address(defaultHost)
+	}
+	if l.client.port != "" {
+		l.ClientAddress = l.client.address(defaultHost)
+		adminHost = cmp.Or(l.client.host, defaultHost)
+	}
+	if !l.adminDisabled {
+		l.AdminOptional = l.admin.port == ""
+		l.admin.port = cmp.Or(l.admin.port, "8080")
+		l.AdminAddress = l.admin.address(adminHost)
+	}
+	if l.metricsClass == prometheusClass {
+		l.metrics.port = cmp.Or(l.metrics.port, "7000")
+		l.MetricsAddress = l.metrics.address(defaultHost)
+	} else if l.metrics != (listenerDraft{}) {
+		l.notef(slog.LevelWarn, "metricsProvider.httpHost and httpPort do nothing without metricsProvider.className=%s", prometheusClass)
+	}
+	return nil
+}
+
+// adoptClientPart merges the client part of this server's line with clientPort
+// and clientPortAddress. Of a wildcard and a single address, the narrower wins.
+func (l *configLoader) adoptClientPart(self member.Member) error {
+	if self.ClientPort == 0 {
+		return nil
+	}
+	port := strconv.Itoa(self.ClientPort)
+	if l.client.port != "" && l.client.port != port {
+		return fmt.Errorf("clientPort=%s disagrees with %s", l.client.port, self)
+	}
+	l.client.port = port
+	switch {
+	case l.client.host == "" || net.ParseIP(l.client.host).IsUnspecified():
+		l.client.host = self.ClientHost
+	case !net.ParseIP(self.ClientHost).IsUnspecified() && !sameConfigHost(l.client.host, self.ClientHost):
+		return fmt.Errorf("clientPortAddress=%.80q disagrees with %s", l.client.host, self)
+	}
+	return nil
+}
+
+// sameConfigHost gives a name and an address the benefit of the doubt, since
+// names need not resolve yet.
+func sameConfigHost(a, b string) bool {
+	ipA, ipB := net.ParseIP(a), net.ParseIP(b)
+	return ipA == nil || ipB == nil || ipA.Equal(ipB)
+}
+
+func (l *configLoader) assembleSecurity() error {
+	if l.SecureClientAddress != "" {
+		l.ClientTLS = l.clientTLS.config()
+	} else if l.clientTLS.KeyStore.Location != "" {
+		l.notef(slog.LevelWarn, "ssl.keyStore.location does nothing without secureClientPort: clients are served in plain text")
+	}
+	if l.sslQuorum {
+		l.QuorumTLS = l.quorumTLS.config()
+	} else if l.quorumTLS.KeyStore.Location != "" {
+		l.notef(slog.LevelWarn, "ssl.quorum.keyStore.location does nothing without sslQuorum=true: peers talk in plain text")
+	}
+
+	switch {
+	case l.enforceAuth && len(l.EnforceAuthSchemes) == 0 && !l.requireSASL:
+		return errors.New("enforce.auth.enabled needs enforce.auth.schemes")
+	case !l.enforceAuth && len(l.EnforceAuthSchemes) > 0:
+		l.notef(slog.LevelWarn, "enforce.auth.schemes does nothing without enforce.auth.enabled=true")
+		l.EnforceAuthSchemes = nil
+	}
+	if l.requireSASL && !slices.Contains(l.EnforceAuthSchemes, "sasl") {
+		l.EnforceAuthSchemes = append(l.EnforceAuthSchemes, "sasl")
+	}
+	if l.SASLProvider && l.JAASFile == "" {
+		l.notef(slog.LevelWarn, "the SASL authProvider is set, but no client can use it without %s", keyJAASFile)
+	}
+	return nil
+}

@@ -1,0 +1,250 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/internal/member"
+)
+
+const (
+	keyJAASFile = "java.security.auth.login.config"
+
+	prometheusClass = "org.apache.zookeeper.metrics.prometheus.PrometheusMetricsProvider"
+	builtInMetrics  = "org.apache.zookeeper.metrics.impl."
+	authPackage     = "org.apache.zookeeper.server.auth."
+)
+
+// configDraft is a Config in the shape of a zoo.cfg, which spreads some fields
+// over several keys.
+type configDraft struct {
+	Config
+	client, secure, admin, metrics listenerDraft
+	clientTLS, quorumTLS           tlsDraft
+
+	myID, peerType, dynamicFile, metricsClass string
+	purgeHours                                int
+	snapSizeLimitKB                           int64
+	adminDisabled, sslQuorum                  bool
+	enforceAuth, requireSASL                  bool
+}
+
+type listenerDraft struct{ host, port string }
+
+func (l listenerDraft) address(defaultHost string) string {
+	return net.JoinHostPort(cmp.Or(l.host, defaultHost), l.port)
+}
+
+// keys is the one table of the keys that take effect, bound to d. It drives
+// parsing, defaults, ranges and Settings.
+func (d *configDraft) keys() []configKey {
+	const many, huge = math.MaxInt32, 1 << 50
+	return slices.Concat([]configKey{
+		textKey("dataDir", &d.DataDir, defaultDataDir),
+		textKey("dataLogDir", &d.DataLogDir, ""),
+		portKey("clientPort", &d.client.port),
+		hostKey("clientPortAddress", &d.client.host),
+		portKey("secureClientPort", &d.secure.port),
+		hostKey("secureClientPortAddress", &d.secure.host),
+
+		durationKey("tickTime", &d.TickTime, 3*time.Second, time.Hour),
+		durationKey("minSessionTimeout", &d.MinSessionTimeout, 0, maxConfigDuration).orUnset(),
+		durationKey("maxSessionTimeout", &d.MaxSessionTimeout, 0, maxConfigDuration).orUnset(),
+
+		countKey("maxClientCnxns", &d.MaxClientConnections, 0, many),
+		countKey("maxCnxns", &d.MaxConnections, 0, many),
+		sizeKey("jute.maxbuffer", &d.MaxRequestBytes, 1<<20-1, 16<<20),
+		countKey("maxSessions", &d.MaxSessions, 1_000_000, many),
+		countKey("maxWatchesPerConnection", &d.MaxWatchesPerConnection, 1_000_000, many),
+		sizeKey("clientBufferLimit", &d.ClientBufferLimit, 128<<20, huge),
+		sizeKey("memoryLimit", &d.MemoryLimit, 0, huge),
+		sizeKey("minFreeDisk", &d.MinFreeDisk, 256<<20, huge),
+		countKey("eventLoops", &d.EventLoops, 0, 256),
+		sizeKey("maxBatchBytes", &d.MaxBatchBytes, 256<<10, 8<<20),
+
+		switchKey("forceSync", &d.NoSync, "no", "yes"),
+		durationKey("fsync.warningthresholdms", &d.SlowSyncWarning, time.Second, maxConfigDuration),
+		countKey("snapCount", &d.SnapCount, 0, many),
+		numberKey("snapSizeLimitInKb", &d.snapSizeLimitKB, 0, huge, parseConfigInteger[int64],
+			func(n int64) string { return strconv.FormatInt(n, 10) }).orUnset(),
+		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, many),
+		countKey("autopurge.purgeInterval", &d.purgeHours, 0, many),
+		sizeKey("logRetainBytes", &d.LogRetainBytes, 256<<20, huge),
+
+		textKey("myid", &d.myID, ""),
+		textKey("dynamicConfigFile", &d.dynamicFile, ""),
+		choiceKey("peerType", &d.peerType, "participant", "observer"),
+		invertedKey("standaloneEnabled", &d.StandaloneDisabled),
+		boolKey("reconfigEnabled", &d.ReconfigEnabled),
+		boolKey("quorumListenOnAllIPs", &d.QuorumListenOnAllIPs),
+		countKey("initLimit", &d.InitLimit, 10, 1_000_000),
+		countKey("syncLimit", &d.SyncLimit, 5, 1_000_000),
+		durationKey("peerTimeout", &d.PeerTimeout, time.Second, time.Hour),
+		boolKey("readonlymode.enabled", &d.ReadOnlyMode),
+
+		invertedKey("extendedTypesEnabled", &d.DisableTTL),
+		boolKey("enforceQuota", &d.EnforceQuota),
+		durationKey("znode.container.checkIntervalMs", &d.ContainerCheckInterval, time.Minute, maxConfigDuration),
+		countKey("znode.container.maxPerMinute", &d.ContainerMaxPerMinute, 10_000, many),
+		durationKey("znode.container.maxNeverUsedIntervalMs", &d.ContainerMaxNeverUsed, 0, math.MaxInt64),
+
+		listKey("4lw.commands.whitelist", &d.FourLetterWords),
+		invertedKey("admin.enableServer", &d.adminDisabled),
+		hostKey("admin.serverAddress", &d.admin.host),
+		portKey("admin.serverPort", &d.admin.port),
+		textKey("admin.commandURL", &d.AdminCommandURL, "/commands"),
+		invertedKey("admin.snapshot.enabled", &d.AdminSnapshotDisabled),
+		boolKey("admin.pprof", &d.Pprof),
+		choiceKey("metricsProvider.className", &d.metricsClass,
+			prometheusClass, builtInMetrics+"DefaultMetricsProvider", builtInMetrics+"NullMetricsProvider"),
+		hostKey("metricsProvider.httpHost", &d.metrics.host),
+		portKey("metricsProvider.httpPort", &d.metrics.port),
+
+		switchKey("skipACL", &d.SkipACL, "yes", "no"),
+		boolKey("audit.enable", &d.Audit),
+		invertedKey("DigestAuthenticationProvider.enabled", &d.DigestDisabled),
+		textKey("DigestAuthenticationProvider.digestAlg", &d.DigestAlgorithm, "SHA1"),
+		secretKey("DigestAuthenticationProvider.superDigest", &d.SuperDigest),
+		textKey("X509AuthenticationProvider.superUser", &d.X509SuperUser, ""),
+		textKey(keyJAASFile, &d.JAASFile, ""),
+		textKey("sasl.serverconfig", &d.JAASSection, "Server"),
+		boolKey("allowSaslFailedClients", &d.AllowSASLFailure),
+		boolKey("sessionRequireClientSASLAuth", &d.requireSASL),
+		boolKey("enforce.auth.enabled", &d.enforceAuth),
+		listKey("enforce.auth.schemes", &d.EnforceAuthSchemes),
+		boolKey("sslQuorum", &d.sslQuorum),
+	}, d.clientTLS.keys(clientTLSPrefix), d.quorumTLS.keys(quorumTLSPrefix))
+}
+
+// configFamily is a key that may be given many times, as name.suffix.
+type configFamily struct {
+	name  string
+	parse func(suffix, text string) error
+	show  func() []Setting
+}
+
+func (d *configDraft) families() []configFamily {
+	return []configFamily{
+		{"server", d.parseServer, d.showServers},
+		{"superUser", d.parseSuperUser, d.showSuperUsers},
+		{"authProvider", d.parseAuthProvider, d.showAuthProviders},
+	}
+}
+
+func (d *configDraft) parseServer(suffix, text string) error {
+	m, err := member.ParseLine("server." + suffix + "=" + text)
+	d.Members = append(d.Members, m.String())
+	return err
+}
+
+func (d *configDraft) showServers() (settings []Setting) {
+	for _, line := range d.Members {
+		key, value, _ := strings.Cut(line, "=")
+		settings = append(settings, Setting{key, value})
+	}
+	return settings
+}
+
+func (d *configDraft) parseSuperUser(_, text string) error {
+	if text != "" {
+		d.SASLSuperUsers = append(d.SASLSuperUsers, text)
+	}
+	return nil
+}
+
+func (d *configDraft) showSuperUsers() (settings []Setting) {
+	for i, user := range d.SASLSuperUsers {
+		settings = append(settings, Setting{"superUser." + strconv.Itoa(i+1), user})
+	}
+	return settings
+}
+
+func (d *configDraft) parseAuthProvider(suffix, class string) error {
+	switch class {
+	case authPackage + "SASLAuthenticationProvider":
+		d.SASLProvider = true
+	case authPackage + "X509AuthenticationProvider":
+		d.X509Provider = true
+	case authPackage + "DigestAuthenticationProvider", authPackage + "IPAuthenticationProvider":
+	default:
+		return fmt.Errorf("%.80q: %.120q is not one of ZooKeeper's SASL, X509, Digest and IP providers", "authProvider."+suffix, class)
+	}
+	return nil
+}
+
+func (d *configDraft) showAuthProviders() (settings []Setting) {
+	if d.SASLProvider {
+		settings = append(settings, Setting{"authProvider.sasl", authPackage + "SASLAuthenticationProvider"})
+	}
+	if d.X509Provider {
+		settings = append(settings, Setting{"authProvider.x509", authPackage + "X509AuthenticationProvider"})
+	}
+	return settings
+}
+
+// Setting is a zoo.cfg key with its value.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// Settings lists the settings in effect, defaults included and secrets hidden.
+func (c Config) Settings() []Setting {
+	if filled, err := c.withDefaults(); err == nil {
+		c = filled
+	}
+	d := draftOfConfig(c)
+	var settings []Setting
+	for _, key := range d.keys() {
+		inUse := true
+		if strings.HasPrefix(key.name, quorumTLSPrefix) {
+			inUse = c.QuorumTLS != nil
+		} else if strings.HasPrefix(key.name, clientTLSPrefix) {
+			inUse = c.ClientTLS != nil
+		}
+		if value := key.show(); inUse && value != "" {
+			settings = append(settings, Setting{key.name, value})
+		}
+	}
+	for _, family := range d.families() {
+		settings = append(settings, family.show()...)
+	}
+	return settings
+}
+
+func draftOfConfig(c Config) *configDraft {
+	split := func(address string) listenerDraft {
+		host, port, _ := net.SplitHostPort(address)
+		return listenerDraft{host, port}
+	}
+	d := &configDraft{
+		Config: c,
+		client: split(c.ClientAddress), secure: split(c.SecureClientAddress),
+		admin: split(c.AdminAddress), metrics: split(c.MetricsAddress),
+		myID:            strconv.FormatUint(c.ID, 10),
+		snapSizeLimitKB: (c.SnapSizeLimitBytes + 1023) >> 10,
+		adminDisabled:   c.AdminAddress == "",
+		sslQuorum:       c.QuorumTLS != nil,
+		enforceAuth:     len(c.EnforceAuthSchemes) > 0,
+		requireSASL:     slices.Equal(c.EnforceAuthSchemes, []string{"sasl"}),
+	}
+	if !c.KeepAllFiles {
+		d.purgeHours = 1
+	}
+	if c.MetricsAddress != "" {
+		d.metricsClass = prometheusClass
+	}
+	if c.ClientTLS != nil {
+		d.clientTLS.TLSConfig = *c.ClientTLS
+	}
+	if c.QuorumTLS != nil {
+		d.quorumTLS.TLSConfig = *c.QuorumTLS
+	}
+	return d
+}

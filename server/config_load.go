@@ -1,0 +1,200 @@
+package server
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Notice is something an operator should hear about a configuration that is
+// nevertheless usable.
+type Notice struct {
+	Level slog.Level `json:"level"`
+	Text  string     `json:"text"`
+}
+
+// LoadConfig reads the zoo.cfg at path, with its myid and dynamicConfigFile.
+// With an empty path the server listens on 127.0.0.1:2181 and keeps its data in
+// ./paddock-data. PADDOCK_* variables in environ override the file, and
+// overrides, which holds zoo.cfg keys, overrides both. The Config has passed
+// every check that needs no key store or JAAS file; see [Config.Validate].
+// Notices come with an error too, since a misspelt key may explain it.
+func LoadConfig(path string, overrides map[string]string, environ []string) (Config, []Notice, error) {
+	l := newConfigLoader(path != "")
+	c, err := l.load(path, overrides, environ)
+	if len(l.ignored) > 0 {
+		l.notef(slog.LevelInfo, "these keys tune only ZooKeeper or its JVM, and are ignored: %q", l.ignored)
+	}
+	if l.unknown > maxUnknownKeyNotices {
+		l.notef(slog.LevelWarn, "%d more unknown keys are ignored", l.unknown-maxUnknownKeyNotices)
+	}
+	if err != nil {
+		return Config{}, l.notices, err
+	}
+	return c, l.notices, nil
+}
+
+const maxUnknownKeyNotices = 20
+
+type configLoader struct {
+	configDraft
+	hasFile     bool
+	byName      map[string]configKey
+	ignoredKeys []string
+	names       []string // of every key: effective, ignored, refused
+
+	given   map[string]string
+	notices []Notice
+	ignored []string
+	unknown int
+}
+
+func newConfigLoader(hasFile bool) *configLoader {
+	l := &configLoader{hasFile: hasFile, byName: map[string]configKey{}, ignoredKeys: ignoredConfigKeys(), given: map[string]string{}}
+	l.purgeHours = 1
+	l.quorumTLS.VerifyClientHostname = true
+	if hasFile {
+		l.MaxClientConnections = 60
+		l.FourLetterWords = []string{}
+	}
+	for _, key := range l.keys() {
+		l.byName[key.name] = key
+		l.names = append(l.names, key.name)
+	}
+	for _, family := range l.families() {
+		l.names = append(l.names, family.name+".*")
+	}
+	l.names = append(append(l.names, "superUser"), l.ignoredKeys...)
+	for _, refusal := range configRefusals() {
+		l.names = append(l.names, strings.Fields(refusal.names)...)
+	}
+	return l
+}
+
+func (l *configLoader) load(path string, overrides map[string]string, environ []string) (Config, error) {
+	if l.hasFile {
+		settings, err := readProperties(path)
+		if err != nil {
+			return Config{}, err
+		}
+		for _, setting := range l.jvmFlagSettings(environ) {
+			l.notef(slog.LevelInfo, "%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", setting.Key)
+			l.give(setting)
+		}
+		l.give(settings...)
+	}
+	l.give(l.environmentSettings(environ)...)
+	for _, key := range slices.Sorted(maps.Keys(overrides)) {
+		l.give(Setting{key, overrides[key]})
+	}
+	if err := l.giveDynamicFile(); err != nil {
+		return Config{}, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(l.given)) {
+		value := l.given[key]
+		if err := l.apply(key, value); err != nil && strings.Contains(value, "#") {
+			return Config{}, fmt.Errorf("%w (a # starts a comment only at the start of a line)", err)
+		} else if err != nil {
+			return Config{}, err
+		}
+	}
+	return l.assemble()
+}
+
+// give records settings; a later one replaces an earlier.
+func (l *configLoader) give(settings ...Setting) {
+	for _, setting := range settings {
+		l.given[strings.TrimPrefix(strings.TrimSpace(setting.Key), "zookeeper.")] = strings.TrimSpace(setting.Value)
+	}
+}
+
+func (l *configLoader) giveDynamicFile() error {
+	path := l.given["dynamicConfigFile"]
+	if path == "" {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(l.given)) {
+		if strings.HasPrefix(key, "server.") {
+			return fmt.Errorf("dynamicConfigFile is set, so %.40q belongs in %s", key, path)
+		}
+	}
+	settings, err := readProperties(path)
+	if err != nil {
+		return fmt.Errorf("dynamicConfigFile: %w", err)
+	}
+	for _, setting := range settings {
+		if keyListed([]string{"server.*", "group.*", "weight.*"}, setting.Key) {
+			l.give(setting)
+		} else if setting.Key != "version" {
+			return fmt.Errorf("dynamicConfigFile: %s may hold only server.N lines, and has %.80q", path, setting.Key)
+		}
+	}
+	return nil
+}
+
+// matters reports whether key takes effect or is refused.
+func (l *configLoader) matters(key string) bool {
+	return keyListed(l.names, key) && !keyListed(l.ignoredKeys, key)
+}
+
+func (l *configLoader) apply(name, value string) error {
+	if key, found := l.byName[name]; found {
+		if err := key.parse(value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if strings.Contains(value, " #") || strings.Contains(value, "\t#") || strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
+			l.notef(slog.LevelWarn, "%s: quotes, and a # with all that follows it, are part of the value", name)
+		}
+		return nil
+	}
+	familyName, suffix, _ := strings.Cut(name, ".")
+	for _, family := range l.families() {
+		if family.name == familyName {
+			if family.name == "server" && strings.Contains(value, "|") {
+				l.notef(slog.LevelWarn, "%.40q lists several addresses, and only the first is used", name)
+			}
+			return family.parse(suffix, value)
+		}
+	}
+	if keyListed(l.ignoredKeys, name) {
+		l.ignored = append(l.ignored, name)
+		return nil
+	}
+	if refusal, found := refusalOfKey(name); found {
+		if strings.EqualFold(value, refusal.harmless) {
+			return nil
+		}
+		return fmt.Errorf("%.80q: %s%s", name, refusal.reason, l.suggestion(name, 3))
+	}
+	if name == "requireClientAuthScheme" {
+		l.notef(slog.LevelWarn, "requireClientAuthScheme does nothing, in ZooKeeper too; to turn anonymous clients away set sessionRequireClientSASLAuth=true")
+	} else if l.unknown++; l.unknown <= maxUnknownKeyNotices {
+		l.notef(slog.LevelWarn, "unknown key %.80q is ignored%s", name, l.suggestion(strings.TrimPrefix(name, "PADDOCK_"), maxSuggestedKeyBytes))
+	}
+	return nil
+}
+
+const maxSuggestedKeyBytes = 80
+
+// suggestion names the nearest other key, if it is within limit edits.
+func (l *configLoader) suggestion(name string, limit int) string {
+	folded, nearest := foldKey(name[:min(len(name), maxSuggestedKeyBytes)]), ""
+	for _, known := range l.names {
+		if known == name {
+			return ""
+		}
+		known = strings.Replace(known, ".*", ".N", 1)
+		if distance := levenshtein.ComputeDistance(folded, foldKey(known)); distance <= limit {
+			nearest, limit = "; the nearest known key is "+known, distance-1
+		}
+	}
+	return nearest
+}
+
+func (l *configLoader) notef(level slog.Level, format string, arguments ...any) {
+	l.notices = append(l.notices, Notice{level, fmt.Sprintf(format, arguments...)})
+}

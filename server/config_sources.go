@@ -1,0 +1,122 @@
+package server
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxConfigFileBytes = 1 << 20
+
+// readConfigText reads ISO-8859-1, as Java does, unless a byte-order mark says otherwise.
+func readConfigText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	decoded := transform.NewReader(file, unicode.BOMOverride(charmap.ISO8859_1.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxConfigFileBytes+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > maxConfigFileBytes:
+		return "", fmt.Errorf("%s is larger than %d bytes", path, maxConfigFileBytes)
+	case strings.ContainsRune(string(text), 0):
+		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark", path)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+}
+
+func readProperties(path string) ([]Setting, error) {
+	text, err := readConfigText(path)
+	if err != nil {
+		return nil, err
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	parsed, err := loader.LoadBytes([]byte(text + "\n"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var settings []Setting
+	for _, key := range parsed.Keys() {
+		value, _ := parsed.Get(key)
+		settings = append(settings, Setting{key, value})
+	}
+	return settings, nil
+}
+
+// jvmFlagSettings returns the -D flags that ZooKeeper's start script would pass
+// and that matter here. Dropping them could drop a security setting.
+func (l *configLoader) jvmFlagSettings(environ []string) (settings []Setting) {
+	for _, wanted := range []string{"SERVER_JVMFLAGS=", "JVMFLAGS="} {
+		for _, variable := range environ {
+			flags, found := strings.CutPrefix(variable, wanted)
+			if !found {
+				continue
+			}
+			for flag := range strings.FieldsSeq(flags) {
+				property, isProperty := strings.CutPrefix(flag, "-D")
+				key, value, _ := strings.Cut(property, "=")
+				if isProperty && l.matters(strings.TrimPrefix(key, "zookeeper.")) {
+					settings = append(settings, Setting{key, value})
+				}
+			}
+		}
+	}
+	return settings
+}
+
+// environmentSettings returns the PADDOCK_* variables. A variable that names no
+// key keeps its own name, and so gets the warning for an unknown key.
+func (l *configLoader) environmentSettings(environ []string) (settings []Setting) {
+	// Kubernetes sets these for every service whose name starts with "paddock".
+	serviceLink := regexp.MustCompile(`^[^=]*(_SERVICE_(HOST|PORT)\w*=|_PORT_\d+_(TCP|UDP|SCTP)\w*=|_PORT=(tcp|udp|sctp)://)`)
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		rest, ours := strings.CutPrefix(name, "PADDOCK_")
+		forCommands := rest == "SERVER" || rest == "CONFIG" || rest == "AUTH"
+		if !ours || forCommands || value == "" || serviceLink.MatchString(variable) {
+			continue
+		}
+		if key, found := l.keyOfVariable(rest); found {
+			name = key
+		}
+		settings = append(settings, Setting{name, value})
+	}
+	return settings
+}
+
+func (l *configLoader) keyOfVariable(name string) (key string, found bool) {
+	folded := foldKey(name)
+	for _, known := range l.names {
+		if foldKey(known) == folded {
+			return known, true
+		}
+	}
+	for _, known := range l.names {
+		prefix, isPrefix := strings.CutSuffix(known, "*")
+		suffix, matches := strings.CutPrefix(folded, foldKey(prefix))
+		if isPrefix && matches && (prefix != "server." || strings.Trim(suffix, "0123456789") == "") {
+			return prefix + suffix, true
+		}
+	}
+	return "", false
+}
+
+// foldKey drops the case and the punctuation that a variable's name cannot keep.
+func foldKey(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '.' || r == '-' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(key))
+}
