@@ -1,0 +1,71 @@
+package slab
+
+import "unsafe"
+
+const (
+	chunkShift     = 18
+	chunkItems     = 1 << chunkShift
+	heapArrayBytes = 64 << 10
+)
+
+// Array is a list that grows without copying, once it has left the heap. T must
+// hold no pointers.
+type Array[T any] struct {
+	chunks   [][]T
+	len, cap uint32
+	mapped   mappings
+}
+
+// Len returns the number of items.
+func (a *Array[T]) Len() uint32 { return a.len }
+
+// At returns item i. The pointer is good until the next Grow.
+func (a *Array[T]) At(i uint32) *T { return &a.chunks[i>>chunkShift][i&(chunkItems-1)] }
+
+// Grow appends a zero item and returns its index.
+func (a *Array[T]) Grow() uint32 {
+	if a.len == a.cap {
+		a.extend()
+	}
+	a.len++
+	return a.len - 1
+}
+
+func (a *Array[T]) extend() {
+	itemBytes := int(unsafe.Sizeof(*new(T)))
+	switch {
+	case a.cap == 0:
+		a.chunks, a.cap = [][]T{make([]T, 8)}, 8
+	case a.cap >= 1<<31:
+		panic("slab: more than 2^31 items")
+	case a.cap >= chunkItems:
+		memory := a.mapped.add(chunkItems * itemBytes)
+		preferHugePages(memory)
+		a.chunks = append(a.chunks, View[T](memory, chunkItems))
+		a.cap += chunkItems
+	default:
+		var first []T
+		if 2*int(a.cap)*itemBytes <= heapArrayBytes {
+			first = make([]T, 2*a.cap)
+		} else {
+			memory := a.mapped.add(chunkItems * itemBytes)
+			preferHugePages(memory[min(hugePageBytes, len(memory)):])
+			first = View[T](memory, chunkItems)
+		}
+		copy(first, a.chunks[0])
+		a.chunks[0], a.cap = first, uint32(len(first))
+	}
+}
+
+// Close empties the array and frees its memory.
+func (a *Array[T]) Close() {
+	a.mapped.close()
+	*a = Array[T]{}
+}
+
+// View returns the first n items that memory holds. T must hold no pointers,
+// and memory must be aligned for it.
+func View[T any](memory []byte, n int) []T {
+	memory = memory[:n*int(unsafe.Sizeof(*new(T)))]
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), n)
+}

@@ -1,0 +1,42 @@
+// Package slab holds pointer-free records and byte strings where the collector
+// neither scans them nor counts them towards its next cycle.
+//
+// Both containers start on the Go heap, so that a small one is cheap to make,
+// and map memory from the system as they grow. Their zero values are ready for
+// use, and Close returns the mappings. Reads change nothing, so any number may
+// run at once while nothing writes.
+package slab
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+const hugePageBytes = 2 << 20
+
+// mappings is the memory that one container has taken from the system.
+type mappings [][]byte
+
+// add maps zeroed memory, which costs nothing until it is touched.
+func (m *mappings) add(bytes int) []byte {
+	memory, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		panic(fmt.Sprintf("out of memory: mapping %d bytes: %v", bytes, err))
+	}
+	*m = append(*m, memory)
+	return memory
+}
+
+func (m mappings) close() {
+	for _, memory := range m {
+		if err := unix.Munmap(memory); err != nil {
+			panic(fmt.Sprintf("unmapping %d bytes: %v", len(memory), err))
+		}
+	}
+}
+
+// discard lets the system take back memory whose contents no longer matter.
+func discard(memory []byte) {
+	_ = unix.Madvise(memory, unix.MADV_DONTNEED) // a hint: refusal only costs memory
+}

@@ -1,0 +1,94 @@
+package tree
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math/bits"
+)
+
+// The index maps a parent and a name to a node. It is a linear hash table,
+// chained through the nodes: an insert splits at most one bucket, so growth
+// never pauses. Its seed is secret, and affects nothing that can be observed.
+
+// Find returns the node at path, or 0. A malformed path is simply absent.
+func (t *Tree) Find(path []byte) Ref {
+	if len(path) == 0 || path[0] != '/' {
+		return 0
+	}
+	r := Root
+	if len(path) == 1 {
+		return r
+	}
+	for path = path[1:]; r != 0; {
+		end := bytes.IndexByte(path, '/')
+		if end < 0 {
+			return t.Child(r, path)
+		}
+		r, path = t.Child(r, path[:end]), path[end+1:]
+	}
+	return 0
+}
+
+// Child returns the child of parent that has this name, or 0.
+func (t *Tree) Child(parent Ref, name []byte) Ref {
+	hash := t.hash(parent, name)
+	for r := *t.bucket(hash); r != 0; {
+		n := t.node(r)
+		if n.hash == hash && n.parent == parent && bytes.Equal(t.arena.Bytes(n.text, int(n.nameLen)), name) {
+			return r
+		}
+		r = n.next
+	}
+	return 0
+}
+
+// Reserve sizes the index for this many nodes, which speeds up a load.
+func (t *Tree) Reserve(nodes int) {
+	for int(t.buckets.Len()) < nodes {
+		t.splitBucket()
+	}
+}
+
+func (t *Tree) hash(parent Ref, name []byte) uint32 {
+	high, low := bits.Mul64(maphash.Bytes(t.seed, name)^uint64(parent)*0x9e3779b97f4a7c15, t.multiplier)
+	return uint32(high ^ low>>32)
+}
+
+func (t *Tree) bucket(hash uint32) *Ref {
+	count := t.buckets.Len()
+	mask := uint32(uint64(1)<<bits.Len32(count) - 1)
+	i := hash & mask
+	if i >= count {
+		i &= mask >> 1
+	}
+	return t.buckets.At(i)
+}
+
+func (t *Tree) splitBucket() {
+	added := t.buckets.Grow()
+	bit := uint32(1) << (bits.Len32(added) - 1)
+	from, to := t.buckets.At(added-bit), t.buckets.At(added)
+	for *from != 0 {
+		r := *from
+		if n := t.node(r); n.hash&bit != 0 {
+			*from, n.next, *to = n.next, *to, r
+		} else {
+			from = &n.next
+		}
+	}
+}
+
+func (t *Tree) index(r Ref, n *node, name []byte) {
+	t.Reserve(t.nodeCount)
+	n.hash = t.hash(n.parent, name)
+	head := t.bucket(n.hash)
+	n.next, *head = *head, r
+}
+
+func (t *Tree) unindex(r Ref, n *node) {
+	link := t.bucket(n.hash)
+	for *link != r {
+		link = &t.node(*link).next
+	}
+	*link = n.next
+}

@@ -1,0 +1,140 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/vfs"
+)
+
+// Load returns the state in a file, having checked its checksums and digest.
+// The caller closes the state.
+func Load(fs vfs.FS, path string) (*state.State, error) {
+	r, err := openReader(fs, path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.file.Close()
+	l := loader{builder: state.NewBuilder(), fileBytes: r.size}
+	defer l.builder.Close()
+	if err := r.each(l.use); err != nil {
+		return nil, err
+	}
+	return l.state, nil
+}
+
+type loader struct {
+	builder   *state.Builder
+	fileBytes int64
+	zxid      int64 // S, then the end of the window so far
+	txn       txn.Txn
+	state     *state.State
+}
+
+func (l *loader) use(kind blockKind, plain []byte) error {
+	switch kind {
+	case startBlock:
+		in := binread.New(plain)
+		l.zxid = in.Varint()
+		// The count is only a hint, and must not cost more than the file does.
+		if l.builder.Reserve(int(min(in.Varint(), l.fileBytes))); in.Failed() {
+			return errMalformed
+		}
+		return nil
+	case nodeBlock:
+		return loadNodes(l.builder, plain)
+	case sessionBlock:
+		return loadSessions(l.builder, plain)
+	case windowBlock:
+		return l.replay(plain)
+	}
+	return l.finish(plain)
+}
+
+// replay applies the window's changes to nodes. All else was taken at its end.
+func (l *loader) replay(plain []byte) error {
+	for in := binread.New(plain); in.Len() > 0; {
+		batch, err := txn.ParseBatch(in.Bytes())
+		if err != nil {
+			return err
+		}
+		if batch.Prev() != l.zxid {
+			return fmt.Errorf("a batch follows zxid %#x, but the window is at %#x", batch.Prev(), l.zxid)
+		}
+		cursor := batch.Txns()
+		for t := &l.txn; cursor.Next(t); {
+			for i := range t.Changes {
+				l.builder.Replay(&t.Changes[i], t.Zxid, t.Time)
+			}
+		}
+		if err := cursor.Err(); err != nil {
+			return err
+		}
+		l.zxid = batch.Last()
+	}
+	return nil
+}
+
+func (l *loader) finish(plain []byte) error {
+	end, err := parseTrailer(plain)
+	if err != nil {
+		return err
+	}
+	if l.zxid != end.zxid {
+		return fmt.Errorf("the window ends at zxid %#x, not %#x", l.zxid, end.zxid)
+	}
+	if s := l.builder.State(); s.Digest() != end.digest || int64(s.Tree.Len()) != end.nodes {
+		return fmt.Errorf("it loads as %d nodes with digest %016x, but was written as %d with digest %016x",
+			s.Tree.Len(), s.Digest(), end.nodes, end.digest)
+	}
+	l.builder.SetMembers(end.members)
+	l.state, err = l.builder.Finish(end.zxid)
+	return err
+}
+
+// LoadNewest loads the newest sound snapshot in dir, and renames the damaged
+// ones it passed over so that nothing counts them again. With no snapshot at
+// all it returns a new state and a zero Info. If none loads, or one cannot be
+// opened or has another format version, it fails and renames nothing.
+func LoadNewest(fs vfs.FS, dir string, logger *slog.Logger) (s *state.State, used Info, err error) {
+	all, err := List(fs, dir)
+	if err != nil {
+		return nil, Info{}, err
+	}
+	if len(all) == 0 {
+		return state.New(), Info{}, nil
+	}
+	var faults []error
+	for i, info := range all {
+		s, err := loadNamed(fs, dir, info)
+		if errors.Is(err, ErrDamaged) {
+			logger.Warn("skipping a damaged snapshot", "error", err)
+			faults = append(faults, err)
+			continue
+		}
+		if err != nil {
+			return nil, Info{}, err
+		}
+		if err := setAside(fs, dir, all[:i]); err != nil {
+			s.Close()
+			return nil, Info{}, err
+		}
+		return s, info, nil
+	}
+	return nil, Info{}, fmt.Errorf("no snapshot in %s can be loaded: %w", dir, errors.Join(faults...))
+}
+
+func loadNamed(fs vfs.FS, dir string, info Info) (*state.State, error) {
+	path := filepath.Join(dir, info.Name)
+	s, err := Load(fs, path)
+	if err == nil && s.Zxid != info.Zxid {
+		s.Close()
+		return nil, fmt.Errorf("snapshot %s is %w: it holds zxid %#x, against its name", path, ErrDamaged, s.Zxid)
+	}
+	return s, err
+}

@@ -1,0 +1,200 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/paddock/paddock/internal/vfs"
+)
+
+const (
+	// A smaller file than parallelBytes is read on the caller's goroutine.
+	parallelBytes = 1 << 20
+	// Reading runs ahead by this much, and by one block of any size.
+	aheadBlocks = 16
+	aheadBytes  = 8 << 20
+	// A larger buffer than this is not kept for the next block.
+	keptBufferBytes = 2 << 20
+)
+
+var errCutShort = errors.New("the file is cut short")
+
+// reader goes through a file's blocks, and checks their order.
+type reader struct {
+	file         vfs.File
+	path         string
+	size, offset int64
+	kind         blockKind // of the last header read
+}
+
+// block is one block on its way from the disk.
+type block struct {
+	offset                int64
+	header                [blockHeaderBytes]byte
+	kind                  blockKind
+	storedSize, plainSize int
+	stored, plain         []byte
+	err                   error
+	ready                 sync.WaitGroup
+}
+
+func openReader(fs vfs.FS, path string) (*reader, error) {
+	file, err := fs.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{file: file, path: path, offset: int64(fileHeaderBytes)}
+	if r.size, err = file.Size(); err == nil {
+		err = r.checkFileHeader()
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *reader) readAt(b []byte, offset int64) error {
+	if offset+int64(len(b)) > r.size {
+		return errCutShort
+	}
+	if n, err := r.file.ReadAt(b, offset); n < len(b) {
+		return err
+	}
+	return nil
+}
+
+func (r *reader) checkFileHeader() error {
+	header := make([]byte, fileHeaderBytes)
+	if err := r.readAt(header, 0); err != nil {
+		return damaged(r.path, 0, err)
+	}
+	version := binary.LittleEndian.Uint32(header[len(magic):])
+	if !bytes.Equal(header, appendFileHeader(nil, version)) {
+		return damaged(r.path, 0, errors.New("it does not start as a Paddock snapshot"))
+	}
+	if version != formatVersion {
+		return fmt.Errorf("snapshot %s has format version %d, and this release reads version %d", r.path, version, formatVersion)
+	}
+	return nil
+}
+
+// next reads the next block's header into b. It is not called after the end block.
+func (r *reader) next(b *block) error {
+	b.offset = r.offset
+	if err := r.readAt(b.header[:], b.offset); err != nil {
+		return err
+	}
+	b.kind = blockKind(b.header[0])
+	b.storedSize, b.plainSize = int(binary.LittleEndian.Uint32(b.header[1:])), int(binary.LittleEndian.Uint32(b.header[5:]))
+	r.offset += int64(blockHeaderBytes + b.storedSize)
+	switch {
+	case b.kind < max(r.kind, startBlock) || b.kind > endBlock || (b.kind == startBlock) != (r.kind == 0):
+		return fmt.Errorf("a block of kind %d follows one of kind %d", b.kind, r.kind)
+	case b.plainSize > maxBlockBytes || b.storedSize > s2.MaxEncodedLen(b.plainSize):
+		return errors.New("a block has an impossible size")
+	case r.offset > r.size:
+		return errCutShort
+	case b.kind == endBlock && r.offset < r.size:
+		return fmt.Errorf("%d stray bytes follow the last block", r.size-r.offset)
+	}
+	r.kind = b.kind
+	return nil
+}
+
+// fetch reads a block's stored bytes and checks them.
+func (r *reader) fetch(b *block) error {
+	b.stored = slices.Grow(b.stored[:0], b.storedSize)[:b.storedSize]
+	if err := r.readAt(b.stored, b.offset+blockHeaderBytes); err != nil {
+		return err
+	}
+	if blockChecksum(b.offset, b.header[:], b.stored) != binary.LittleEndian.Uint32(b.header[9:]) {
+		return errors.New("a block fails its checksum")
+	}
+	return nil
+}
+
+func (r *reader) unpack(b *block) error {
+	if err := r.fetch(b); err != nil {
+		return err
+	}
+	size, err := s2.DecodedLen(b.stored)
+	if err != nil || size != b.plainSize {
+		return s2.ErrCorrupt
+	}
+	b.plain, err = s2.Decode(slices.Grow(b.plain[:0], size), b.stored)
+	return err
+}
+
+// each calls use with every block in order. In a large file, other goroutines
+// unpack the following blocks meanwhile.
+func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
+	ring := make([]block, 1)
+	if r.size >= parallelBytes {
+		ring = make([]block, aheadBlocks)
+	}
+	defer func() {
+		for i := range ring {
+			ring[i].ready.Wait()
+		}
+	}()
+	started, pendingBytes, more := 0, 0, true
+	for used := 0; more || used < started; used++ {
+		for ; more && started-used < len(ring) && pendingBytes < aheadBytes; started++ {
+			b := &ring[started%len(ring)]
+			b.err = r.next(b)
+			more, pendingBytes = b.err == nil && b.kind != endBlock, pendingBytes+b.plainSize
+			switch {
+			case b.err != nil:
+			case len(ring) == 1:
+				b.err = r.unpack(b)
+			default:
+				b.ready.Go(func() { b.err = r.unpack(b) })
+			}
+		}
+		b := &ring[used%len(ring)]
+		if b.ready.Wait(); b.err == nil {
+			b.err = use(b.kind, b.plain)
+		}
+		if b.err != nil {
+			return damaged(r.path, b.offset, b.err)
+		}
+		if pendingBytes -= b.plainSize; b.plainSize > keptBufferBytes {
+			b.stored, b.plain = nil, nil
+		}
+	}
+	return nil
+}
+
+// Verify checks a file's structure and checksums, without building the state.
+func Verify(fs vfs.FS, path string) (Info, error) {
+	r, err := openReader(fs, path)
+	if err != nil {
+		return Info{}, err
+	}
+	defer r.file.Close()
+	var b block
+	var end trailer
+	for err == nil && b.kind != endBlock {
+		if err = r.next(&b); err == nil && b.kind != endBlock {
+			err = r.fetch(&b)
+		}
+	}
+	if err == nil {
+		err = r.unpack(&b)
+	}
+	if err == nil {
+		end, err = parseTrailer(b.plain)
+	}
+	if err != nil {
+		return Info{}, damaged(path, b.offset, err)
+	}
+	return Info{Name: filepath.Base(path), Zxid: end.zxid, Bytes: r.size}, nil
+}

@@ -1,0 +1,133 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/tree"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+var errMalformed = errors.New("malformed record")
+
+const markNewACL = 0x80
+
+// nodeCodec is the previous node of a block, against which the next is coded.
+type nodeCodec struct {
+	path         []byte
+	acl          wire.ACLList
+	czxid, ctime int64
+}
+
+func (c *nodeCodec) append(b, path []byte, t *tree.Tree, r tree.Ref) []byte {
+	shared := 0
+	for limit := min(len(path), len(c.path)); shared < limit && path[shared] == c.path[shared]; {
+		shared++
+	}
+	b = binread.AppendBytes(binary.AppendUvarint(b, uint64(shared)), path[shared:])
+	c.path = append(c.path[:shared], path[shared:]...)
+
+	m := t.Meta(r)
+	if acl := t.ACL(r); bytes.Equal(acl, c.acl) {
+		b = append(b, byte(m.Lifetime))
+	} else {
+		b, c.acl = binread.AppendBytes(append(b, byte(m.Lifetime)|markNewACL), acl), acl
+	}
+	b = binread.AppendNullable(b, t.Data(r))
+	for _, v := range [...]int64{
+		m.Czxid - c.czxid, m.Mzxid - m.Czxid, m.Pzxid - m.Czxid, m.Ctime - c.ctime, m.Mtime - m.Ctime,
+		m.Owner, int64(m.Version), int64(m.Aversion), int64(m.Counter),
+	} {
+		b = binary.AppendVarint(b, v)
+	}
+	c.czxid, c.ctime = m.Czxid, m.Ctime
+	return b
+}
+
+func loadNodes(b *state.Builder, plain []byte) error {
+	var c nodeCodec
+	for in := binread.New(plain); in.Len() > 0; {
+		shared := in.Uvarint()
+		if shared > uint64(len(c.path)) {
+			return errMalformed
+		}
+		c.path = append(c.path[:shared], in.Bytes()...)
+		marks := in.Byte()
+		if marks&markNewACL != 0 {
+			c.acl = in.Bytes()
+		}
+		data := in.Nullable()
+		c.czxid += in.Varint()
+		m := tree.Meta{Lifetime: txn.Lifetime(marks &^ markNewACL), Czxid: c.czxid}
+		m.Mzxid, m.Pzxid = m.Czxid+in.Varint(), m.Czxid+in.Varint()
+		c.ctime += in.Varint()
+		m.Ctime, m.Mtime, m.Owner = c.ctime, c.ctime+in.Varint(), in.Varint()
+		m.Version, m.Aversion, m.Counter = int32(in.Varint()), int32(in.Varint()), int32(in.Varint())
+		if in.Failed() {
+			return errMalformed
+		}
+		if err := b.PutNode(c.path, data, c.acl, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func appendSession(b []byte, s *state.Session) []byte {
+	b = append(binary.AppendVarint(binary.AppendVarint(b, s.ID), int64(s.Timeout)), s.Secret[:]...)
+	b = binary.AppendVarint(binary.AppendUvarint(binary.AppendUvarint(b, uint64(s.Generation)), s.Seq), s.LastWriteID)
+	if b = append(b, 0); s.Closing {
+		b[len(b)-1] = 1
+	}
+	for id, body := range s.Results() {
+		b = binread.AppendBytes(binary.AppendVarint(b, id), body)
+	}
+	return append(b, 0)
+}
+
+func loadSessions(b *state.Builder, plain []byte) error {
+	in := binread.New(plain)
+	for in.Len() > 0 {
+		id, timeout := in.Varint(), int32(in.Varint())
+		var secret txn.Secret
+		copy(secret[:], in.Take(len(secret)))
+		s := b.PutSession(id, timeout, secret)
+		s.Generation, s.Seq, s.LastWriteID, s.Closing = uint32(in.Uvarint()), in.Uvarint(), in.Varint(), in.Byte() != 0
+		for request := in.Varint(); request != 0; request = in.Varint() {
+			b.PutResult(s, request, in.Bytes())
+		}
+	}
+	if in.Failed() {
+		return errMalformed
+	}
+	return nil
+}
+
+// trailer is the content of the end block.
+type trailer struct {
+	zxid    int64
+	digest  uint64
+	nodes   int64
+	members member.Set
+}
+
+func (t trailer) append(b []byte) []byte {
+	b = binary.LittleEndian.AppendUint64(binary.AppendVarint(b, t.zxid), t.digest)
+	return binread.AppendBytes(binary.AppendVarint(b, t.nodes), t.members.Append(nil))
+}
+
+func parseTrailer(plain []byte) (t trailer, err error) {
+	in := binread.New(plain)
+	t.zxid, t.digest, t.nodes = in.Varint(), in.Fixed64(), in.Varint()
+	members := in.Bytes()
+	if in.Failed() || in.Len() > 0 || t.zxid < 0 {
+		return t, errMalformed
+	}
+	t.members, err = member.Decode(members)
+	return t, err
+}
