@@ -64,14 +64,16 @@ type target struct {
 
 func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
 	dialer := net.Dialer{Timeout: t.limits.handshake}
+	var link *Link
 	for delay := firstRetry; ctx.Err() == nil; {
-		link := t.latestLink(id)
+		if latest := t.latestLink(id); latest != link {
+			link, delay = latest, firstRetry
+		}
 		if link != nil && !isClosed(link.ctx.Done()) {
 			select {
 			case <-link.ctx.Done():
 			case <-ctx.Done():
 			}
-			delay = firstRetry
 			continue
 		}
 		to := target{id, addr}
