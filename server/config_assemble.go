@@ -50,7 +50,7 @@ func (l *configLoader) assembleID() (err error) {
 		origin = filepath.Join(l.DataDir, "myid")
 		text, err := readConfigText(origin)
 		switch {
-		case l.standalone() && (err != nil || strings.TrimSpace(text) == ""):
+		case (l.standalone() || len(l.Members) == 0) && (err != nil || strings.TrimSpace(text) == ""):
 			return nil
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("myid: %s is missing; write this server's number N of its server.N line there, or set PADDOCK_MYID", origin)
@@ -163,14 +163,14 @@ func (l *configLoader) assembleSecurity() error {
 	}
 
 	switch {
-	case l.enforceAuth && len(l.EnforceAuthSchemes) == 0 && !l.requireSASL:
+	case l.requireSASL:
+		// One scheme of the list is enough for a client, so any other would undo this key.
+		l.EnforceAuthSchemes = []string{"sasl"}
+	case l.enforceAuth && len(l.EnforceAuthSchemes) == 0:
 		return errors.New("enforce.auth.enabled needs enforce.auth.schemes")
 	case !l.enforceAuth && len(l.EnforceAuthSchemes) > 0:
 		l.notef(slog.LevelWarn, "enforce.auth.schemes does nothing without enforce.auth.enabled=true")
 		l.EnforceAuthSchemes = nil
-	}
-	if l.requireSASL && !slices.Contains(l.EnforceAuthSchemes, "sasl") {
-		l.EnforceAuthSchemes = append(l.EnforceAuthSchemes, "sasl")
 	}
 	if l.SASLProvider && l.JAASFile == "" {
 		l.notef(slog.LevelWarn, "the SASL authProvider is set, but no client can use it without %s", keyJAASFile)
