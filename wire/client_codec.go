@@ -22,15 +22,10 @@ type RequestEncoder struct {
 // ZooKeeper's protocol, r and all inside it must be InZooKeeper.
 func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 	if e.Protocol == ZooKeeper {
-		return appendZKRequest(dst, r)
+		dst, _ = AppendZooKeeperRequest(dst, r.ID, r)
+		return dst
 	}
-	if !e.frame.hasRoom(dst) || r.ID != e.nextID {
-		dst = binary.AppendUvarint(e.frame.begin(dst), uint64(r.ID))
-		dst = binary.AppendUvarint(dst, uint64(e.Acked))
-	}
-	if e.nextID = r.ID; r.ID != 0 {
-		e.nextID++
-	}
+	dst = e.number(dst, r.ID)
 	// The size is known only afterwards, so guess its width and move the body if wrong.
 	guess := 1
 	if len(r.Data)+len(r.Path) >= 0x7a {
@@ -47,6 +42,23 @@ func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 		dst = dst[:start+width+size]
 	}
 	copy(dst[start:], prefix[:width])
+	return dst
+}
+
+// AppendBody is Append for a native request that AppendRequestBody has encoded.
+func (e *RequestEncoder) AppendBody(dst []byte, id int64, body []byte) []byte {
+	return appendText(e.number(dst, id), body)
+}
+
+// number gives the next request its id, which takes a new frame unless it follows the last.
+func (e *RequestEncoder) number(dst []byte, id int64) []byte {
+	if !e.frame.hasRoom(dst) || id != e.nextID {
+		dst = binary.AppendUvarint(e.frame.begin(dst), uint64(id))
+		dst = binary.AppendUvarint(dst, uint64(e.Acked))
+	}
+	if e.nextID = id; id != 0 {
+		e.nextID++
+	}
 	return dst
 }
 

@@ -73,8 +73,10 @@ func zkCode(r *Request) int32 {
 
 // ZooKeeperXid is the xid that carries r in ZooKeeper's protocol, and so the ID
 // of its reply.
-func ZooKeeperXid(r *Request) int32 {
-	switch r.Op {
+func ZooKeeperXid(r *Request) int32 { return zkXid(r.Op, r.ID) }
+
+func zkXid(op Op, id int64) int32 {
+	switch op {
 	case OpPing:
 		return zkPingXid
 	case OpAuth:
@@ -82,13 +84,15 @@ func ZooKeeperXid(r *Request) int32 {
 	case OpSetWatches:
 		return zkSetWatchesXid
 	}
-	return int32(r.ID & (1<<31 - 1))
+	return int32(id & (1<<31 - 1))
 }
 
-func appendZKRequest(dst []byte, r *Request) []byte {
-	code := zkCode(r)
-	b := appendInt32(appendInt32(appendInt32(dst, 0), ZooKeeperXid(r)), code)
-	return closeFrame(appendZKRequestBody(b, r, code), len(dst))
+// AppendZooKeeperRequest appends r as a frame of ZooKeeper's protocol, with id
+// in place of its own, and returns the xid of its reply too.
+func AppendZooKeeperRequest(dst []byte, id int64, r *Request) ([]byte, int32) {
+	code, xid := zkCode(r), zkXid(r.Op, id)
+	b := appendInt32(appendInt32(appendInt32(dst, 0), xid), code)
+	return closeFrame(appendZKRequestBody(b, r, code), len(dst)), xid
 }
 
 func appendZKRequestBody(b []byte, r *Request, code int32) []byte {

@@ -1,0 +1,173 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// Session is what another client needs to resume a session. It is a secret.
+type Session struct {
+	ID       int64
+	Password [wire.PasswordBytes]byte
+	LastZxid int64 // keeps the new client from reading older state
+}
+
+// Client is a session with an ensemble.
+//
+// One goroutine, the reader, connects, decodes replies and calls handlers. Each
+// connection also has a writer, which sends whatever callers have queued.
+type Client struct {
+	config config
+	hosts  []string
+	chroot string
+
+	life context.Context // its cause says why the client ended
+	end  context.CancelCauseFunc
+	done chan struct{} // closed once nothing is pending any more
+	kick chan struct{} // wakes the writer
+	turn chan struct{} // held by the first of the callers that wait for room
+	room chan struct{} // wakes that caller
+
+	nextHost atomic.Int64
+	seenZxid atomic.Int64 // the newest state that anything has shown
+
+	// These belong to the reader.
+	repliedZxid  int64 // every notification up to here has arrived
+	localSession bool  // only a read-only server knows the session
+	credentials  []credential
+
+	// The tables below may take mu while they hold their own lock.
+	watches watchTable
+	streams streamTable
+	leases  leaseTable
+
+	mu              sync.Mutex
+	queue           queue
+	waiters         int   // callers that wait for room
+	flushDue        bool  // someone is about to send, so a kick is needless
+	refusal         error // set once no more requests are taken
+	protocol        wire.Protocol
+	maxRequestBytes int
+	session         Session
+	timeout         time.Duration
+	server          string
+	state           State
+	listeners       map[chan State]func() bool
+}
+
+// Connect opens a session with one of the servers in address, which has the
+// form "host:port,host:port/chroot". The port defaults to 2181 and the chroot
+// is optional. It keeps trying until ctx ends or the session timeout passes;
+// ctx has no effect afterwards.
+func Connect(ctx context.Context, address string, options ...Option) (*Client, error) {
+	settings, err := newConfig(options)
+	if err != nil {
+		return nil, err
+	}
+	hosts, chroot, err := parseAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	c := &Client{
+		config: settings, hosts: hosts, chroot: chroot,
+		done: make(chan struct{}), kick: make(chan struct{}, 1), turn: make(chan struct{}, 1), room: make(chan struct{}, 1),
+		credentials: settings.credentials, protocol: settings.protocol, session: settings.session, timeout: settings.timeout,
+		listeners: map[chan State]func() bool{},
+	}
+	c.seenZxid.Store(settings.session.LastZxid)
+	c.life, c.end = context.WithCancelCause(context.Background())
+	conn, err := c.connectFirst(ctx)
+	if err != nil {
+		c.end(err)
+		return nil, fmt.Errorf("connect to %s: %w", address, err)
+	}
+	c.queue.startAt(conn.welcome.LastWriteID + 1)
+	c.attach(conn)
+	go c.run(conn)
+	return c, nil
+}
+
+// Close ends the session, which deletes its ephemeral nodes, once the requests
+// already made are answered. If no server can be told, it says so, and the
+// session is left to expire.
+func (c *Client) Close() error {
+	c.leases.endAll(ErrClosed) // before anyone else can have what they guard
+	var outcome error
+	c.mu.Lock()
+	if c.refusal == nil {
+		outcome = c.enqueueLocked(&wire.Request{Op: wire.OpCloseSession}, 0, func(r *wire.Reply, err error) {
+			if outcome = err; err == nil && r.Err != wire.OK {
+				outcome = r.Err
+			}
+			c.end(ErrClosed)
+		})
+		c.refusal = ErrClosed
+	}
+	patience := time.AfterFunc(c.timeout, func() { c.end(ErrClosed) })
+	c.mu.Unlock()
+	<-c.done
+	patience.Stop()
+	if outcome == nil || errors.Is(outcome, ErrSessionExpired) {
+		return nil
+	}
+	return fmt.Errorf("session left to expire: %w", outcome)
+}
+
+// Detach stops the client at once and leaves its session alive, for another
+// client to resume within the session timeout.
+func (c *Client) Detach() Session {
+	c.end(ErrClosed)
+	<-c.done
+	return c.Session()
+}
+
+// Done is closed when the client has ended: closed, expired, or refused for its credentials.
+func (c *Client) Done() <-chan struct{} { return c.done }
+
+// Err says why the client ended, and is nil until then.
+func (c *Client) Err() error { return context.Cause(c.life) }
+
+// Session identifies the session.
+func (c *Client) Session() Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.session
+	s.LastZxid = c.seenZxid.Load()
+	return s
+}
+
+// SessionTimeout is the timeout that the server granted.
+func (c *Client) SessionTimeout() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.timeout
+}
+
+// Protocol is the protocol in use. Once it is ZooKeeper's, it stays so.
+func (c *Client) Protocol() wire.Protocol {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.protocol
+}
+
+// Server is the address of the latest connection.
+func (c *Client) Server() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.server
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

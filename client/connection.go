@@ -1,0 +1,91 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/paddock/paddock/wire"
+)
+
+const (
+	firstBufferBytes = 4 << 10
+	// keptBufferBytes is the most that a connection's buffers hold on to.
+	keptBufferBytes = 1 << 20
+)
+
+// connection is one socket and its codec state.
+type connection struct {
+	socket  net.Conn
+	address string
+	welcome wire.Welcome
+
+	// The reader's side. Bytes from start to end are not yet decoded.
+	in         []byte
+	start, end int
+	decoder    wire.ReplyDecoder
+	reply      wire.Reply
+
+	writing sync.Mutex // guards the rest
+	out     []byte
+	encoder wire.RequestEncoder
+	direct  directWriter
+	busy    bool // something was sent since the last heartbeat
+}
+
+func (c *Client) dial(ctx context.Context, address string) (net.Conn, error) {
+	socket, err := c.config.dial(ctx, "tcp", address)
+	if err != nil || c.config.tls == nil {
+		return socket, err
+	}
+	settings := c.config.tls
+	if settings.ServerName == "" {
+		settings = settings.Clone()
+		settings.ServerName, _, _ = net.SplitHostPort(address)
+	}
+	return tls.Client(socket, settings), nil
+}
+
+// hangUp closes a socket without waiting to say goodbye in TLS.
+func hangUp(socket net.Conn) {
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	socket.Close()
+}
+
+func (conn *connection) timeout() time.Duration {
+	return time.Duration(conn.welcome.Timeout) * time.Millisecond
+}
+
+func (conn *connection) exactlyOnce() bool {
+	return conn.welcome.Features&wire.FeatureExactlyOnce != 0
+}
+
+// fill reads once, with room for need undecoded bytes.
+func (conn *connection) fill(need int) error {
+	rest, size := conn.in[conn.start:conn.end], len(conn.in)
+	if conn.end == size {
+		size = min(2*size, keptBufferBytes)
+	}
+	if size = max(min(size, keptBufferBytes), firstBufferBytes, need, len(rest)+1); size != len(conn.in) {
+		conn.in = make([]byte, size)
+		copy(conn.in, rest)
+	} else if conn.start > 0 {
+		copy(conn.in, rest)
+	}
+	n, err := conn.socket.Read(conn.in[len(rest):])
+	if conn.start, conn.end = 0, len(rest)+n; n > 0 {
+		return nil
+	}
+	return err
+}
+
+// decode reads the next buffered message into conn.reply, if it is all there.
+func (conn *connection) decode(due wire.Op) (bool, error) {
+	n, err := conn.decoder.Decode(conn.in[conn.start:conn.end], due, &conn.reply)
+	conn.start += n
+	return n > 0, err
+}

@@ -1,0 +1,102 @@
+package client
+
+import (
+	"context"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// Future is the result of an operation that may not have finished.
+type Future[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+	zxid  int64
+	op    wire.Op
+	path  string
+}
+
+// Done is closed when the result is there.
+func (f *Future[T]) Done() <-chan struct{} { return f.done }
+
+// Wait returns the result. If ctx ends first the operation goes on, and Wait
+// may be called again.
+func (f *Future[T]) Wait(ctx context.Context) (T, error) {
+	select {
+	case <-f.done:
+	case <-ctx.Done():
+		select {
+		case <-f.done:
+		default:
+			var none T
+			if f.op.IsWrite() {
+				return none, opError(f.op, f.path, outcomeUnknown(ctx.Err()))
+			}
+			return none, opError(f.op, f.path, ctx.Err())
+		}
+	}
+	return f.value, f.err
+}
+
+// Err is Wait without the value.
+func (f *Future[T]) Err(ctx context.Context) error {
+	_, err := f.Wait(ctx)
+	return err
+}
+
+// Zxid is the transaction of a write, or the state that a read saw. It is 0
+// until a server has replied.
+func (f *Future[T]) Zxid() int64 {
+	select {
+	case <-f.done:
+		return f.zxid
+	default:
+		return 0
+	}
+}
+
+// start submits o. The reader calls result with a reply that o counts as success.
+func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply) T) *Future[T] {
+	f := &Future[T]{done: make(chan struct{}), op: o.request.Op, path: o.path}
+	finish := func(err error) {
+		if f.err = err; err != nil && o.watcher != nil {
+			o.watcher.end(err)
+		}
+		close(f.done)
+	}
+	var handler Handler
+	handler = func(r *wire.Reply, err error) {
+		if err == nil && r.Err == ErrReadOvertaken && o.repeatable {
+			if err = c.Chain(&o.request, handler); err == nil {
+				return
+			}
+		}
+		if err != nil {
+			finish(opError(f.op, f.path, err))
+			return
+		}
+		if f.zxid = r.Zxid; r.Err != wire.OK && (r.Err != ErrNoNode || !o.mayBeAbsent) {
+			finish(c.replyError(&o, r))
+			return
+		}
+		if o.watcher != nil {
+			o.watcher.activate(r.Err == ErrNoNode)
+		}
+		f.value = result(r)
+		finish(nil)
+	}
+	if err := c.resolve(&o); err != nil {
+		finish(err)
+		return f
+	}
+	err := ctx.Err()
+	if err == nil {
+		err = c.Submit(ctx, &o.request, handler)
+	}
+	if err != nil {
+		finish(opError(f.op, f.path, err))
+	}
+	return f
+}
+
+func nothing(*wire.Reply) struct{} { return struct{}{} }

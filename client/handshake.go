@@ -1,0 +1,170 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/paddock/paddock/internal/sasl"
+	"github.com/paddock/paddock/wire"
+)
+
+const (
+	minAttemptTime = time.Second
+	// restoreBatchBytes bounds the paths in one setWatches.
+	restoreBatchBytes = 128 << 10
+)
+
+// connectNext tries the next server, and returns a connection that has the
+// session, its identities and its watches.
+func (c *Client) connectNext(ctx context.Context) (*connection, error) {
+	address := c.hosts[(c.nextHost.Add(1)-1)%int64(len(c.hosts))]
+	patience := max(c.SessionTimeout()/time.Duration(len(c.hosts)+1), minAttemptTime)
+	dialing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	socket, err := c.dial(dialing, address)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { hangUp(socket) })()
+	conn := &connection{socket: socket, address: address}
+	conn.direct.open(socket)
+	if err = c.greet(conn, patience); err == nil {
+		err = c.restore(conn)
+	}
+	if err == nil {
+		err = socket.SetDeadline(time.Time{})
+	}
+	if err != nil {
+		hangUp(socket)
+		return nil, fmt.Errorf("%s: %w", address, err)
+	}
+	return conn, nil
+}
+
+func (c *Client) greet(conn *connection, patience time.Duration) error {
+	session := c.Session()
+	if c.localSession {
+		session = Session{LastZxid: session.LastZxid}
+	}
+	hello := wire.Hello{
+		Protocol: c.Protocol(), LastZxid: session.LastZxid, Timeout: int32(c.config.timeout.Milliseconds()),
+		Session: session.ID, Password: session.Password[:], ReadOnly: c.config.readOnly, HasReadOnly: true,
+		Version: wire.NativeVersion, Features: wire.FeatureExactlyOnce,
+	}
+	if err := conn.send(wire.AppendHello(nil, &hello), patience); err != nil {
+		return err
+	}
+	w := &conn.welcome
+	for conn.start == 0 {
+		err := conn.fill(0)
+		if err != nil {
+			return fmt.Errorf("no answer to the handshake: %w", err)
+		}
+		if *w, conn.start, err = wire.DecodeWelcome(conn.in[:conn.end]); err != nil {
+			return err
+		}
+	}
+	switch {
+	case w.Session == 0:
+		return ErrSessionExpired
+	case w.Timeout <= 0 || session.ID != 0 && w.Session != session.ID || w.LastWriteID < 0,
+		w.Protocol == wire.Native && (hello.Protocol != wire.Native || w.Version != wire.NativeVersion):
+		return fmt.Errorf("%w: the welcome does not fit the hello", wire.ErrProtocol)
+	case w.Protocol == wire.ZooKeeper:
+		w.MaxRequestBytes = c.config.zooKeeperRequestBytes
+	}
+	conn.encoder.Protocol, conn.decoder.Protocol = w.Protocol, w.Protocol
+	c.localSession = session.ID == 0 && w.ReadOnly
+	c.mu.Lock()
+	c.session, c.timeout = Session{ID: w.Session, Password: w.Password}, conn.timeout()
+	c.mu.Unlock()
+	c.leases.shorten(leaseLength(w.Protocol, conn.timeout()))
+	return nil
+}
+
+// send writes a message, and allows patience for that and for its answer.
+func (conn *connection) send(message []byte, patience time.Duration) error {
+	if err := conn.socket.SetDeadline(time.Now().Add(patience)); err != nil {
+		return err
+	}
+	_, err := conn.socket.Write(message)
+	return err
+}
+
+// restore gives a new connection what the last one had.
+func (c *Client) restore(conn *connection) error {
+	if login := c.config.sasl; login != nil {
+		if err := c.logIn(conn, login); err != nil {
+			return fmt.Errorf("SASL: %w", err)
+		}
+	}
+	for _, cred := range c.credentials {
+		if _, err := c.exchange(conn, cred.request()); err != nil {
+			return fmt.Errorf("scheme %q: %w", cred.scheme, err)
+		}
+	}
+	const bytesPerWatch = 4
+	budget := min(restoreBatchBytes, conn.welcome.MaxRequestBytes/2)
+	for watches := c.watches.active(); len(watches) > 0; {
+		n := 1
+		for size := len(watches[0].Path); n < len(watches); n++ {
+			if size += len(watches[n].Path) + bytesPerWatch; size > budget {
+				break
+			}
+		}
+		if _, err := c.exchange(conn, &wire.Request{Op: wire.OpSetWatches, Zxid: c.repliedZxid, Watches: watches[:n]}); err != nil {
+			return fmt.Errorf("restore watches: %w", err)
+		}
+		watches = watches[n:]
+	}
+	return nil
+}
+
+func (cred credential) request() *wire.Request {
+	return &wire.Request{Op: wire.OpAuth, Scheme: []byte(cred.scheme), Data: []byte(cred.secret)}
+}
+
+func (c *Client) logIn(conn *connection, login *saslLogin) error {
+	challenge, err := c.exchange(conn, &wire.Request{Op: wire.OpSASL, Data: []byte{}})
+	if err != nil {
+		return err
+	}
+	response, verify, err := sasl.Respond(challenge, login.user, login.password, rand.Reader)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrAuthFailed, err)
+	}
+	proof, err := c.exchange(conn, &wire.Request{Op: wire.OpSASL, Data: response})
+	if err != nil {
+		return err
+	}
+	if err := verify(proof); err != nil {
+		return fmt.Errorf("%w: %w", ErrAuthFailed, err)
+	}
+	return nil
+}
+
+// exchange makes a request that belongs to conn alone, and returns its reply's
+// borrowed data. It leaves repliedZxid alone, since watches are not yet back.
+func (c *Client) exchange(conn *connection, request *wire.Request) ([]byte, error) {
+	message := conn.encoder.Append(nil, request)
+	conn.encoder.Seal(message)
+	err := conn.send(message, max(conn.timeout()/2, minAttemptTime))
+	for err == nil {
+		var ok bool
+		switch ok, err = conn.decode(request.Op); {
+		case err != nil:
+		case !ok:
+			err = conn.fill(conn.decoder.Need)
+		case c.deliverEvent(&conn.reply):
+		case conn.reply.Err == wire.ErrAuthRequired:
+			err = fmt.Errorf("%w: %w", ErrAuthFailed, conn.reply.Err)
+		case conn.reply.Err != wire.OK:
+			err = conn.reply.Err
+		default:
+			return conn.reply.Data, nil
+		}
+	}
+	return nil, err
+}

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"time"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// Defaults of the options.
+const (
+	DefaultSessionTimeout = 10 * time.Second
+	DefaultWindow         = wire.WindowRequests
+	DefaultWatchBuffer    = 1024
+	// DefaultZooKeeperRequestBytes is the default of ZooKeeper's jute.maxbuffer.
+	DefaultZooKeeperRequestBytes = 1<<20 - 1
+)
+
+// Option configures [Connect].
+type Option func(*config)
+
+type credential struct{ scheme, secret string }
+
+type saslLogin struct{ user, password string }
+
+type config struct {
+	timeout               time.Duration
+	window                int
+	watchBuffer           int
+	zooKeeperRequestBytes int
+	protocol              wire.Protocol
+	readOnly, failFast    bool
+	session               Session
+	credentials           []credential
+	sasl                  *saslLogin
+	tls                   *tls.Config
+	dial                  func(ctx context.Context, network, address string) (net.Conn, error)
+	log                   *slog.Logger
+}
+
+func newConfig(options []Option) (config, error) {
+	c := config{
+		timeout: DefaultSessionTimeout, window: DefaultWindow, watchBuffer: DefaultWatchBuffer,
+		zooKeeperRequestBytes: DefaultZooKeeperRequestBytes, protocol: wire.Native,
+		dial: new(net.Dialer).DialContext, log: slog.New(slog.DiscardHandler),
+	}
+	for _, option := range options {
+		option(&c)
+	}
+	switch {
+	case c.timeout < time.Millisecond || c.timeout.Milliseconds() > math.MaxInt32:
+		return c, fmt.Errorf("session timeout %v is not between 1ms and 24 days", c.timeout)
+	case c.window < 1 || c.watchBuffer < 1 || c.zooKeeperRequestBytes < 1:
+		return c, errors.New("the window, the watch buffer and the request limit must be positive")
+	}
+	return c, nil
+}
+
+// WithSessionTimeout asks for a session timeout. The server may clamp it.
+func WithSessionTimeout(d time.Duration) Option { return func(c *config) { c.timeout = d } }
+
+// WithSession resumes a session, taking it from any client that still has it.
+func WithSession(s Session) Option { return func(c *config) { c.session = s } }
+
+// WithAuth presents a credential on every connection.
+func WithAuth(scheme string, secret []byte) Option {
+	return func(c *config) { c.credentials = append(c.credentials, credential{scheme, string(secret)}) }
+}
+
+// WithDigest authenticates in the digest scheme.
+func WithDigest(user, password string) Option { return WithAuth("digest", []byte(user+":"+password)) }
+
+// WithSASL authenticates with SASL DIGEST-MD5.
+func WithSASL(user, password string) Option {
+	return func(c *config) { c.sasl = &saslLogin{user, password} }
+}
+
+// WithTLS connects over TLS. An empty ServerName means each server's host.
+func WithTLS(settings *tls.Config) Option { return func(c *config) { c.tls = settings } }
+
+// WithReadOnly accepts a server that has lost its quorum, until one that has a
+// quorum is found. A session that began on a read-only server is then replaced.
+func WithReadOnly() Option { return func(c *config) { c.readOnly = true } }
+
+// WithZooKeeperProtocol speaks ZooKeeper's protocol even to Paddock.
+func WithZooKeeperProtocol() Option { return func(c *config) { c.protocol = wire.ZooKeeper } }
+
+// WithZooKeeperRequestBytes states the servers' jute.maxbuffer, which
+// ZooKeeper's protocol does not tell. Larger requests fail with [ErrTooLarge].
+func WithZooKeeperRequestBytes(n int) Option {
+	return func(c *config) { c.zooKeeperRequestBytes = n }
+}
+
+// WithWindow bounds the unanswered requests. Further callers wait for room.
+func WithWindow(requests int) Option { return func(c *config) { c.window = requests } }
+
+// WithWatchBuffer sets how many events a persistent watcher may fall behind.
+func WithWatchBuffer(events int) Option { return func(c *config) { c.watchBuffer = events } }
+
+// WithFailFast makes Connect try each server only once.
+func WithFailFast() Option { return func(c *config) { c.failFast = true } }
+
+// WithDialer replaces the function that opens connections.
+func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
+	return func(c *config) { c.dial = dial }
+}
+
+// WithLogger logs connections and their failures.
+func WithLogger(log *slog.Logger) Option { return func(c *config) { c.log = log } }

@@ -1,0 +1,206 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/paddock/paddock/wire"
+)
+
+const (
+	minBackoff = 10 * time.Millisecond
+	maxBackoff = time.Second
+	// stallTimeouts is for how many session timeouts requests wait for a working connection.
+	stallTimeouts = 2
+	// quorumSearchInterval is how often a read-only client asks another server.
+	quorumSearchInterval = time.Second
+)
+
+// backoff spaces attempts ever wider, with jitter.
+type backoff struct{ limit time.Duration }
+
+func (b *backoff) wait(ctx context.Context, sessionTimeout time.Duration) {
+	b.limit = max(min(2*b.limit, maxBackoff, sessionTimeout/8), minBackoff)
+	select {
+	case <-time.After(b.limit/2 + rand.N(b.limit/2)):
+	case <-ctx.Done():
+	}
+}
+
+// isFinal reports whether another server would give the same answer.
+func isFinal(err error) bool {
+	return errors.Is(err, ErrSessionExpired) || errors.Is(err, ErrAuthFailed)
+}
+
+func (c *Client) connectFirst(ctx context.Context) (*connection, error) {
+	var pause backoff
+	var failure error
+	giveUp := time.Now().Add(c.config.timeout)
+	for attempt := 1; ctx.Err() == nil; attempt++ {
+		conn, err := c.connectNext(ctx)
+		if err == nil || isFinal(err) {
+			return conn, err
+		}
+		if ctx.Err() == nil {
+			failure = err
+		}
+		if attempt%len(c.hosts) == 0 {
+			if c.config.failFast && failure != nil || time.Now().After(giveUp) {
+				return nil, err
+			}
+			pause.wait(ctx, c.config.timeout)
+		}
+	}
+	if failure == nil {
+		return nil, ctx.Err()
+	}
+	return nil, fmt.Errorf("%w: %w", ctx.Err(), failure)
+}
+
+// outage is a time in which no request is answered, though connections may come and go.
+type outage struct {
+	since time.Time
+	pause backoff
+}
+
+// run is the reader: it serves one connection after another until the client ends.
+func (c *Client) run(conn *connection) {
+	defer c.finish()
+	var down outage
+	for conn != nil {
+		before, began := c.pending(), time.Now()
+		err := c.serve(conn)
+		if c.life.Err() != nil {
+			return
+		}
+		c.config.log.Warn("connection lost", "server", conn.address, "error", err)
+		c.setState(StateDisconnected)
+		c.mu.Lock()
+		c.queue.rewind()
+		after := c.queue
+		c.mu.Unlock()
+		if !conn.exactlyOnce() {
+			c.failCalls(after.neverSent, fmt.Errorf("%w (%v)", ErrConnectionLost, err)) //nolint:errorlint // the socket's error is detail, not a cause to test for
+		}
+		if after.head > before.head || before.len() == 0 || down.since.IsZero() {
+			down.since = time.Now()
+		}
+		if time.Since(began) > maxBackoff || after.head > before.head {
+			down.pause = backoff{}
+		}
+		conn = c.reconnect(&down)
+	}
+}
+
+// reconnect returns nil once the client has ended.
+func (c *Client) reconnect(down *outage) *connection {
+	for attempt := 0; c.life.Err() == nil; attempt++ {
+		timeout := c.SessionTimeout()
+		if waited := time.Since(down.since); waited > stallTimeouts*timeout {
+			// The session outlives an outage of the whole ensemble, so only the calls end.
+			c.failCalls(c.pending().tail, fmt.Errorf("%w: no server has answered for %v", ErrConnectionLost, waited.Round(time.Millisecond)))
+			down.since = time.Now()
+		}
+		if attempt%len(c.hosts) == 0 {
+			if attempt > 0 && c.closing() {
+				c.end(ErrClosed)
+			}
+			down.pause.wait(c.life, timeout)
+		}
+		conn, err := c.connectNext(c.life)
+		if err == nil {
+			c.attach(conn)
+			c.watches.reconnected()
+			c.streams.reconnected()
+			return conn
+		}
+		if c.config.log.Debug("cannot connect", "error", err); isFinal(err) {
+			c.end(err)
+		}
+	}
+	return nil
+}
+
+func (c *Client) closing() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refusal != nil
+}
+
+// attach makes conn the connection that queued calls go to.
+func (c *Client) attach(conn *connection) {
+	w := &conn.welcome
+	c.mu.Lock()
+	var unusable int64 // calls before this id cannot go to conn
+	if w.Protocol != c.protocol {
+		unusable = c.queue.tail
+	} else if !conn.exactlyOnce() {
+		unusable = c.queue.neverSent
+	}
+	c.protocol, c.maxRequestBytes, c.server = w.Protocol, w.MaxRequestBytes, conn.address
+	c.mu.Unlock()
+	c.failCalls(unusable, fmt.Errorf("%w, and %s cannot take over the request", ErrConnectionLost, conn.address))
+	c.config.log.Info("connected", "server", conn.address, "protocol", w.Protocol.String(), "session", fmt.Sprintf("%#x", uint64(w.Session)))
+	if w.ReadOnly {
+		c.setState(StateReadOnly)
+	} else {
+		c.setState(StateConnected)
+	}
+}
+
+// finish ends everything that waits on the client.
+func (c *Client) finish() {
+	cause := context.Cause(c.life)
+	c.leases.endAll(cause)
+	c.mu.Lock()
+	c.refusal = cause
+	c.mu.Unlock()
+	if errors.Is(cause, wire.ErrSessionExpired) {
+		c.setState(StateExpired)
+	} else {
+		c.setState(StateClosed)
+	}
+	c.failCalls(c.pending().tail, cause)
+	c.watches.endAll(cause)
+	c.streams.endAll(cause)
+	close(c.done)
+}
+
+// seekQuorum returns when a server other than conn's has a quorum, having made it the next to try.
+func (c *Client) seekQuorum(ctx context.Context, conn *connection) error {
+	tick := time.NewTicker(quorumSearchInterval)
+	defer tick.Stop()
+	for i := 0; ; i = (i + 1) % len(c.hosts) {
+		if c.hosts[i] == conn.address && len(c.hosts) > 1 {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick.C:
+		}
+		if c.hosts[i] != conn.address && c.hasQuorum(ctx, c.hosts[i]) {
+			c.nextHost.Store(int64(i))
+			return fmt.Errorf("moving to %s, which has a quorum", c.hosts[i])
+		}
+	}
+}
+
+func (c *Client) hasQuorum(ctx context.Context, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, minAttemptTime)
+	defer cancel()
+	socket, err := c.dial(ctx, address)
+	if err != nil {
+		return false
+	}
+	context.AfterFunc(ctx, func() { hangUp(socket) })
+	var answer [2]byte
+	if _, err = io.WriteString(socket, "isro"); err == nil {
+		_, err = io.ReadFull(socket, answer[:])
+	}
+	return err == nil && string(answer[:]) == "rw"
+}

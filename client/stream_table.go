@@ -1,0 +1,137 @@
+package client
+
+import (
+	"bytes"
+	"errors"
+	"sync"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// streamTable holds a client's streams. Each opening on the server has a fresh
+// id, so that the late events of an earlier one match nothing.
+type streamTable struct {
+	mu     sync.Mutex
+	all    map[*Stream]struct{}
+	byID   map[uint32]*Stream
+	lastID uint32
+}
+
+func (t *streamTable) add(s *Stream) {
+	if t.all == nil {
+		t.all, t.byID = map[*Stream]struct{}{}, map[uint32]*Stream{}
+	}
+	t.all[s] = struct{}{}
+	t.open(s)
+}
+
+// open asks the server for the changes after s.position.
+func (t *streamTable) open(s *Stream) {
+	t.forget(s)
+	for t.lastID++; t.lastID == 0 || t.byID[t.lastID] != nil; {
+		t.lastID++
+	}
+	id := t.lastID
+	s.id, t.byID[id] = id, s
+	s.request.Stream, s.request.Zxid = id, s.position
+	err := s.client.Chain(&s.request, func(r *wire.Reply, err error) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		switch {
+		case s.id != id:
+		case errors.Is(err, ErrConnectionLost) && s.position != fromNow:
+			t.open(s)
+		case err != nil:
+			t.fail(s, err)
+		case r.Err != wire.OK:
+			t.fail(s, r.Err)
+		default:
+			if s.open = true; s.position == fromNow {
+				s.position = r.Zxid
+			}
+			signal(s.wake)
+		}
+	})
+	if err != nil {
+		t.fail(s, err)
+	}
+}
+
+func (t *streamTable) forget(s *Stream) {
+	delete(t.byID, s.id)
+	s.id, s.open = 0, false
+}
+
+// pause closes the stream on the server.
+func (t *streamTable) pause(s *Stream) {
+	if s.id != 0 {
+		_ = s.client.Chain(&wire.Request{Op: wire.OpCloseStream, Stream: s.id}, ignoreReply) // refused only when the server's end is gone too
+		t.forget(s)
+	}
+}
+
+// fail ends a stream that the server no longer has.
+func (t *streamTable) fail(s *Stream, cause error) {
+	t.forget(s)
+	t.end(s, opError(wire.OpOpenStream, s.path, cause))
+}
+
+func (t *streamTable) end(s *Stream, cause error) {
+	if t.pause(s); s.err == nil {
+		s.err = cause
+	}
+	delete(t.all, s)
+	signal(s.wake)
+}
+
+func (t *streamTable) receive(r *wire.Reply) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.byID[r.Stream]
+	switch {
+	case s == nil:
+		return
+	case r.Err != wire.OK:
+		t.fail(s, r.Err)
+		return
+	case r.Zxid <= s.position:
+		return
+	}
+	s.position = r.Zxid
+	signal(s.wake)
+	if len(r.Entries) == 0 {
+		return
+	}
+	update := Update{Zxid: r.Zxid, Changes: make([]Change, len(r.Entries))}
+	for i := range r.Entries {
+		e := &r.Entries[i]
+		update.Changes[i] = newChange(EventType(e.Event), s.client.clientPath(e.Path), bytes.Clone(e.Data), &e.Stat)
+	}
+	s.updates = append(s.updates, update)
+	if s.bytes += update.size(); s.bytes > s.config.bufferBytes {
+		t.pause(s)
+	}
+}
+
+func newChange(kind EventType, path string, data []byte, stat *Stat) Change {
+	return Change{Type: kind, Path: path, Data: data, Version: stat.Version, Mzxid: stat.Mzxid, Mtime: stat.Mtime}
+}
+
+// reconnected reopens what the last connection had. An unanswered opening is resent like any request.
+func (t *streamTable) reconnected() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for s := range t.all {
+		if s.open {
+			t.open(s)
+		}
+	}
+}
+
+func (t *streamTable) endAll(cause error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for s := range t.all {
+		t.fail(s, cause)
+	}
+}
