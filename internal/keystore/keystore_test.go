@@ -110,6 +110,20 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestDamagedJKS(t *testing.T) {
+	ca := keystoretest.NewCA(t)
+	keys, _ := encodings(ca, ca.Issue(t, "node"))
+	for i := len(jksMagic); i < len(keys["s.jks"]); i++ {
+		damaged := bytes.Clone(keys["s.jks"])
+		damaged[i] ^= 0xff
+		for _, data := range [][]byte{damaged, damaged[:i]} {
+			if _, err := (content{data: string(data), password: password}).identity(); err == nil {
+				t.Fatalf("damage at offset %d was accepted", i)
+			}
+		}
+	}
+}
+
 func TestWhoGetsIn(t *testing.T) {
 	ca, other := keystoretest.NewCA(t), keystoretest.NewCA(t)
 	good := ca.Issue(t, "good")

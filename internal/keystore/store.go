@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto"
+	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -141,9 +142,12 @@ func (c content) decodePKCS12() (e entries, err error) {
 }
 
 func (c content) decodeJKS() (e entries, err error) {
+	if !c.sealedAsJKS() {
+		return e, errors.New("wrong password or damaged JKS file")
+	}
 	store := jks.New(jks.WithOrderedAliases())
 	if err := store.Load(strings.NewReader(c.data), []byte(c.password)); err != nil {
-		return e, fmt.Errorf("wrong password or damaged JKS file: %w", err)
+		return e, fmt.Errorf("JKS: %w", err)
 	}
 	for _, alias := range store.Aliases() {
 		var chain []jks.Certificate
@@ -170,6 +174,18 @@ func (c content) decodeJKS() (e entries, err error) {
 		}
 	}
 	return e, nil
+}
+
+// sealedAsJKS checks the digest that ends a JKS file. The library does so only
+// after it has allocated whatever a damaged length field asks for.
+func (c content) sealedAsJKS() bool {
+	var sealed []byte
+	for _, b := range []byte(c.password) {
+		sealed = append(sealed, 0, b)
+	}
+	end := max(len(c.data)-sha1.Size, 0)
+	sum := sha1.Sum(append(append(sealed, "Mighty Aphrodite"...), c.data[:end]...))
+	return string(sum[:]) == c.data[end:]
 }
 
 func (e *entries) addCertificate(der []byte) error {
