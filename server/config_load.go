@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/encoding/charmap"
 )
 
 // Notice is something an operator should hear about a configuration that is
@@ -96,6 +98,9 @@ func (l *configLoader) load(path string, overrides map[string]string, environ []
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.given)) {
 		value := l.given[key]
+		if raw, err := charmap.ISO8859_1.NewEncoder().String(value); err == nil && raw != value && utf8.ValidString(raw) {
+			l.notef(slog.LevelWarn, `%.80q: its UTF-8 is read as ISO-8859-1, as ZooKeeper does; write \uXXXX, or save the file with a byte-order mark`, key)
+		}
 		if err := l.apply(key, value); err != nil && strings.Contains(value, "#") {
 			return Config{}, fmt.Errorf("%w (a # starts a comment only at the start of a line)", err)
 		} else if err != nil {

@@ -181,6 +181,17 @@ func TestConfigAsEditorsSaveIt(t *testing.T) {
 	}
 }
 
+func TestConfigEncodings(t *testing.T) {
+	for _, text := range []string{"dataLogDir=/\xe9\n", `dataLogDir=/\u00e9` + "\n", "\ufeffdataLogDir=/é\n"} {
+		if c, notices := mustLoadConfig(t, text+minimalConfig); c.DataLogDir != "/é" || len(notices) > 0 {
+			t.Errorf("%q: got %q, %v", text, c.DataLogDir, notices)
+		}
+	}
+	if _, notices := mustLoadConfig(t, minimalConfig+"dataLogDir=/é"); len(notices) != 1 || !strings.Contains(notices[0].Text, "ISO-8859-1") {
+		t.Errorf("UTF-8 without a mark: %v", notices)
+	}
+}
+
 func TestConfigPrecedence(t *testing.T) {
 	path := writeConfigFile(t, t.TempDir(), "zoo.cfg", minimalConfig+"tickTime=1\nsnapCount=1\ninitLimit=1")
 	c, notices, err := LoadConfig(path, map[string]string{"tickTime": "3"}, []string{
