@@ -53,7 +53,23 @@ type Arena struct {
 	short, long pagePool
 	heapBytes   int
 	usedBytes   int64
+	filling     bool
 	mapped      mappings
+}
+
+// BeginFill says that the arena will grow quickly, so that a goroutine can
+// prepare its memory.
+func (a *Arena) BeginFill() { a.filling = true }
+
+// EndFill undoes BeginFill, and returns what was prepared in vain.
+func (a *Arena) EndFill() {
+	if a.filling {
+		a.filling = false
+		a.mapped.faulting.Wait()
+		for _, page := range a.short.cold {
+			discard(page)
+		}
+	}
 }
 
 func classOf(n int) (class, slotBytes int) {
@@ -187,8 +203,11 @@ func (a *Arena) newPage(slotBytes int) (memory []byte, mapped bool) {
 	}
 	if len(*pages) == 0 {
 		fresh := a.mapped.add(mappingBytes)
-		if pool == &a.short && len(a.mapped) > 1 {
+		if pool == &a.short && len(a.mapped.all) > 1 {
 			preferHugePages(fresh)
+		}
+		if pool == &a.short && a.filling {
+			a.mapped.prefault(fresh)
 		}
 		for end := len(fresh); end > 0; end -= pageBytes {
 			*pages = append(*pages, fresh[end-pageBytes:end])

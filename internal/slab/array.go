@@ -3,7 +3,7 @@ package slab
 import "unsafe"
 
 const (
-	chunkShift     = 18
+	chunkShift     = 19
 	chunkItems     = 1 << chunkShift
 	heapArrayBytes = 64 << 10
 )
@@ -13,8 +13,13 @@ const (
 type Array[T any] struct {
 	chunks   [][]T
 	len, cap uint32
+	expected int
 	mapped   mappings
 }
+
+// Expect says that the array will soon have n items, so that a goroutine can
+// prepare their memory. 0 withdraws that.
+func (a *Array[T]) Expect(n int) { a.expected = n }
 
 // Len returns the number of items.
 func (a *Array[T]) Len() uint32 { return a.len }
@@ -39,22 +44,31 @@ func (a *Array[T]) extend() {
 	case a.cap >= 1<<31:
 		panic("slab: more than 2^31 items")
 	case a.cap >= chunkItems:
-		memory := a.mapped.add(chunkItems * itemBytes)
-		preferHugePages(memory)
-		a.chunks = append(a.chunks, View[T](memory, chunkItems))
+		a.chunks = append(a.chunks, a.mapChunk(int(a.cap), itemBytes))
 		a.cap += chunkItems
 	default:
 		var first []T
 		if 2*int(a.cap)*itemBytes <= heapArrayBytes {
 			first = make([]T, 2*a.cap)
 		} else {
-			memory := a.mapped.add(chunkItems * itemBytes)
-			preferHugePages(memory[min(hugePageBytes, len(memory)):])
-			first = View[T](memory, chunkItems)
+			first = a.mapChunk(0, itemBytes)
 		}
 		copy(first, a.chunks[0])
 		a.chunks[0], a.cap = first, uint32(len(first))
 	}
+}
+
+func (a *Array[T]) mapChunk(start, itemBytes int) []T {
+	memory := a.mapped.add(chunkItems * itemBytes)
+	if start > 0 {
+		preferHugePages(memory)
+	} else {
+		preferHugePages(memory[min(hugePageBytes, len(memory)):]) // a short array stays small
+	}
+	if a.expected > start {
+		a.mapped.prefault(memory[:min(a.expected-start, chunkItems)*itemBytes])
+	}
+	return View[T](memory, chunkItems)
 }
 
 // Close empties the array and frees its memory.

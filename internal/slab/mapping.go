@@ -9,6 +9,8 @@ package slab
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,7 +18,10 @@ import (
 const hugePageBytes = 2 << 20
 
 // mappings is the memory that one container has taken from the system.
-type mappings [][]byte
+type mappings struct {
+	all      [][]byte
+	faulting sync.WaitGroup
+}
 
 // add maps zeroed memory, which costs nothing until it is touched.
 func (m *mappings) add(bytes int) []byte {
@@ -24,12 +29,23 @@ func (m *mappings) add(bytes int) []byte {
 	if err != nil {
 		panic(fmt.Sprintf("out of memory: mapping %d bytes: %v", bytes, err))
 	}
-	*m = append(*m, memory)
+	m.all = append(m.all, memory)
 	return memory
 }
 
-func (m mappings) close() {
-	for _, memory := range m {
+// prefault has another core take the page faults of memory that is about to be filled.
+func (m *mappings) prefault(memory []byte) {
+	m.faulting.Go(func() {
+		// In pieces, since the call holds up other mappings.
+		for piece := range slices.Chunk(memory, hugePageBytes) {
+			populate(piece)
+		}
+	})
+}
+
+func (m *mappings) close() {
+	m.faulting.Wait()
+	for _, memory := range m.all {
 		if err := unix.Munmap(memory); err != nil {
 			panic(fmt.Sprintf("unmapping %d bytes: %v", len(memory), err))
 		}

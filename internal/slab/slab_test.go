@@ -69,8 +69,8 @@ func TestFreedPagesServeOtherSizes(t *testing.T) {
 			a.Free(h)
 		}
 	}
-	if len(a.mapped) != 2 {
-		t.Errorf("24 MiB at a time took %d mappings of 16 MiB", len(a.mapped))
+	if len(a.mapped.all) != 2 {
+		t.Errorf("24 MiB at a time took %d mappings of 16 MiB", len(a.mapped.all))
 	}
 }
 

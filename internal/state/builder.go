@@ -35,7 +35,7 @@ func (b *Builder) Close() {
 func (b *Builder) State() *State { return b.s }
 
 // Reserve prepares for about this many nodes.
-func (b *Builder) Reserve(nodes int) { b.s.Tree.Reserve(nodes) }
+func (b *Builder) Reserve(nodes int) { b.s.Tree.BeginLoad(nodes) }
 
 // PutNode adds a node below an existing parent, or overwrites all of a node but
 // its children.
@@ -157,6 +157,7 @@ func (b *Builder) Finish(zxid int64) (*State, error) {
 			}
 		}
 	}
+	s.Tree.EndLoad()
 	s.Zxid, b.s = zxid, nil
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"testing"
+	"time"
 )
 
 // fill adds /bench with count children that have 12-byte names and 100 bytes of data.
@@ -29,7 +30,7 @@ func filled(count int) (*Tree, [][]byte) {
 }
 
 func BenchmarkFind(b *testing.B) {
-	for _, count := range []int{10_000, 1_000_000} {
+	for _, count := range []int{100, 10_000, 1_000_000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			t, paths := filled(count)
 			defer t.Close()
@@ -87,4 +88,19 @@ func processBytes(b *testing.B) int {
 		b.Fatal(err)
 	}
 	return resident * os.Getpagesize()
+}
+
+func BenchmarkLongestInsert(b *testing.B) {
+	var longest time.Duration
+	data, name := make([]byte, 100), make([]byte, 0, 12)
+	for b.Loop() {
+		t := New()
+		for i := range int64(3_000_000) {
+			start := time.Now()
+			t.Insert(Root, strconv.AppendInt(name, 1e11+i, 10), data, nil, Meta{})
+			longest = max(longest, time.Since(start))
+		}
+		t.Close()
+	}
+	b.ReportMetric(longest.Seconds()*1000, "longest-ms")
 }

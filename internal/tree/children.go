@@ -118,15 +118,28 @@ func (t *Tree) sortsLast(parent Ref, name []byte) bool {
 	if b == nil {
 		return true
 	}
+	p := t.lastLeaf(b)
+	return bytes.Compare(t.Name(itemsOf[Ref](t, p)[p.count-1]), name) < 0
+}
+
+func (t *Tree) lastLeaf(b *branch) *page {
 	p := &b.top
 	for range b.height {
 		p = &itemsOf[page](t, p)[p.count-1]
 	}
-	return bytes.Compare(t.Name(itemsOf[Ref](t, p)[p.count-1]), name) < 0
+	return p
 }
 
 func (t *Tree) addChild(b *branch, r Ref, name []byte, last bool) {
 	b.children++
+	if last && b.top.count > 0 {
+		// Sequential names and loads mostly land in a page that has room.
+		if p := t.lastLeaf(b); int(p.count) < roomFor(p.count) {
+			p.count++
+			itemsOf[Ref](t, p)[p.count-1] = r
+			return
+		}
+	}
 	if right := t.addBelow(&b.top, b.height, r, name, last); right.count > 0 {
 		left := b.top
 		b.top = page{first: left.first}

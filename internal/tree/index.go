@@ -39,11 +39,36 @@ func (t *Tree) Child(parent Ref, name []byte) Ref {
 		}
 		r = n.next
 	}
+	for _, r := range t.unlinked {
+		if n := t.node(r); n.hash == hash && n.parent == parent && bytes.Equal(t.Name(r), name) {
+			return r
+		}
+	}
 	return 0
 }
 
-// Reserve sizes the index for this many nodes, which speeds up a load.
-func (t *Tree) Reserve(nodes int) {
+// BeginLoad prepares for about this many nodes. Until EndLoad, inserts are
+// faster and lookups slower: new nodes enter the index in groups, so that their
+// cache misses overlap. For a large load, other goroutines prepare the memory.
+func (t *Tree) BeginLoad(nodes int) {
+	const manyNodes = 50_000
+	if nodes >= manyNodes {
+		t.nodes.Expect(nodes)
+		t.arena.BeginFill()
+	}
+	t.reserve(nodes)
+	t.loading = true
+}
+
+// EndLoad undoes BeginLoad.
+func (t *Tree) EndLoad() {
+	t.linkWaiting()
+	t.loading = false
+	t.nodes.Expect(0)
+	t.arena.EndFill()
+}
+
+func (t *Tree) reserve(nodes int) {
 	for int(t.buckets.Len()) < nodes {
 		t.splitBucket()
 	}
@@ -79,13 +104,29 @@ func (t *Tree) splitBucket() {
 }
 
 func (t *Tree) index(r Ref, n *node, name []byte) {
-	t.Reserve(t.nodeCount)
-	n.hash = t.hash(n.parent, name)
+	const groupSize = 64
+	t.reserve(t.nodeCount)
+	if n.hash = t.hash(n.parent, name); !t.loading {
+		t.link(r, n)
+	} else if t.unlinked = append(t.unlinked, r); len(t.unlinked) == groupSize {
+		t.linkWaiting()
+	}
+}
+
+func (t *Tree) link(r Ref, n *node) {
 	head := t.bucket(n.hash)
 	n.next, *head = *head, r
 }
 
+func (t *Tree) linkWaiting() {
+	for _, r := range t.unlinked {
+		t.link(r, t.node(r))
+	}
+	t.unlinked = t.unlinked[:0]
+}
+
 func (t *Tree) unindex(r Ref, n *node) {
+	t.linkWaiting()
 	link := t.bucket(n.hash)
 	for *link != r {
 		link = &t.node(*link).next

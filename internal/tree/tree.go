@@ -71,6 +71,8 @@ type Tree struct {
 
 	seed       maphash.Seed
 	multiplier uint64
+	loading    bool
+	unlinked   []Ref // not yet in a bucket, while loading
 
 	freeNode    Ref
 	freeBranch  uint32

@@ -95,6 +95,11 @@ func TestAgainstAPlainMap(t *testing.T) {
 		tr, m := New(), plainTree{"/": {}}
 		empty := tr.ResidentBytes()
 		for step := range 1500 {
+			if step == 0 && seed%2 == 0 {
+				tr.BeginLoad(50)
+			} else if step == 1000 {
+				tr.EndLoad()
+			}
 			p := below("/", 1+rng.IntN(4))
 			n := plainNode{meta: Meta{Czxid: int64(step)}}
 			if rng.IntN(5) > 0 {
@@ -225,5 +230,27 @@ func TestReadsAllocateNothingAndNodesAreSmall(t *testing.T) {
 	}
 	if perNode := tr.ResidentBytes() / count; perNode > 216 {
 		t.Errorf("a node takes %d bytes", perNode)
+	}
+}
+
+func TestSimilarNamesSpreadOverTheIndex(t *testing.T) {
+	const count = 150
+	tr := New()
+	defer tr.Close()
+	for i := range count {
+		parent, _ := tr.Insert(Root, fmt.Append(nil, i), nil, nil, Meta{})
+		for j := range count {
+			tr.Insert(parent, fmt.Append(nil, j), nil, nil, Meta{})
+		}
+	}
+	probes := 0
+	for i := range tr.buckets.Len() {
+		for r, place := *tr.buckets.At(i), 1; r != 0; r, place = tr.node(r).next, place+1 {
+			probes += place
+		}
+	}
+	// A random function gives about 1.55.
+	if mean := float64(probes) / float64(tr.Len()); mean > 1.8 {
+		t.Errorf("a lookup visits %.2f nodes on average", mean)
 	}
 }

@@ -6,3 +6,7 @@ import "golang.org/x/sys/unix"
 func preferHugePages(memory []byte) {
 	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // a hint: refusal only costs speed
 }
+
+func populate(memory []byte) {
+	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // likewise; it needs Linux 5.14
+}
