@@ -140,6 +140,9 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 		if reply.Op == OpStreamEvent {
 			reply.Stream = r.uvarint32()
 		}
+		if reply.Err == OK {
+			r.fail()
+		}
 		return
 	}
 	if !reply.Op.known() {
@@ -188,7 +191,7 @@ func (r *reader) nativeResults(reply *Reply) {
 	n := r.count()
 	for ; n > 0 && n <= MaxMultiOps; n-- {
 		op, marks := Op(r.byte()), r.byte()
-		if !reply.Op.allows(op) {
+		if r.failed || !reply.Op.allows(op) {
 			break
 		}
 		r.nativeResult(reply.AddResult(op), marks)

@@ -8,6 +8,9 @@ import (
 // frameTargetBytes is the size past which a native frame takes no more messages.
 const frameTargetBytes = 32 << 10
 
+// maxRequestID leaves the ids of a frame room to rise without overflow.
+const maxRequestID = 1 << 62
+
 // openFrame is the native frame that is being appended to.
 type openFrame struct {
 	open  bool
@@ -91,15 +94,15 @@ func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
 		length, rest := frameLength(src[n:]), src[n+lengthBytes:]
 		in := reader{b: rest[:min(len(rest), length)]}
 		available := len(in.b)
-		first, acked := int64(in.uvarint()), int64(in.uvarint())
+		first, acked := in.uvarint(), in.uvarint()
 		if in.failed && available < min(length, 2*binary.MaxVarintLen64) {
 			return n, false, nil
 		}
-		if in.failed || first < 0 || acked < 0 {
+		if in.failed || first > maxRequestID || acked > maxRequestID {
 			return n, false, fmt.Errorf("%w: malformed frame header", ErrProtocol)
 		}
 		header := available - len(in.b)
-		c.nextID, c.Acked, c.frameLeft = first, acked, length-header
+		c.nextID, c.Acked, c.frameLeft = int64(first), int64(acked), length-header
 		n += lengthBytes + header
 	}
 	rest := src[n:min(len(src), n+c.frameLeft)]

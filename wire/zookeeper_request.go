@@ -25,25 +25,31 @@ const zkMultiEnd = "\xff\xff\xff\xff\x01\xff\xff\xff\xff"
 // zkWatchLists is the order of the lists in setWatches2; setWatches has the first three.
 var zkWatchLists = [...]WatchKind{WatchData, WatchExists, WatchChildren, WatchPersistent, WatchRecursive}
 
-// zkOp returns the operation of a ZooKeeper opcode, or OpInvalid.
-func zkOp(code int32) (Op, Flags) {
-	switch code {
-	case zkCreate2, zkCreateContainer, zkCreateTTL:
-		return OpCreate, FlagStat
-	case zkGetChildren2:
-		return OpGetChildren, FlagStat
-	case zkSetWatches2:
-		return OpSetWatches, 0
-	}
+// zkOps gives the operation of each ZooKeeper opcode, by the opcode's low byte.
+var zkOps = func() (ops [256]struct {
+	op    Op
+	flags Flags
+}) {
 	for op := OpCreate; op < OpNotification; op++ {
-		if spec := &opSpecs[op]; spec.zkCode == code {
-			if spec.traits&traitAlwaysStat != 0 {
-				return op, FlagStat
-			}
-			return op, 0
+		entry := &ops[uint8(op.spec().zkCode)]
+		if entry.op = op; op.has(traitAlwaysStat) {
+			entry.flags = FlagStat
 		}
 	}
-	return OpInvalid, 0
+	for code, op := range map[uint8]Op{zkCreate2: OpCreate, zkCreateContainer: OpCreate, zkCreateTTL: OpCreate, zkGetChildren2: OpGetChildren} {
+		ops[code].op, ops[code].flags = op, FlagStat
+	}
+	ops[zkSetWatches2].op = OpSetWatches
+	return ops
+}()
+
+// zkOp returns the operation of a ZooKeeper opcode, or OpInvalid.
+func zkOp(code int32) (Op, Flags) {
+	if code != int32(int8(code)) {
+		return OpInvalid, 0
+	}
+	entry := zkOps[uint8(code)]
+	return entry.op, entry.flags
 }
 
 func zkCode(r *Request) int32 {
@@ -286,5 +292,6 @@ func (r *reader) zkOps(req *Request) {
 		if r.zkRequest(inner, code); !inner.Mode.Valid() {
 			r.fail()
 		}
+		inner.Flags &^= FlagWatch // a multiRead leaves no watches
 	}
 }

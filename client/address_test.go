@@ -1,0 +1,31 @@
+package client
+
+import (
+	"net"
+	"slices"
+	"testing"
+
+	"github.com/paddock/paddock/wire"
+)
+
+func TestParseAddress(t *testing.T) {
+	hosts, chroot, err := parseAddress(" a:1, b ,[::1],[::2]:3,/x/y\n")
+	if want := []string{"a:1", "b:2181", "[::1]:2181", "[::2]:3"}; err != nil || !slices.Equal(hosts, want) || chroot != "/x/y" {
+		t.Fatalf("got %q, %q, %v", hosts, chroot, err)
+	}
+	if _, chroot, err := parseAddress("a/"); err != nil || chroot != "" {
+		t.Fatalf("the root gave %q, %v", chroot, err)
+	}
+}
+
+func FuzzParseAddress(f *testing.F) {
+	f.Add("a:1,[::1]/x")
+	f.Fuzz(func(t *testing.T, address string) {
+		hosts, chroot, _ := parseAddress(address)
+		for _, host := range hosts {
+			if _, _, err := net.SplitHostPort(host); err != nil || chroot != "" && !wire.ValidPath([]byte(chroot)) {
+				t.Fatalf("accepted %q with the chroot %q", host, chroot)
+			}
+		}
+	})
+}
