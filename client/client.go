@@ -129,7 +129,8 @@ func (c *Client) Detach() Session {
 	return c.Session()
 }
 
-// Done is closed when the client has ended: closed, expired, or refused for its credentials.
+// Done is closed when the client has ended: closed, expired, refused for its
+// credentials, or displaced by another client of its session.
 func (c *Client) Done() <-chan struct{} { return c.done }
 
 // Err says why the client ended, and is nil until then.

@@ -72,6 +72,9 @@ func (c *Client) greet(conn *connection, patience time.Duration) error {
 	case w.Timeout <= 0 || session.ID != 0 && w.Session != session.ID || w.LastWriteID < 0,
 		w.Protocol == wire.Native && (hello.Protocol != wire.Native || w.Version != wire.NativeVersion):
 		return fmt.Errorf("%w: the welcome does not fit the hello", wire.ErrProtocol)
+	case c.server != "" && w.LastWriteID >= c.pending().neverSent:
+		// Our next writes would be taken for resends of the other client's.
+		return fmt.Errorf("%w: another client has written in it", wire.ErrSessionMoved)
 	case w.Protocol == wire.ZooKeeper:
 		w.MaxRequestBytes = c.config.zooKeeperRequestBytes
 	}

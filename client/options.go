@@ -65,7 +65,8 @@ func newConfig(options []Option) (config, error) {
 // WithSessionTimeout asks for a session timeout. The server may clamp it.
 func WithSessionTimeout(d time.Duration) Option { return func(c *config) { c.timeout = d } }
 
-// WithSession resumes a session, taking it from any client that still has it.
+// WithSession resumes a session whose client has died or called [Client.Detach].
+// Two live clients would keep taking it from each other.
 func WithSession(s Session) Option { return func(c *config) { c.session = s } }
 
 // WithAuth presents a credential on every connection.

@@ -33,7 +33,7 @@ func (b *backoff) wait(ctx context.Context, sessionTimeout time.Duration) {
 
 // isFinal reports whether another server would give the same answer.
 func isFinal(err error) bool {
-	return errors.Is(err, ErrSessionExpired) || errors.Is(err, ErrAuthFailed)
+	return errors.Is(err, ErrSessionExpired) || errors.Is(err, ErrAuthFailed) || errors.Is(err, wire.ErrSessionMoved)
 }
 
 func (c *Client) connectFirst(ctx context.Context) (*connection, error) {

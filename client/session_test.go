@@ -28,6 +28,8 @@ func TestResendKeepsIDsAndOrder(t *testing.T) {
 	second := c.SetAsync(ctx, "/a", []byte("2"), 1)
 	p.serve(wire.OpSetData, wire.Reply{Zxid: 40})
 	p.expect(wire.OpGetData)
+	p.expect(wire.OpGetData)
+	p.expect(wire.OpSetData)
 	check(t, first.Err(ctx))
 	p.Close()
 
@@ -83,6 +85,15 @@ func TestAdoptedSessionNumbersAboveItsLastWrite(t *testing.T) {
 	equal(t, p.hello.LastZxid, 33)
 	c.DeleteAsync(testContext(t), "/a", 0)
 	equal(t, p.expect(wire.OpDelete).ID, 901)
+}
+
+func TestDisplacedClientEnds(t *testing.T) {
+	f := newFake(t, wire.Native)
+	c, p := f.connect()
+	p.Close()
+	f.welcome.LastWriteID = 1
+	f.accept()
+	wantError(t, c.Delete(testContext(t), "/a", 0), wire.ErrSessionMoved)
 }
 
 func TestExpiryEndsEverything(t *testing.T) {

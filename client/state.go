@@ -11,7 +11,7 @@ const (
 	StateConnected
 	StateReadOnly // connected to a server that has no quorum
 	StateExpired
-	StateClosed // by the caller, or by a refused credential
+	StateClosed // by the caller, or for the reason that Client.Err gives
 )
 
 func (s State) String() string {
