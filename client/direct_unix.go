@@ -17,6 +17,9 @@ type directWriter struct {
 }
 
 func (w *directWriter) open(socket net.Conn) {
+	if wrapper, ok := socket.(interface{ WritesTo() *net.TCPConn }); ok {
+		socket = wrapper.WritesTo()
+	}
 	if plain, ok := socket.(*net.TCPConn); ok {
 		w.socket, _ = plain.SyscallConn()
 		w.attempt = func(fd uintptr) bool {

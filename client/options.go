@@ -107,7 +107,9 @@ func WithWatchBuffer(events int) Option { return func(c *config) { c.watchBuffer
 // WithFailFast makes Connect try each server only once.
 func WithFailFast() Option { return func(c *config) { c.failFast = true } }
 
-// WithDialer replaces the function that opens connections.
+// WithDialer replaces the function that opens connections. A connection that
+// wraps only the reads of a TCP socket keeps the fastest way of writing if it has
+// the method WritesTo() *net.TCPConn.
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
 	return func(c *config) { c.dial = dial }
 }

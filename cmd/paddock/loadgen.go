@@ -1,0 +1,68 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/loadgen"
+)
+
+func loadgenCommand() *cobra.Command {
+	data, load := loadgen.DefaultData(), loadgen.DefaultLoad()
+	var reads float64
+	var mix string
+	var asJSON, quiet bool
+	command := &cobra.Command{
+		Use:   "loadgen",
+		Short: "Put a checked load on Paddock or Apache ZooKeeper, and report throughput and latency",
+		Example: `  paddock loadgen
+  paddock loadgen --reads 0 --protocol zookeeper
+  paddock loadgen --mix get=8,create=1,delete=1 --rate 50000 --json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if !(reads >= 0 && reads <= 1) {
+				return fmt.Errorf("--reads is %v, and must be a share from 0 to 1", reads)
+			}
+			if load.Mix = loadgen.Reads(reads); command.Flags().Changed("mix") {
+				if load.Mix, err = loadgen.ParseMix(mix); err != nil {
+					return err
+				}
+			}
+			if !quiet {
+				load.OnProgress = func(p loadgen.Progress) { command.PrintErrln(p) }
+			}
+			result, err := loadgen.Run(command.Context(), data, load)
+			if result == nil {
+				return err
+			}
+			if asJSON {
+				return errors.Join(err, json.NewEncoder(command.OutOrStdout()).Encode(result))
+			}
+			_, printErr := fmt.Fprint(command.OutOrStdout(), "\n", result)
+			return errors.Join(err, printErr)
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&data.Server, "server", "s", data.Server, "servers, as host:port,host:port/chroot")
+	flags.DurationVar(&load.Duration, "duration", load.Duration, "time to measure")
+	flags.DurationVar(&load.Warmup, "warmup", load.Warmup, "time under load before that")
+	flags.IntVar(&load.Connections, "connections", load.Connections, "sessions, spread evenly over the servers")
+	flags.IntVar(&load.Window, "window", load.Window, "requests in flight on each connection")
+	flags.IntVar(&data.ValueSize, "value-size", data.ValueSize, "bytes in a value")
+	flags.IntVar(&data.Keys, "keys", data.Keys, "znodes to read and write")
+	flags.IntVar(&data.Fanout, "fanout", data.Fanout, "keys under one parent")
+	flags.StringVar((*string)(&load.Distribution), "distribution", string(load.Distribution), "how keys are picked: uniform or zipf")
+	flags.Float64Var(&reads, "reads", load.Mix.Get, "share of gets, from 0 to 1; the rest are sets")
+	flags.StringVar(&mix, "mix", "", "weights of get, set, create, delete, exists and children, as get=9,set=1")
+	flags.StringVar((*string)(&load.Protocol), "protocol", "", "native or zookeeper (default: the best that the server speaks)")
+	flags.Float64Var(&load.Rate, "rate", 0, "requests a second, sent on schedule (default: as many as the server takes)")
+	flags.Uint64Var(&load.Seed, "seed", load.Seed, "seed of the choice of keys and operations")
+	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
+	flags.BoolVarP(&quiet, "quiet", "q", false, "print no progress")
+	command.MarkFlagsMutuallyExclusive("reads", "mix")
+	return command
+}
