@@ -120,6 +120,7 @@ func TestExpiryEndsEverything(t *testing.T) {
 }
 
 func TestCallsEndWhenNoServerAnswers(t *testing.T) {
+	t.Parallel()
 	ctx, f := testContext(t), newFake(t, wire.Native)
 	f.welcome.Timeout = 150
 	var unreachable atomic.Bool
@@ -142,6 +143,7 @@ func TestCallsEndWhenNoServerAnswers(t *testing.T) {
 }
 
 func TestRequestThatKillsEveryConnectionEnds(t *testing.T) {
+	t.Parallel()
 	ctx, f := testContext(t), newFake(t, wire.Native)
 	f.welcome.Timeout = 300
 	c, p := f.connect()
@@ -166,6 +168,7 @@ func TestRequestThatKillsEveryConnectionEnds(t *testing.T) {
 }
 
 func TestIdleClientPings(t *testing.T) {
+	t.Parallel()
 	f := newFake(t, wire.ZooKeeper)
 	f.welcome.Timeout = 900
 	c, p := f.connect()
@@ -174,6 +177,7 @@ func TestIdleClientPings(t *testing.T) {
 }
 
 func TestConnectSkipsServersThatDoNotServe(t *testing.T) {
+	t.Parallel()
 	silent, good := newFake(t, wire.Native), newFake(t, wire.Native)
 	var attempts atomic.Int32
 	wait := dial(t, "one.invalid,two.invalid", client.WithSessionTimeout(3*time.Second),
@@ -268,6 +272,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestReadOnlyClientMovesToAQuorum(t *testing.T) {
+	t.Parallel()
 	cutOff, healthy := newFake(t, wire.Native), newFake(t, wire.Native)
 	cutOff.welcome.ReadOnly, healthy.welcome.Session = true, 8
 	var healed atomic.Bool
