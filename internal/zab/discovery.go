@@ -52,8 +52,8 @@ func (n *Node) onAckEpoch(p *peer, m *Message) {
 // lead makes the whole log the epoch's initial history, and logs the batch that opens the epoch.
 func (n *Node) lead() {
 	n.role, n.leading.quorumAt = Leading, n.now
-	old, next := n.log.members(), n.Members()
-	if n.cfg.Static && next.SameVoters(n.cfg.Listed) {
+	old, next := n.log.Members(), n.Members()
+	if (n.cfg.Static || next.Standalone()) && next.SameVoters(n.cfg.Listed) {
 		next.Members = n.cfg.Listed.Members
 	}
 	for next.Ensemble == 0 {

@@ -8,12 +8,16 @@ import (
 // election is only a hint: discovery stays safe whatever it picks.
 type election struct {
 	electable  bool
+	retired    bool
 	orphanedAt time.Time
 
 	// A leader that resigned recommends a successor for a while.
 	successor      uint64
 	successorUntil time.Time
 }
+
+// Retire keeps a server that is about to stop from leading again. It still votes.
+func (n *Node) Retire() { n.election.retired = true }
 
 func (n *Node) willing() bool { return !n.diskStalled() && !n.installing() }
 
@@ -40,7 +44,7 @@ func (n *Node) found() {
 		return
 	}
 	blank := func(p *peer) bool { return p.status.AcceptedEpoch == 0 && p.status.Last == 0 }
-	if n.cfg.Initialize || len(n.votersExcept(blank)) == 0 {
+	if len(n.votersExcept(blank)) == 0 {
 		n.savePromise(Promise{Trusted: true})
 	}
 }
@@ -79,7 +83,7 @@ func (n *Node) electable() bool {
 	if sets := n.log.sets; len(sets) > 1 {
 		voter = voter || sets[len(sets)-2].set.IsVoter(n.cfg.ID)
 	}
-	if !voter || !n.trusted || !n.willing() {
+	if !voter || n.election.retired || !n.trusted || !n.willing() {
 		return false
 	}
 	if n.now.Before(n.election.successorUntil) && n.election.successor != n.cfg.ID {

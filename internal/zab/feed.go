@@ -79,7 +79,7 @@ func (n *Node) feed(p *peer) {
 		n.fetch(p, f.piece)
 	case f.phase == streaming:
 		n.readmit(p)
-		if batches, ok := n.log.after(f.sent); ok {
+		if batches, ok := n.log.After(f.sent); ok {
 			n.sendBatches(p, batches)
 		} else if f.inFlightBytes < n.cfg.WindowBytes/2 {
 			n.fetch(p, Fetch{After: f.sent})
@@ -221,7 +221,7 @@ type Progress struct {
 func (n *Node) Followers() (all []Progress) {
 	for _, p := range n.peers {
 		if f := p.follower; f != nil && n.role == Leading {
-			_, near := n.log.after(f.sent)
+			_, near := n.log.After(f.sent)
 			all = append(all, Progress{p.id, f.acked, near && n.durableAt(p.id) >= n.epochStart()})
 		}
 	}

@@ -71,7 +71,8 @@ func (h *History) Ensemble() uint64 { return h.sets[0].set.Ensemble }
 // MembersSettled reports whether the newest membership is applied.
 func (h *History) MembersSettled() bool { return len(h.sets) == 1 }
 
-func (h *History) members() member.Set { return h.sets[len(h.sets)-1].set }
+// Members returns the newest membership in the log, which is empty before the first.
+func (h *History) Members() member.Set { return h.sets[len(h.sets)-1].set }
 
 // provisional reports whether the state came from an import that no leader has adopted yet.
 func (h *History) provisional() bool { return h.Ensemble() == 0 && h.applied > 0 }
@@ -142,13 +143,13 @@ func (h *History) next(keepBytes int) txn.Batch {
 	return b
 }
 
-// after returns the batches that follow zxid, if they are still in memory.
-func (h *History) after(zxid int64) ([]txn.Batch, bool) {
+// After returns the batches that hold all that follows zxid, if they are still in memory.
+func (h *History) After(zxid int64) ([]txn.Batch, bool) {
 	if zxid == h.last {
 		return nil, true
 	}
-	i := sort.Search(len(h.recent), func(i int) bool { return h.recent[i].Prev() >= zxid })
-	if i == len(h.recent) || h.recent[i].Prev() != zxid {
+	i := sort.Search(len(h.recent), func(i int) bool { return h.recent[i].Last() > zxid })
+	if i == len(h.recent) || h.recent[i].Prev() > zxid {
 		return nil, false
 	}
 	return h.recent[i:], true

@@ -51,7 +51,7 @@ type Config struct {
 	// log holds one; with Static it also supplies changed addresses.
 	Listed member.Set
 	Static bool
-	// Initialize lets an empty server found an ensemble with a bare quorum.
+	// Initialize lets an empty, trusted server found an ensemble with a bare quorum.
 	Initialize bool
 
 	Timeout      time.Duration // silence after which a peer is lost
@@ -160,13 +160,13 @@ func (n *Node) Flush() {
 }
 
 // NextCommitted returns the next batch to apply, or nil. A batch is released
-// once it is committed and in this server's own log.
-func (n *Node) NextCommitted() txn.Batch {
-	keep := n.cfg.CacheBytes
-	if len(n.peers) == 0 {
-		keep = 0
+// once it is committed and in this server's own log. Applied batches stay in
+// memory for a while if there are peers, or if the caller asks to keep them.
+func (n *Node) NextCommitted(keep bool) txn.Batch {
+	if keep || len(n.peers) > 0 {
+		return n.log.next(n.cfg.CacheBytes)
 	}
-	return n.log.next(keep)
+	return n.log.next(0)
 }
 
 // Role returns the node's role.
@@ -185,7 +185,7 @@ func (n *Node) Log() *History { return n.log }
 
 // Members returns the newest membership in the log, committed or not.
 func (n *Node) Members() member.Set {
-	if set := n.log.members(); len(set.Members) > 0 {
+	if set := n.log.Members(); len(set.Members) > 0 {
 		return set
 	}
 	return n.cfg.Listed

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/server"
+)
+
+func serveCommand() *cobra.Command {
+	var flags settings
+	var devEnsemble int
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a server",
+		Long:  "Run a server until SIGTERM or Ctrl-C, which lets it finish the requests it has and exit 0.",
+		Example: `  paddock serve
+  paddock serve --config /etc/paddock/zoo.cfg
+  paddock serve --dev-ensemble 3`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			servers, err := startServers(cfg, devEnsemble)
+			if err != nil {
+				return err
+			}
+			ctx, stop := context.WithCancel(cmd.Context())
+			defer stop()
+			for _, s := range servers {
+				go func() {
+					<-s.Done()
+					stop()
+				}()
+			}
+			<-ctx.Done()
+			cfg.Logger.Info("stopping")
+			return servers.Close()
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().IntVar(&devEnsemble, "dev-ensemble", 0, "run `N` servers in this process, on consecutive client ports")
+	return cmd
+}
+
+func startServers(cfg server.Config, devEnsemble int) (server.Ensemble, error) {
+	if devEnsemble == 0 {
+		s, err := server.Start(cfg)
+		return server.Ensemble{s}, err
+	}
+	if len(cfg.Members) > 0 {
+		return nil, errors.New("--dev-ensemble makes its own members: remove the server.N lines")
+	}
+	servers, err := server.StartEnsemble(devEnsemble, cfg)
+	if err == nil {
+		cfg.Logger.Info("the ensemble is ready", "connect", servers.Addr())
+	}
+	return servers, err
+}

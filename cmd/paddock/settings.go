@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/server"
+)
+
+// settings are the flags of every command that reads a server's configuration.
+type settings struct {
+	file      string
+	overrides []string
+	level     string
+	jsonLog   bool
+}
+
+// keyFlags are flags that stand for zoo.cfg keys.
+var keyFlags = [...]struct{ flag, key, usage string }{
+	{"data-dir", "dataDir", "folder for snapshots"},
+	{"data-log-dir", "dataLogDir", "folder for the transaction log"},
+	{"client-port", "clientPort", "port for clients"},
+	{"client-address", "clientPortAddress", "address for clients"},
+}
+
+func (s *settings) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&s.file, "config", "c", os.Getenv("PADDOCK_CONFIG"), "zoo.cfg `file`; with none, 127.0.0.1:2181 and ./paddock-data")
+	flags.StringArrayVar(&s.overrides, "set", nil, "override a zoo.cfg `key=value`; may be repeated")
+	for _, f := range keyFlags {
+		flags.String(f.flag, "", f.usage+" ("+f.key+")")
+	}
+	flags.StringVar(&s.level, "log-level", "info", "debug, info, warn or error")
+	flags.BoolVar(&s.jsonLog, "log-json", false, "log as JSON")
+}
+
+// load reads the configuration, and logs what it has to say about it.
+func (s *settings) load(cmd *cobra.Command) (server.Config, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(s.level)); err != nil {
+		return server.Config{}, fmt.Errorf("--log-level: %q is not debug, info, warn or error", s.level)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
+	if s.jsonLog {
+		logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
+	}
+	overrides := map[string]string{}
+	for _, pair := range s.overrides {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return server.Config{}, fmt.Errorf("--set: %q is not key=value", pair)
+		}
+		overrides[key] = value
+	}
+	for _, f := range keyFlags {
+		if flag := cmd.Flags().Lookup(f.flag); flag.Changed {
+			overrides[f.key] = flag.Value.String()
+		}
+	}
+	cfg, notices, err := server.LoadConfig(s.file, overrides, os.Environ())
+	for _, notice := range notices {
+		logger.Log(cmd.Context(), notice.Level, notice.Text)
+	}
+	cfg.Logger = logger
+	return cfg, err
+}

@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"strings"
+
+	"github.com/paddock/paddock/internal/sasl"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+func (c *Conn) authenticate(req *wire.Request) (err wire.Code, hangup bool) {
+	who, err := c.r.opts.ACL.Authenticate(c.who, req.Scheme, req.Data)
+	if err != wire.OK {
+		c.authFailed(string(req.Scheme[:min(len(req.Scheme), 32)]), err)
+		return err, true
+	}
+	c.who = who
+	return wire.OK, false
+}
+
+func (c *Conn) stepSASL(req *wire.Request, reply *wire.Reply) (code wire.Code, hangup bool) {
+	opts := &c.r.opts
+	if !opts.ACL.SASL {
+		return wire.OK, false
+	}
+	if c.sasl == nil {
+		c.sasl = sasl.NewExchange(opts.SASLUsers, opts.Secrets)
+	}
+	token, user, err := c.sasl.Step(req.Data)
+	if err != nil || user != "" {
+		c.sasl = nil
+	}
+	switch {
+	case err == nil:
+		if reply.Data = token; user != "" {
+			c.who = opts.ACL.WithSASL(c.who, user)
+		}
+		return wire.OK, false
+	case !c.mayAsk(wire.OpPing) && len(opts.RequiredSchemes) > 0:
+		code = wire.ErrAuthRequired
+	case !opts.AllowSASLFailure:
+		code = wire.ErrAuthFailed
+	}
+	c.authFailed("sasl", err)
+	return code, code != wire.OK
+}
+
+func (c *Conn) authFailed(scheme string, reason error) {
+	c.r.metrics.authFailures.Add(1)
+	c.r.warn("authentication failed", "client", c.client.Address, "scheme", scheme, "reason", reason)
+}
+
+// audit records the outcome of a write that came through this connection.
+func (c *Conn) audit(t *txn.Txn) {
+	var users []string
+	for _, id := range c.who.WhoAmI() {
+		users = append(users, id.ID)
+	}
+	log := c.r.opts.Audit.With("session", hex(c.session), "user", strings.Join(users, ","), "ip", c.client.Address.Addr())
+	if f := &t.Failure; f.Err != wire.OK {
+		log.Info("audit", "operation", t.Op.String(), "znode", string(f.Path), "result", "failure", "reason", f.Err.Error())
+	}
+	for i := range t.Changes {
+		switch change := &t.Changes[i]; {
+		case change.Op == wire.OpSetACL:
+			log.Info("audit", "operation", change.Op.String(), "znode", string(change.Path), "result", "success",
+				"acl", c.r.opts.ACL.Redact(change.ACL).Decode())
+		case t.Op == wire.OpReconfig:
+			log.Info("audit", "operation", t.Op.String(), "znode", string(change.Path), "result", "success")
+		case change.Event() != 0:
+			log.Info("audit", "operation", change.Op.String(), "znode", string(change.Path), "result", "success")
+		}
+	}
+}

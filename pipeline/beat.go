@@ -1,0 +1,188 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+)
+
+// housekeeping is the Core's periodic work.
+type housekeeping struct {
+	nextBeat     time.Time
+	beats        int
+	shortOfSpace bool
+	obstacle     string // the last reason given for not serving
+	stop         *stopping
+}
+
+const (
+	beatsPerTimeout = 10
+	// Streams are marked, and the disk is looked after, on every so many beats.
+	slowBeat = 5
+	// lingerTime is how long a closing connection may take to read its last output.
+	lingerTime = 2 * time.Second
+)
+
+// Beat returns the longest that the Core may go without a step.
+func (r *Replica) Beat() time.Duration { return r.opts.Zab.Timeout / beatsPerTimeout }
+
+func (r *Replica) beat() {
+	r.nextBeat = r.now.Add(r.Beat() * 9 / 10) // a ticker's jitter must not skip one
+	r.beats++
+	if r.term == 0 {
+		r.endureNoQuorum()
+	} else {
+		r.obstacle = ""
+	}
+	r.inspectConns()
+	if r.term != 0 {
+		r.report()
+	}
+	r.active = r.active[:0]
+	r.checkSpace()
+	if r.beats%slowBeat == 1 {
+		r.keeper.chores.Store(true)
+		r.opts.Wake(Snapshotter)
+	}
+	r.continueStop()
+	r.publish()
+}
+
+func (r *Replica) orphanedFor() time.Duration { return r.now.Sub(r.node.OrphanedAt()) }
+
+func (r *Replica) endureNoQuorum() {
+	if obstacle := r.node.Obstacle(); r.orphanedFor() > r.opts.Zab.Timeout && obstacle != r.obstacle {
+		r.obstacle = obstacle
+		r.opts.Logger.Warn("not serving", "reason", obstacle)
+	}
+	if after := r.opts.ReadOnlyAfter; after > 0 && r.mode == waiting && r.orphanedFor() > after && r.node.Trusted() {
+		r.mu.Lock()
+		r.closeConns("entering read-only mode", func(*Conn) bool { return true })
+		r.mode = readOnly
+		r.mu.Unlock()
+		r.opts.Logger.Warn("serving read-only clients until a quorum returns")
+	}
+}
+
+func (r *Replica) allConns() []*Conn {
+	r.connsMu.Lock()
+	defer r.connsMu.Unlock()
+	return slices.Clone(r.conns)
+}
+
+func (r *Replica) closeConns(reason string, which func(*Conn) bool) {
+	count := 0
+	for _, c := range r.allConns() {
+		c.mu.Lock()
+		if c.phase < closing && which(c) {
+			c.hangUp()
+			r.touch(c)
+			count++
+		}
+		c.mu.Unlock()
+	}
+	if count > 0 {
+		r.opts.Logger.Info("closing client connections", "count", count, "reason", reason)
+	}
+}
+
+// inspectConns gathers the sessions that are alive, and ends or forgets the connections whose time has come.
+func (r *Replica) inspectConns() {
+	var hoarders []hoarder
+	var gone []*Conn
+	for _, c := range r.allConns() {
+		c.mu.Lock()
+		r.inspect(c)
+		// Queued requests drain by themselves; input and output move only if the client does.
+		if c.charged-c.queue.footprint() > floorBytes && c.queue.writes == 0 && !c.abort {
+			hoarders = append(hoarders, hoarder{c, c.progressedAt})
+		}
+		if c.phase == closed {
+			gone = append(gone, c)
+		}
+		c.mu.Unlock()
+	}
+	r.shed(hoarders)
+	if len(gone) > 0 {
+		r.forget(gone)
+	}
+}
+
+func (r *Replica) inspect(c *Conn) {
+	if c.progressedAt.IsZero() {
+		c.progressedAt = r.now
+	}
+	// A client is not to blame for pings that the server has left unread.
+	held := c.phase == open && (c.queue.len() > 0 || c.stalled || c.codec.Need > readAheadBytes && c.reservedIn == 0)
+	if c.active || held && c.sending == 0 {
+		if c.active, c.activeAt = false, r.now; c.session != 0 && !c.readOnly {
+			r.active = append(r.active, c.session)
+		}
+	} else if c.queue.len() == 0 {
+		c.queue = queue{}
+		c.recharge()
+	}
+	if held {
+		r.touch(c) // the shared budget may have room again
+	}
+	if len(c.streams) > 0 && r.beats%slowBeat == 0 {
+		r.markLiveStreams(c)
+	}
+	switch {
+	case c.phase == closed:
+	case c.phase == closing:
+		if r.now.Sub(c.progressedAt) > lingerTime {
+			c.drop()
+			r.touch(c)
+		}
+	case r.overstayed(c):
+		c.hangUp()
+		r.touch(c)
+	}
+}
+
+func (r *Replica) overstayed(c *Conn) bool {
+	switch {
+	case c.phase < open:
+		return r.now.Sub(c.opened) > handshakeTimeout || r.stop != nil ||
+			c.phase == attaching && r.term == 0 && r.orphanedFor() > 2*r.opts.Zab.Timeout
+	case c.readOnly:
+		return r.now.Sub(c.activeAt) > c.timeout || r.stop != nil
+	}
+	// Without a leader the client must move, or learn of its danger, well before its session can expire.
+	return r.stop != nil && c.queue.len() == 0 || r.term == 0 && r.orphanedFor()+r.Beat() > c.timeout/3
+}
+
+func (r *Replica) forget(gone []*Conn) {
+	forgotten := make(map[*Conn]bool, len(gone))
+	for _, c := range gone {
+		forgotten[c] = true
+		delete(r.byToken, c.token)
+		if r.bySession[c.session] == c {
+			delete(r.bySession, c.session)
+		}
+		r.mu.RLock()
+		c.mu.Lock()
+		for id := range c.streams {
+			c.closeStream(id)
+		}
+		r.watchMu.Lock()
+		r.watches.RemoveAll(&c.watcher)
+		r.watchMu.Unlock()
+		c.mu.Unlock()
+		r.mu.RUnlock()
+	}
+	isGone := func(c *Conn) bool { return forgotten[c] }
+	r.ready = slices.DeleteFunc(r.ready, isGone)
+	r.connsMu.Lock()
+	r.conns = slices.DeleteFunc(r.conns, isGone)
+	r.connsMu.Unlock()
+}
+
+// checkSpace decides whether writes that grow the data are refused.
+func (r *Replica) checkSpace() {
+	limit, used := r.opts.MemoryLimit, r.state.Tree.ResidentBytes()
+	memory, disk := limit > 0 && used >= limit, r.keeper.diskFull.Load()
+	if r.shortOfSpace = memory || disk; memory {
+		r.warn("the tree has reached memoryLimit: writes that grow it are refused", "bytes", used, "memoryLimit", limit)
+	}
+}

@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Connections share one budget of buffered bytes. While it has room, each is
+// bound only by its own limits. Once it is spent, each may still use floorBytes,
+// so small requests go on; and those that sit on more without moving are closed.
+
+// stallPatience is how long a connection may sit on its bytes while others need them.
+const stallPatience = time.Second
+
+func (r *Replica) pressed() bool { return r.buffered.Load() > r.opts.BufferBytes }
+
+func (c *Conn) unsent() int {
+	if c.out == nil {
+		return 0
+	}
+	return len(c.out.B)
+}
+
+func (c *Conn) heldInput() int {
+	if c.in == nil {
+		return 0
+	}
+	return len(c.in.B) - c.inStart
+}
+
+// recharge brings the shared budget up to date with what the connection holds.
+func (c *Conn) recharge() {
+	held := c.reservedIn
+	if c.in != nil {
+		held = max(held, cap(c.in.B))
+	}
+	if c.out != nil {
+		held += cap(c.out.B)
+	}
+	if held += c.queue.footprint(); !c.abort {
+		held += c.sending
+	}
+	if held != c.charged {
+		c.r.buffered.Add(int64(held - c.charged))
+		c.charged = held
+	}
+}
+
+// hasOutputRoom reports whether a reply of about size bytes may be made now.
+func (c *Conn) hasOutputRoom(size int) bool {
+	if c.r.pressed() {
+		return c.sending == 0 && c.unsent()+size <= floorBytes
+	}
+	return c.unsent() < maxUnsentBytes && c.sending < 4*maxUnsentBytes
+}
+
+// hasQueueRoom reports whether another request may be admitted.
+func (c *Conn) hasQueueRoom() bool {
+	q := &c.queue
+	if q.len() == 0 {
+		c.fenced = false
+		return true
+	}
+	if c.r.pressed() {
+		return !c.fenced && q.cost < floorBytes
+	}
+	return !c.fenced && q.len() < maxQueuedRequests && q.cost < maxQueuedBytes
+}
+
+// wantsInput decides whether to read on. A large request reserves its room
+// first, so that many of them cannot arrive half way and jam the budget.
+func (c *Conn) wantsInput() bool {
+	switch need := c.codec.Need; {
+	case c.phase >= closing:
+		return true // and discard it
+	case c.stalled:
+		return c.heldInput() == 0 || c.heldInput() < readAheadBytes && !c.r.pressed()
+	case need <= readAheadBytes:
+		c.reservedIn = 0
+	case c.reservedIn == 0 && c.r.pressed():
+		return false
+	default:
+		c.reservedIn = need
+	}
+	return true
+}
+
+// hoarder is a connection that holds more than its floor, and is to blame for that.
+type hoarder struct {
+	conn  *Conn
+	since time.Time
+}
+
+// shed closes the connections that have sat longest on their bytes, until the budget has room.
+func (r *Replica) shed(hoarders []hoarder) {
+	slices.SortStableFunc(hoarders, func(a, b hoarder) int {
+		return cmp.Compare(a.since.Sub(b.since), 0)
+	})
+	for _, h := range hoarders {
+		buffered, limit := r.buffered.Load(), r.opts.BufferBytes
+		if buffered <= limit*3/4 || r.now.Sub(h.since) < stallPatience && buffered <= limit*5/4 {
+			return
+		}
+		r.warn("closing a stalled connection to free its buffers", "client", h.conn.client.Address, "clientBufferLimit", limit)
+		r.metrics.dropped.Add(1)
+		h.conn.mu.Lock()
+		h.conn.drop()
+		h.conn.mu.Unlock()
+		r.touch(h.conn)
+	}
+}

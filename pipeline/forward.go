@@ -1,0 +1,235 @@
+package pipeline
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/txn"
+)
+
+// Requests reach prep as records in a message, from this server and from followers alike:
+//
+//	hello:  | 1 | token 8 | session 8 | secret 16 | timeout | last zxid |
+//	writes: | 2 | session 8 | generation | acked | identities | (seq, request id, body)… | 0 |
+//
+// A report is a message of its own, which the leader reads at once:
+//
+//	report: | 3 | applied zxid | digest 8 | active session 8… |
+const (
+	helloRecord = iota + 1
+	writesRecord
+	reportRecord
+)
+
+// turnBytes is what one connection may forward before the next has its turn.
+const turnBytes = 64 << 10
+
+// forwarder takes writes, syncs and hellos from connections to the leader.
+type forwarder struct {
+	ready   []*Conn
+	message []byte
+
+	byToken   map[uint64]*Conn
+	nextToken uint64
+
+	ticket      uint64 // of the newest sync request
+	syncWaiters []syncWaiter
+	answered    []answeredSync
+	active      []int64 // sessions to report as alive
+
+	remote map[uint64]*remoteQueue // the leader's: what followers forwarded
+}
+
+type remoteQueue struct {
+	messages [][]byte
+	bytes    int
+}
+
+type syncWaiter struct {
+	ticket uint64
+	conn   *Conn
+}
+
+type answeredSync struct {
+	ticket uint64
+	zxid   int64
+}
+
+func (c *Conn) hasForwardable() bool {
+	return c.phase == attaching && !c.helloForwarded || c.queue.unforwarded > 0
+}
+
+// forward moves waiting requests on, and reports whether more could move.
+func (r *Replica) forward() (more bool) {
+	switch {
+	case r.term == 0:
+		return false
+	case r.prep != nil:
+		return r.prep.step()
+	}
+	if message := r.collect(r.opts.BatchBytes); len(message) > 0 {
+		r.node.Forward(bytes.Clone(message))
+	}
+	r.requestSync()
+	return len(r.ready) > 0
+}
+
+// collect gathers about limit bytes from the ready connections. The result is valid until the next call.
+func (r *Replica) collect(limit int) []byte {
+	if cap(r.message) > 4*max(limit, turnBytes) {
+		r.message = nil
+	}
+	r.message = r.message[:0]
+	taken := 0
+	for ; taken < len(r.ready) && len(r.message) < limit; taken++ {
+		c := r.ready[taken]
+		c.mu.Lock()
+		if c.phase == attaching && !c.helloForwarded {
+			r.collectHello(c)
+		} else if c.queue.unforwarded > 0 {
+			r.collectWrites(c, len(r.message)+min(limit, turnBytes))
+		}
+		if c.listed = c.hasForwardable(); c.listed {
+			r.ready = append(r.ready, c)
+		}
+		c.mu.Unlock()
+	}
+	r.ready = slices.Delete(r.ready, 0, taken)
+	return r.message
+}
+
+func (r *Replica) collectHello(c *Conn) {
+	if c.helloForwarded = true; c.token == 0 {
+		r.nextToken++
+		c.token = r.nextToken
+		r.byToken[c.token] = c
+	}
+	secret := txn.SecretOf(c.password[:])
+	b := binary.LittleEndian.AppendUint64(append(r.message, helloRecord), c.token)
+	b = append(binary.LittleEndian.AppendUint64(b, uint64(c.hello.Session)), secret[:]...)
+	r.message = binary.AppendVarint(binary.AppendVarint(b, c.timeout.Milliseconds()), c.hello.LastZxid)
+}
+
+func (r *Replica) collectWrites(c *Conn, limit int) {
+	b := binary.LittleEndian.AppendUint64(append(r.message, writesRecord), uint64(c.session))
+	b = binary.AppendVarint(binary.AppendUvarint(b, uint64(c.generation)), c.codec.Acked)
+	b = binread.AppendBytes(b, c.who)
+	empty, syncs := len(b), false
+	for c.queue.unforwarded > 0 && (len(b) < limit || len(b) == empty) {
+		e, body := c.queue.nextToForward()
+		if e.kind == syncEntry {
+			e.seq, syncs = r.ticket+1, true
+			continue
+		}
+		var id int64
+		if c.exactlyOnce {
+			id = e.id
+		}
+		b = binread.AppendBytes(binary.AppendVarint(binary.AppendUvarint(b, e.seq), id), body)
+	}
+	if len(b) > empty {
+		r.message = append(b, 0)
+	}
+	if syncs {
+		r.syncWaiters = append(r.syncWaiters, syncWaiter{r.ticket + 1, c})
+		r.active = append(r.active, c.session)
+	}
+}
+
+// requestSync asks the leader once for all the syncs just collected. Their
+// sessions are renewed first, which is what lets a sync serve as a lease.
+func (r *Replica) requestSync() {
+	if n := len(r.syncWaiters); n > 0 && r.syncWaiters[n-1].ticket > r.ticket {
+		r.ticket++
+		r.report()
+		r.node.RequestSync(r.ticket)
+	}
+}
+
+// report tells the leader which sessions are alive, and what state this server has.
+func (r *Replica) report() {
+	if r.prep != nil {
+		for _, id := range r.active {
+			r.prep.renew(id)
+		}
+	} else {
+		b := binary.AppendVarint([]byte{reportRecord}, r.state.Zxid)
+		b = binary.LittleEndian.AppendUint64(b, r.state.Digest())
+		for _, id := range r.active {
+			b = binary.LittleEndian.AppendUint64(b, uint64(id))
+		}
+		r.node.Forward(b)
+	}
+	r.active = r.active[:0]
+}
+
+// forwardAgain starts over with a new leader. All that the old one committed has been answered by now.
+func (r *Replica) forwardAgain() {
+	for _, c := range r.allConns() {
+		c.mu.Lock()
+		if c.readOnly {
+			c.hangUp()
+		}
+		c.queue.rewind()
+		if c.helloForwarded = false; !c.listed && c.hasForwardable() {
+			c.listed = true
+			r.ready = append(r.ready, c)
+		}
+		c.mu.Unlock()
+		r.touch(c)
+	}
+}
+
+// takeForwarded queues a follower's message for prep.
+func (r *Replica) takeForwarded(from uint64, message []byte) {
+	if len(message) > 0 && message[0] == reportRecord {
+		r.takeReport(from, message[1:])
+		return
+	}
+	q := r.remote[from]
+	if q == nil {
+		q = new(remoteQueue)
+		r.remote[from] = q
+	}
+	if q.bytes += len(message); q.bytes > maxForwardedBytes {
+		r.dropPeer(from, "it has forwarded more than the leader will hold")
+		return
+	}
+	q.messages = append(q.messages, message)
+}
+
+func (r *Replica) takeReport(from uint64, report []byte) {
+	in := binread.New(report)
+	zxid, digest := in.Varint(), in.Fixed64()
+	if in.Failed() || r.prep == nil {
+		return
+	}
+	r.compareDigest(from, zxid, digest)
+	for in.Len() > 0 {
+		r.prep.renew(int64(in.Fixed64()))
+	}
+}
+
+// takeRemote yields about a batch of each follower's messages, and reports whether more wait.
+func (r *Replica) takeRemote(use func(from uint64, message []byte)) (more bool) {
+	if len(r.remote) == 0 {
+		return false
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.remote)) {
+		q := r.remote[id]
+		for taken := 0; len(q.messages) > 0 && taken < r.opts.BatchBytes; {
+			message := q.messages[0]
+			q.messages[0], q.messages = nil, q.messages[1:]
+			q.bytes -= len(message)
+			taken += len(message) + 1
+			use(id, message)
+		}
+		if len(q.messages) == 0 {
+			delete(r.remote, id)
+		}
+	}
+	return len(r.remote) > 0
+}

@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/paddock/paddock/internal/acl"
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/sasl"
+	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/wire"
+)
+
+// Limits that are not settings.
+const (
+	maxPathDepth       = 4096
+	maxTreeDeleteNodes = 100_000
+	maxTxnBytes        = 32 << 20
+	maxStreamsPerConn  = 1024
+	maxPageBytes       = 1 << 20
+	// A connection's watched paths may average this length at its limit of
+	// watches, and all connections together may have this many times that limit.
+	watchPathBytes     = 64
+	watchLimitMultiple = 10
+
+	// A connection is not read while it is past one of these.
+	maxQueuedRequests = 2 * wire.WindowRequests
+	maxQueuedBytes    = wire.WindowBytes
+	maxUnsentBytes    = 256 << 10
+	// readAheadBytes of input are held for a stalled connection, so that short stalls need no pause.
+	readAheadBytes = 128 << 10
+	// floorBytes are a connection's own, however full the shared budget is.
+	floorBytes = 16 << 10
+	// overflowBytes of unsent output close a connection. Only notifications, and
+	// reads that must precede a write, can add to output past maxUnsentBytes.
+	overflowBytes = 2 * wire.MaxReplyBytes
+
+	// maxForwardedBytes is what a leader holds of one follower's requests.
+	maxForwardedBytes = 256 << 20
+
+	handshakeTimeout = 10 * time.Second
+)
+
+const _ = uint(txn.MaxBatchBytes - maxTxnBytes - 16<<20 - txn.HeaderBytes) // the largest transaction fits behind the largest batch setting
+
+// Worker names a step function.
+type Worker int
+
+// The workers.
+const (
+	Core        Worker = iota // the four stages, Zab and the timers
+	LogWriter                 // appends and fsyncs
+	LogReader                 // history for followers and streams
+	Snapshotter               // snapshots, purging and spare segments
+	Workers
+)
+
+// Network carries messages to peers. Only the Core calls it.
+type Network interface {
+	// Send queues head and body as one message. head is valid only during the call.
+	Send(to uint64, head, body []byte)
+	// Flush ends a step's sends.
+	Flush()
+	// Drop ends the link to a peer that misbehaves.
+	Drop(id uint64)
+	// SetMembers names the servers to keep links to.
+	SetMembers(members []member.Member)
+}
+
+// Options are a replica's settings and surroundings. None has a default.
+type Options struct {
+	Store store.Options
+	Zab   zab.Config
+
+	Clock   func() time.Time
+	Secrets io.Reader // session passwords and nonces; read from many goroutines
+	Network Network
+	// Wake asks for a step of the worker. It is called from any goroutine and must not block.
+	Wake   func(Worker)
+	Logger *slog.Logger
+	Audit  *slog.Logger // nil: no audit log
+
+	MinSessionTimeout, MaxSessionTimeout time.Duration
+	MaxSessions, MaxWatches              int
+	MaxRequestBytes                      int
+	BufferBytes                          int64 // all connections together
+	BatchBytes                           int
+	UncommittedBytes                     int // prep waits while this much is on its way
+	MemoryLimit, MinFreeDisk             int64
+	SlowSync                             time.Duration
+
+	// A snapshot starts after SnapshotTxns transactions if that is set, or else
+	// once the log since the last exceeds both the tree and SnapshotMinBytes.
+	// SnapshotMaxBytes of log always start one.
+	SnapshotTxns                       int
+	SnapshotMinBytes, SnapshotMaxBytes int64
+
+	ACL              acl.Policy
+	SASLUsers        sasl.Users
+	RequiredSchemes  []string
+	AllowSASLFailure bool
+
+	DisableTTL, EnforceQuota bool
+	Reconfig                 bool
+	MinVoters                int
+	ReadOnlyAfter            time.Duration // without a quorum; 0: never
+
+	SweepInterval, UnusedContainerLife time.Duration
+	SweepPerMinute                     int
+}

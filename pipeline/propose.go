@@ -1,0 +1,39 @@
+package pipeline
+
+// proposal is the second stage: the batch being filled. It is encoded once, and
+// the same bytes go to the log and to every follower. It never waits for more:
+// each step of prep ends by proposing what it has.
+type proposal struct {
+	encoded []byte
+	count   int
+}
+
+// hasRoom holds prep back while the disk or the quorum is behind. Requests then
+// wait in their connections, whose limits stall the clients that sent them.
+func (p *prep) hasRoom() bool {
+	return p.r.node.CanPropose() && p.r.node.Log().UnappliedBytes() < p.r.opts.UncommittedBytes
+}
+
+func (p *prep) nextZxid() int64 { return p.r.node.Log().Last() + int64(p.count) + 1 }
+
+// emit adds the finished transaction to the batch.
+func (p *prep) emit() {
+	p.pending.proposed(p.nextZxid())
+	p.encoded = p.txn.Append(p.encoded)
+	if p.count++; len(p.encoded) >= p.r.opts.BatchBytes {
+		p.propose()
+	}
+}
+
+func (p *prep) propose() {
+	if p.count == 0 {
+		return
+	}
+	r := p.r
+	r.node.Propose(p.encoded, p.count, false)
+	r.metrics.recordProposal(p.count, len(p.encoded))
+	if cap(p.encoded) > 4*r.opts.BatchBytes {
+		p.encoded = nil
+	}
+	p.encoded, p.count = p.encoded[:0], 0
+}

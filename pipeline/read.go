@@ -1,0 +1,189 @@
+package pipeline
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/paddock/paddock/internal/tree"
+	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/wire"
+)
+
+// nameOverhead is what a name adds to a reply beside its own bytes, at most.
+const nameOverhead = 4
+
+// read answers from the tree. The reply aliases it, so it is encoded before the lock goes.
+func (c *Conn) read(s *scratch, req *wire.Request, reply *wire.Reply) wire.Code {
+	switch req.Op {
+	case wire.OpMultiRead:
+		return c.multiRead(s, req, reply)
+	case wire.OpGetEphemerals:
+		return c.listEphemerals(req, reply)
+	case wire.OpAddWatch:
+		return c.addWatch(req.Path, watch.KindsOf(req.WatchKind))
+	}
+	st, path := c.r.state, req.Path
+	if len(path) == 0 {
+		path = []byte("/")
+	}
+	node := st.Tree.Find(path)
+	if node == 0 {
+		return c.readMissing(req)
+	}
+	needs, list := wire.PermRead, st.Tree.ACL(node)
+	if req.Op == wire.OpGetACL {
+		needs |= wire.PermAdmin
+	}
+	if !c.r.opts.ACL.Allows(list, c.who, needs) {
+		return wire.ErrNoAuth
+	}
+	var kinds watch.Kinds
+	switch req.Op {
+	case wire.OpExists:
+		kinds = watch.Data
+	case wire.OpGetData:
+		reply.Data, kinds = st.Data(node), watch.Data
+	case wire.OpGetChildren:
+		if kinds = watch.Children; c.listChildren(node, nil, st.Tree.NumChildren(node), wire.MaxReplyBytes, reply) {
+			c.r.warn("refusing a listing that is too large for one reply", "client", c.client.Address, "path", string(path), "limit", wire.MaxReplyBytes)
+			return wire.ErrTooLarge
+		}
+	case wire.OpChildrenPage:
+		reply.More, kinds = c.listChildren(node, req.Cursor, pageLimit(req), maxPageBytes, reply), watch.Children
+	case wire.OpTreePage:
+		c.listTree(s, path, req, reply)
+	case wire.OpGetACL:
+		if reply.ACL = list; !c.r.opts.ACL.Allows(list, c.who, wire.PermAdmin) {
+			reply.ACL = c.r.opts.ACL.Redact(list)
+		}
+	case wire.OpCountDescendants:
+		reply.Count = int32(st.Tree.Descendants(node))
+	}
+	if reply.HasStat = req.Flags&wire.FlagStat != 0; reply.HasStat {
+		st.Stat(node, &reply.Stat)
+	}
+	if req.Flags&wire.FlagWatch != 0 && kinds != 0 {
+		return c.addWatch(path, kinds)
+	}
+	return wire.OK
+}
+
+func (c *Conn) readMissing(req *wire.Request) wire.Code {
+	switch {
+	case req.Op != wire.OpExists:
+	case bytes.IndexByte(req.Path, 0) >= 0:
+		return wire.ErrBadArguments
+	case req.Flags&wire.FlagWatch != 0:
+		if err := c.addWatch(req.Path, watch.Data); err != wire.OK {
+			return err
+		}
+	}
+	return wire.ErrNoNode
+}
+
+func pageLimit(req *wire.Request) int {
+	if req.Limit == 0 {
+		return wire.MaxPageItems
+	}
+	return int(min(req.Limit, wire.MaxPageItems))
+}
+
+// listChildren adds the names after a cursor, and reports whether a limit left any out.
+func (c *Conn) listChildren(node tree.Ref, after []byte, limit, room int, reply *wire.Reply) (more bool) {
+	for name := range c.r.state.Tree.Children(node, after) {
+		if len(reply.Names) == limit || room <= 0 {
+			return true
+		}
+		reply.Names = append(reply.Names, name)
+		room -= len(name) + nameOverhead
+	}
+	return false
+}
+
+// listTree leaves out the nodes that the client may not read. They count
+// against the page, so its cost is bounded.
+func (c *Conn) listTree(s *scratch, root []byte, req *wire.Request, reply *wire.Reply) {
+	st, limit, room := c.r.state, pageLimit(req), maxPageBytes
+	s.paths = s.paths[:0]
+	for path, node := range st.Tree.Walk(root, req.Cursor) {
+		if limit == 0 || room <= 0 {
+			reply.More = true
+			return
+		}
+		limit--
+		room -= len(path)
+		s.paths = append(s.paths, path...)
+		reply.Path = s.paths[len(s.paths)-len(path):]
+		if c.r.opts.ACL.Allows(st.Tree.ACL(node), c.who, wire.PermRead) {
+			entry := wire.Entry{Path: reply.Path, Data: st.Data(node)}
+			st.Stat(node, &entry.Stat)
+			reply.Entries = append(reply.Entries, entry)
+			room -= len(entry.Data)
+		}
+	}
+}
+
+func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.Code {
+	room := wire.MaxReplyBytes
+	for i := range req.Ops {
+		op := &req.Ops[i]
+		op.Flags &^= wire.FlagWatch
+		result := reply.AddResult(op.Op)
+		if result.Err = c.read(s, op, result); result.Err != wire.OK {
+			result.Path = op.Path
+		}
+		room -= len(result.Data)
+		for _, name := range result.Names {
+			room -= len(name) + 6*nameOverhead // each also takes a slice header here
+		}
+		if room < 0 {
+			reply.Results = nil
+			return wire.ErrTooLarge
+		}
+	}
+	return wire.OK
+}
+
+func (c *Conn) listEphemerals(req *wire.Request, reply *wire.Reply) wire.Code {
+	prefix, room := string(req.Path), wire.MaxReplyBytes
+	if strings.TrimSpace(prefix) == "" {
+		prefix = ""
+	}
+	for _, path := range c.r.state.Ephemerals(c.session) {
+		if strings.HasPrefix(path, prefix) {
+			reply.Names = append(reply.Names, []byte(path))
+			if room -= len(path) + nameOverhead; room < 0 {
+				return wire.ErrTooLarge
+			}
+		}
+	}
+	return wire.OK
+}
+
+// expectedReply estimates the size of the reply to a request that must wait.
+func (c *Conn) expectedReply(req *wire.Request) int {
+	const header, typicalName = 96, 32
+	t := c.r.state.Tree
+	size := header
+	switch req.Op {
+	case wire.OpGetData:
+		if node := t.Find(req.Path); node != 0 {
+			size += t.DataLen(node)
+		}
+		if c.queue.writes == 0 {
+			c.largestWrite = 0
+		}
+		size = max(size, c.largestWrite)
+	case wire.OpGetChildren, wire.OpGetACL:
+		if node := t.Find(req.Path); node != 0 {
+			size += typicalName*t.NumChildren(node) + len(t.ACL(node))
+		}
+	case wire.OpChildrenPage, wire.OpTreePage, wire.OpGetEphemerals:
+		size += maxPageBytes
+	case wire.OpMultiRead:
+		for i := range req.Ops {
+			size += c.expectedReply(&req.Ops[i])
+		}
+	}
+	return size
+}

@@ -1,0 +1,148 @@
+package pipeline
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/wire"
+)
+
+// stream sends a connection every change at or below a path. While it is live,
+// final feeds it. When the connection has no room it falls behind instead of
+// buffering, and catches up from the log.
+type stream struct {
+	conn      *Conn
+	id        uint32
+	path      []byte
+	recursive bool
+	watcher   watch.Watcher[*stream]
+
+	// Guarded by the connection's lock.
+	live, closed bool
+	cursor       int64 // every change up to here has been sent
+
+	matched []*txn.Change // the Core's own: of the transaction being applied
+}
+
+func (c *Conn) openStream(req *wire.Request) wire.Code {
+	r := c.r
+	switch {
+	case !wire.ValidPath(req.Path) || c.streams[req.Stream] != nil:
+		return wire.ErrBadArguments
+	case len(c.streams) == maxStreamsPerConn || len(req.Path) > floorBytes:
+		return wire.ErrLimitReached
+	}
+	s := &stream{conn: c, id: req.Stream, path: bytes.Clone(req.Path), recursive: req.Flags&wire.FlagRecursive != 0, cursor: req.Zxid}
+	if req.Zxid < 0 {
+		s.cursor = r.state.Zxid
+	}
+	if c.streams == nil {
+		c.streams = map[uint32]*stream{}
+	}
+	c.streams[s.id], s.watcher.Owner = s, s
+	kinds := watch.Persistent
+	if s.recursive {
+		kinds = watch.Recursive
+	}
+	r.watchMu.Lock()
+	r.streams.Add(&s.watcher, s.path, kinds)
+	r.watchMu.Unlock()
+	if s.live = req.Zxid < 0; !s.live {
+		r.onCore(func() { r.behind = append(r.behind, s) })
+	}
+	return wire.OK
+}
+
+// closeStream holds the state's lock, for reading at least.
+func (c *Conn) closeStream(id uint32) {
+	if s := c.streams[id]; s != nil {
+		s.closed = true
+		delete(c.streams, id)
+		c.r.watchMu.Lock()
+		c.r.streams.RemoveAll(&s.watcher)
+		c.r.watchMu.Unlock()
+	}
+}
+
+// feedStreams sends an applied transaction to the live streams that it concerns.
+// previous is the zxid before it.
+func (r *Replica) feedStreams(t *txn.Txn, previous int64) {
+	reached := r.reached[:0]
+	for i := range t.Changes {
+		if change := &t.Changes[i]; change.Event() != 0 {
+			r.streams.Fire(change.Path, change.Event(), func(s *stream) {
+				if len(s.matched) == 0 {
+					reached = append(reached, s)
+				}
+				s.matched = append(s.matched, change)
+			})
+		}
+	}
+	for _, s := range reached {
+		s.conn.mu.Lock()
+		switch {
+		case !s.live || t.Zxid <= s.cursor:
+		case s.conn.hasOutputRoom(0):
+			r.sendChanges(s, t)
+		default:
+			s.live, s.cursor = false, previous
+			r.behind = append(r.behind, s)
+		}
+		s.conn.mu.Unlock()
+		s.matched = s.matched[:0]
+	}
+	clear(reached)
+	r.reached = reached
+}
+
+// sendChanges sends those of s.matched that the client may read.
+func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
+	event := r.streamEvent(s, t.Zxid)
+	for _, change := range s.matched {
+		if !r.opts.ACL.Allows(change.ACL, s.conn.who, wire.PermRead) {
+			continue
+		}
+		entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data, Stat: wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}}
+		if change.Op == wire.OpSetData {
+			entry.Stat.Version = change.Version
+		}
+		event.Entries = append(event.Entries, entry)
+	}
+	if len(event.Entries) > 0 {
+		s.cursor = t.Zxid
+		s.conn.send(event)
+		s.conn.recharge()
+		r.touch(s.conn)
+	}
+}
+
+func (r *Replica) streamEvent(s *stream, zxid int64) *wire.Reply {
+	r.event.Reset(wire.OpStreamEvent)
+	r.event.Stream, r.event.Zxid = s.id, zxid
+	return &r.event
+}
+
+// markProgress tells the client that its stream is complete up to zxid, so that
+// a quiet stream does not resume from history that is long gone.
+func (r *Replica) markProgress(s *stream, zxid int64) {
+	s.cursor = max(s.cursor, zxid)
+	s.conn.send(r.streamEvent(s, s.cursor))
+	r.touch(s.conn)
+}
+
+func (r *Replica) markLiveStreams(c *Conn) {
+	ids := make([]uint32, 0, len(c.streams))
+	for id, s := range c.streams {
+		if s.live && s.cursor < r.state.Zxid {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range ids {
+		if c.hasOutputRoom(0) {
+			r.markProgress(c.streams[id], r.state.Zxid)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package pipeline
+
+import (
+	"bytes"
+
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/wire"
+)
+
+// catchUp serves streams that are behind, a bounded piece of history per step and in turn.
+type catchUp struct {
+	behind   []*stream
+	fetching bool
+	reached  []*stream // scratch
+}
+
+func (r *Replica) catchUpStreams() (more bool) {
+	for range len(r.behind) {
+		s := r.behind[0]
+		r.behind = r.behind[1:]
+		s.conn.mu.Lock()
+		gone, room, cursor := s.closed || s.conn.phase != open, s.conn.hasOutputRoom(0), s.cursor
+		s.conn.starved = s.conn.starved || !room
+		s.conn.mu.Unlock()
+		batches, inMemory := r.node.Log().After(min(cursor, r.state.Zxid))
+		switch {
+		case gone:
+		case room && inMemory:
+			r.replay(s, batches, r.state.Zxid)
+			return len(r.behind) > 0
+		case room && !r.fetching:
+			r.fetching = true
+			r.fetch(fetchJob{Fetch: zab.Fetch{After: cursor}, stream: s, upTo: r.state.Zxid})
+		default:
+			r.behind = append(r.behind, s)
+		}
+	}
+	return false
+}
+
+// streamFetched takes history from the log, where only what was applied at the time of asking is certain.
+func (r *Replica) streamFetched(job fetchJob, batches []txn.Batch) {
+	r.fetching = false
+	if len(batches) > 0 {
+		r.replay(job.stream, batches, job.upTo)
+		return
+	}
+	s := job.stream
+	r.mu.RLock()
+	s.conn.mu.Lock()
+	if !s.closed {
+		event := r.streamEvent(s, s.cursor)
+		event.Err, event.Path = wire.ErrHistoryLost, s.path
+		s.conn.send(event)
+		s.conn.closeStream(s.id)
+	}
+	s.conn.mu.Unlock()
+	r.mu.RUnlock()
+	r.touch(s.conn)
+}
+
+// replay sends s its changes in batches, as far as upTo and as its room allows.
+func (r *Replica) replay(s *stream, batches []txn.Batch, upTo int64) {
+	c, t := s.conn, &r.txn
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s.closed {
+		return
+	}
+	budget := fetchBytes
+	for _, b := range batches {
+		if b.Last() > upTo || budget <= 0 || !c.hasOutputRoom(0) {
+			break
+		}
+		budget -= len(b)
+		for txns := b.Txns(); txns.Next(t); {
+			if t.Zxid <= s.cursor {
+				continue
+			}
+			for i := range t.Changes {
+				if change := &t.Changes[i]; change.Event() != 0 && s.covers(change.Path) {
+					s.matched = append(s.matched, change)
+				}
+			}
+			r.sendChanges(s, t)
+			s.matched, s.cursor = s.matched[:0], t.Zxid
+		}
+	}
+	r.markProgress(s, s.cursor)
+	if s.live = s.cursor >= r.state.Zxid; !s.live {
+		r.behind = append(r.behind, s)
+	}
+}
+
+func (s *stream) covers(path []byte) bool {
+	if s.recursive {
+		return wire.IsWithin(path, s.path)
+	}
+	return bytes.Equal(path, s.path)
+}

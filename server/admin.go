@@ -1,0 +1,7 @@
+package server
+
+type admin struct{}
+
+func startAdmin(*Server) (*admin, error) { return nil, nil }
+
+func (a *admin) close() {}

@@ -1,0 +1,140 @@
+package server
+
+import (
+	"net"
+	"strconv"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/peer"
+	"github.com/paddock/paddock/pipeline"
+)
+
+type peerEvent = peer.Event
+
+// network joins the peer transport to the replica's Core. A standalone server has no transport.
+type network struct {
+	listener  net.Listener
+	transport *peer.Transport
+	events    chan peerEvent
+
+	self   uint64
+	listed member.Set
+	static bool
+	links  map[uint64]*peer.Link
+	sent   []*peer.Link // since the last Flush
+}
+
+func newNetwork(listener net.Listener) *network {
+	return &network{listener: listener, events: make(chan peerEvent, 64), links: map[uint64]*peer.Link{}}
+}
+
+func (n *network) start(s *Server, listed member.Set) (err error) {
+	if listed.Standalone() {
+		return nil
+	}
+	c := &s.cfg
+	n.self, n.listed, n.static = c.ID, listed, !c.ReconfigEnabled
+	self, _ := listed.Find(c.ID)
+	config := peer.Config{
+		ID: c.ID, Advertise: self.PeerAddress(), Ensemble: s.replica.Ensemble, AcceptUnknown: c.ReconfigEnabled, Logger: c.Logger,
+		Deliver: func(event peer.Event) {
+			select {
+			case n.events <- event:
+			case <-s.life.Done():
+			}
+		},
+	}
+	if c.QuorumTLS != nil {
+		source, err := c.QuorumTLS.open(c.Logger)
+		if err != nil {
+			return err
+		}
+		config.TLS = source.Configs
+	}
+	if n.listener == nil {
+		address := peerListenAddress(c, self)
+		if n.listener, err = listen("server."+strconv.FormatUint(c.ID, 10), &address); err != nil {
+			return err
+		}
+	}
+	config.Listener = n.listener
+	n.transport = peer.Start(config)
+	n.SetMembers(s.replica.View().Members.Members)
+	return nil
+}
+
+func peerListenAddress(c *Config, self member.Member) string {
+	everywhere := net.JoinHostPort("", strconv.Itoa(self.QuorumPort))
+	if c.QuorumListenOnAllIPs {
+		return everywhere
+	}
+	// An orchestrator may publish this server's own name only after it has started.
+	if _, err := net.LookupHost(self.Host); err != nil {
+		c.Logger.Warn("this server's own name does not resolve yet: listening for peers on every address", "name", self.Host)
+		return everywhere
+	}
+	return self.PeerAddress()
+}
+
+func (n *network) close() {
+	if n.transport != nil {
+		n.transport.Close()
+	} else if n.listener != nil {
+		n.listener.Close()
+	}
+}
+
+func (n *network) deliver(r *pipeline.Replica, event peerEvent) {
+	switch event.Kind {
+	case peer.Up:
+		n.links[event.Peer] = event.Link
+		r.LinkUp(event.Peer)
+	case peer.Down:
+		delete(n.links, event.Peer)
+		r.LinkDown(event.Peer)
+	case peer.Messages:
+		r.Deliver(event.Peer, event.Messages)
+	}
+}
+
+func (n *network) Send(to uint64, head, body []byte) {
+	if link := n.links[to]; link != nil {
+		if link.Send(head, body); len(n.sent) == 0 || n.sent[len(n.sent)-1] != link {
+			n.sent = append(n.sent, link)
+		}
+	}
+}
+
+func (n *network) Flush() {
+	for _, link := range n.sent {
+		link.Flush()
+	}
+	n.sent = n.sent[:0]
+}
+
+func (n *network) Drop(id uint64) {
+	if link := n.links[id]; link != nil {
+		link.Close()
+	}
+}
+
+// SetMembers dials the logged members and the listed ones, since either list may
+// be the older. A wildcard host is one server's way of naming itself, and no address.
+func (n *network) SetMembers(members []member.Member) {
+	if n.transport == nil {
+		return
+	}
+	lists := [][]member.Member{n.listed.Members, members}
+	if n.static {
+		lists = [][]member.Member{members, n.listed.Members}
+	}
+	addresses := map[uint64]string{}
+	for _, list := range lists {
+		for _, m := range list {
+			if m.ID != n.self && m.Host != "" && (!m.Wildcard() || addresses[m.ID] == "") {
+				addresses[m.ID] = m.PeerAddress()
+			}
+		}
+	}
+	n.transport.SetPeers(addresses)
+}

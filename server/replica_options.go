@@ -1,0 +1,90 @@
+package server
+
+import (
+	crand "crypto/rand"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/paddock/paddock/internal/acl"
+	"github.com/paddock/paddock/internal/sasl"
+	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/pipeline"
+)
+
+const (
+	uncommittedBytes    = 8 << 20
+	followerWindowBytes = 16 << 20
+	followerCacheBytes  = 8 << 20
+	snapshotMinBytes    = 64 << 20
+	// counterLimit leaves room in the epoch for whatever one step may still propose.
+	counterLimit = math.MaxUint32 - 1<<27
+	// A disk may stall, or a follower lag, for this many peer timeouts.
+	diskDeadlineTimeouts = 5
+)
+
+func (c Config) folders() store.Folders {
+	return store.Folders{FS: vfs.OS{}, DataDir: c.DataDir, LogDir: c.DataLogDir}
+}
+
+func newRand() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())) }
+
+func (s *Server) replicaOptions() (pipeline.Options, error) {
+	c := &s.cfg
+	listed, err := c.memberSet()
+	if err != nil {
+		return pipeline.Options{}, err
+	}
+	o := pipeline.Options{
+		Store: store.Options{
+			Folders: c.folders(), Listed: listed, Static: !c.ReconfigEnabled, RetainSnapshots: c.SnapRetainCount,
+			RetainLogBytes: c.LogRetainBytes, NoSync: c.NoSync, Rand: newRand(), Logger: c.Logger,
+		},
+		Zab: zab.Config{
+			ID: c.ID, Listed: listed, Static: !c.ReconfigEnabled, Timeout: c.PeerTimeout, DiskDeadline: diskDeadlineTimeouts * c.PeerTimeout,
+			WindowBytes: followerWindowBytes, CacheBytes: followerCacheBytes, CounterLimit: counterLimit, Rand: newRand(), Logger: c.Logger,
+		},
+		Clock: time.Now, Secrets: crand.Reader, Network: s.network, Wake: s.workers.wake, Logger: c.Logger,
+
+		MinSessionTimeout: c.MinSessionTimeout, MaxSessionTimeout: c.MaxSessionTimeout,
+		MaxSessions: c.MaxSessions, MaxWatches: c.MaxWatchesPerConnection, MaxRequestBytes: c.MaxRequestBytes,
+		BufferBytes: c.ClientBufferLimit, BatchBytes: c.MaxBatchBytes, UncommittedBytes: uncommittedBytes,
+		MemoryLimit: c.MemoryLimit, MinFreeDisk: c.MinFreeDisk, SlowSync: c.SlowSyncWarning,
+		SnapshotTxns: c.SnapCount, SnapshotMinBytes: snapshotMinBytes, SnapshotMaxBytes: math.MaxInt64,
+
+		ACL: c.policy(), RequiredSchemes: c.EnforceAuthSchemes, AllowSASLFailure: c.AllowSASLFailure,
+		DisableTTL: c.DisableTTL, EnforceQuota: c.EnforceQuota, Reconfig: c.ReconfigEnabled, MinVoters: 2,
+		SweepInterval: c.ContainerCheckInterval, UnusedContainerLife: c.ContainerMaxNeverUsed, SweepPerMinute: c.ContainerMaxPerMinute,
+	}
+	if c.KeepAllFiles {
+		o.Store.RetainSnapshots = 0
+	}
+	if c.SnapSizeLimitBytes > 0 {
+		o.SnapshotMaxBytes = c.SnapSizeLimitBytes
+	}
+	if c.StandaloneDisabled {
+		o.MinVoters = 1
+	}
+	if c.ReadOnlyMode {
+		o.ReadOnlyAfter = max(2*time.Second, c.TickTime)
+	}
+	if c.Audit {
+		o.Audit = c.Logger
+	}
+	if c.JAASFile != "" {
+		if o.SASLUsers, err = sasl.LoadUsers(c.JAASFile, c.JAASSection); err != nil {
+			return o, fmt.Errorf("%s: %w", keyJAASFile, err)
+		}
+	}
+	return o, nil
+}
+
+func (c Config) policy() acl.Policy {
+	return acl.Policy{
+		Skip: c.SkipACL, SuperDigest: c.SuperDigest, DigestAlgorithm: c.DigestAlgorithm, DigestDisabled: c.DigestDisabled,
+		SASL: c.SASLProvider, X509: c.X509Provider, SASLSuperUsers: c.SASLSuperUsers, X509SuperUser: c.X509SuperUser,
+	}
+}

@@ -1,0 +1,210 @@
+// Package server runs a Paddock server, in its own process or inside yours:
+//
+//	s, err := server.Start(server.Config{DataDir: dir, ClientAddress: "127.0.0.1:0"})
+//	…
+//	defer s.Close()
+//	c, err := client.Connect(ctx, s.Addr())
+//
+// It puts a [pipeline.Replica] on goroutines and sockets. It installs no signal
+// handler and never exits the process: a failure ends the server and shows in
+// [Server.Err]. Any number of servers may run in one process.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/paddock/paddock/internal/keystore"
+	"github.com/paddock/paddock/pipeline"
+)
+
+// drainTimeout bounds the wait for requests in flight and for a leader's handover.
+const drainTimeout = 5 * time.Second
+
+// Server is a running server.
+type Server struct {
+	cfg     Config
+	started time.Time
+	replica *pipeline.Replica
+	workers *workers
+	network *network
+	loops   *eventLoops
+	gate    *gate
+
+	clientTLS     *keystore.Source
+	plain, secure net.Listener
+	admin         *admin
+
+	// life ends when the server stops; clients counts the goroutines that serve them.
+	life    context.Context
+	end     context.CancelFunc
+	clients sync.WaitGroup
+
+	stopOnce sync.Once
+	done     chan struct{}
+	err      error
+}
+
+// Start recovers the data folder and begins to listen. A server that needs no
+// peers is serving when Start returns; a member of an ensemble serves once it
+// has found a quorum, which WaitReady awaits.
+func Start(cfg Config) (*Server, error) { return start(cfg, nil) }
+
+// start listens for peers on peerListener, if that is given.
+func start(cfg Config, peerListener net.Listener) (*Server, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{cfg: cfg, started: time.Now(), done: make(chan struct{}), network: newNetwork(peerListener), workers: newWorkers()}
+	s.life, s.end = context.WithCancel(context.Background())
+	if err := s.open(); err != nil {
+		s.stop(nil)
+		return nil, err
+	}
+	s.workers.start(s)
+	if members := s.replica.View().Members; len(members.Voters()) == 1 && members.IsVoter(cfg.ID) {
+		ctx, cancel := context.WithTimeout(s.life, time.Minute)
+		defer cancel()
+		if err := s.WaitReady(ctx); err != nil {
+			s.stop(nil)
+			return nil, err
+		}
+	}
+	s.accept(s.plain, false)
+	s.accept(s.secure, true)
+	cfg.Logger.Info("listening", "clients", s.cfg.ClientAddress, "secureClients", s.cfg.SecureClientAddress, "admin", s.cfg.AdminAddress)
+	return s, nil
+}
+
+func (s *Server) open() (err error) {
+	opts, err := s.replicaOptions()
+	if err != nil {
+		return err
+	}
+	if s.cfg.ClientTLS != nil {
+		if s.clientTLS, err = s.cfg.ClientTLS.open(s.cfg.Logger); err != nil {
+			return err
+		}
+	}
+	if s.gate, err = newGate(&s.cfg); err != nil {
+		return err
+	}
+	// The folders come first: a second server on them is then told so, whatever its ports.
+	if s.replica, err = pipeline.Open(opts); err != nil {
+		return err
+	}
+	if s.plain, err = listen("clientPort", &s.cfg.ClientAddress); err != nil {
+		return err
+	}
+	if s.secure, err = listen("secureClientPort", &s.cfg.SecureClientAddress); err != nil {
+		return err
+	}
+	if s.loops, err = startEventLoops(s); err != nil {
+		return err
+	}
+	if err := s.network.start(s, opts.Zab.Listed); err != nil {
+		return err
+	}
+	s.admin, err = startAdmin(s)
+	return err
+}
+
+// listen binds *address, if there is one, and fills in its port.
+func listen(key string, address *string) (net.Listener, error) {
+	if *address == "" {
+		return nil, nil
+	}
+	l, err := net.Listen("tcp", *address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", key, err)
+	}
+	host, _, _ := net.SplitHostPort(*address)
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	*address = net.JoinHostPort(host, port)
+	return l, nil
+}
+
+// Addr returns the host:port of the plain client port.
+func (s *Server) Addr() string { return s.cfg.ClientAddress }
+
+// Config returns the settings in effect, with the ports that were bound. Passing
+// it to Start, after Close, starts the same server again.
+func (s *Server) Config() Config { return s.cfg }
+
+// Mode returns "standalone", "leader", "follower", "observer" or "read-only",
+// or "" while the server is not serving.
+func (s *Server) Mode() string { return s.replica.View().Mode }
+
+// WaitReady returns once the server is serving.
+func (s *Server) WaitReady(ctx context.Context) error {
+	for {
+		view := s.replica.View()
+		if view.Mode != "" {
+			return nil
+		}
+		select {
+		case <-view.Outdated:
+		case <-s.life.Done():
+			return errors.Join(errors.New("the server has stopped"), s.Err())
+		case <-ctx.Done():
+			if s.life.Err() == nil {
+				return fmt.Errorf("%s: %w", view.Obstacle, ctx.Err())
+			}
+		}
+	}
+}
+
+// Done is closed once the server has stopped, by Close or by a failure.
+func (s *Server) Done() <-chan struct{} { return s.done }
+
+// Err waits for the server to stop, and returns the failure that stopped it, if any.
+func (s *Server) Err() error {
+	<-s.done
+	return s.err
+}
+
+// Close stops the server gracefully: it answers the requests that it has
+// admitted, hands over if it leads, and releases its ports and folders.
+// Sessions outlive it.
+func (s *Server) Close() error {
+	s.stopOnce.Do(func() {
+		s.closeListeners()
+		select {
+		case <-s.replica.Drain(drainTimeout):
+		case <-s.workers.failed:
+		}
+		s.shutDown(nil)
+	})
+	return s.Err()
+}
+
+func (s *Server) stop(cause error) { s.stopOnce.Do(func() { s.shutDown(cause) }) }
+
+func (s *Server) closeListeners() {
+	for _, l := range []net.Listener{s.plain, s.secure} {
+		if l != nil {
+			l.Close()
+		}
+	}
+}
+
+func (s *Server) shutDown(cause error) {
+	s.closeListeners()
+	s.end()
+	s.admin.close()
+	s.network.close()
+	s.err = errors.Join(cause, s.workers.wait())
+	s.loops.close()
+	s.clients.Wait()
+	if s.replica != nil {
+		if err := s.replica.Close(); s.err == nil {
+			s.err = err
+		}
+	}
+	close(s.done)
+}

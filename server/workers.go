@@ -1,0 +1,90 @@
+package server
+
+import (
+	"sync"
+	"time"
+
+	"github.com/paddock/paddock/pipeline"
+)
+
+// signal wakes one goroutine. Raising it twice before that runs is raising it once.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// workers gives each of the replica's step functions a goroutine.
+type workers struct {
+	signals [pipeline.Workers]signal
+	running sync.WaitGroup
+
+	failOnce sync.Once
+	failed   chan struct{}
+	err      error
+}
+
+func newWorkers() *workers {
+	w := &workers{failed: make(chan struct{})}
+	for i := range w.signals {
+		w.signals[i] = newSignal()
+	}
+	return w
+}
+
+func (w *workers) wake(worker pipeline.Worker) { w.signals[worker].raise() }
+
+func (w *workers) start(s *Server) {
+	for worker := range pipeline.Workers {
+		w.running.Go(func() {
+			if err := w.run(s, worker); err != nil {
+				w.failOnce.Do(func() {
+					w.err = err
+					close(w.failed)
+					go s.stop(nil)
+				})
+			}
+		})
+	}
+}
+
+func (w *workers) wait() error {
+	w.running.Wait()
+	return w.err
+}
+
+func (w *workers) run(s *Server, worker pipeline.Worker) error {
+	var beats <-chan time.Time
+	var events <-chan peerEvent
+	if worker == pipeline.Core {
+		ticker := time.NewTicker(s.replica.Beat())
+		defer ticker.Stop()
+		beats, events = ticker.C, s.network.events
+	}
+	stopped := s.life.Done()
+	for {
+		for range len(events) {
+			s.network.deliver(s.replica, <-events)
+		}
+		more, err := s.replica.Step(worker)
+		if err != nil {
+			return err
+		}
+		if more {
+			w.wake(worker)
+		}
+		select {
+		case <-w.signals[worker]:
+		case <-beats:
+		case event := <-events:
+			s.network.deliver(s.replica, event)
+		case <-stopped:
+			return nil
+		}
+	}
+}
