@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,24 +37,46 @@ type metrics struct {
 
 // Timing is the total of a repeated job, such as a stage's batches.
 type Timing struct {
-	Count, Items int64
-	Total, Max   time.Duration
+	Count, Items    int64
+	Total, Min, Max time.Duration
 }
 
-type timer struct{ count, items, total, max atomic.Int64 }
+// recentTimes is the number of a timer's latest times that are kept for quantiles.
+const recentTimes = 1024
 
-// record is called by one goroutine for each timer.
+type timer struct {
+	mu     sync.Mutex
+	total  Timing
+	recent [recentTimes]time.Duration
+}
+
 func (t *timer) record(items int, took time.Duration) {
-	t.count.Add(1)
-	t.items.Add(int64(items))
-	t.total.Add(int64(took))
-	if int64(took) > t.max.Load() {
-		t.max.Store(int64(took))
+	t.mu.Lock()
+	all := &t.total
+	if all.Count == 0 {
+		all.Min = took
 	}
+	t.recent[all.Count%recentTimes] = took
+	*all = Timing{all.Count + 1, all.Items + int64(items), all.Total + took, min(all.Min, took), max(all.Max, took)}
+	t.mu.Unlock()
 }
 
 func (t *timer) read() Timing {
-	return Timing{t.count.Load(), t.items.Load(), time.Duration(t.total.Load()), time.Duration(t.max.Load())}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.total
+}
+
+// RecentStageTimes returns the times of each stage's latest batches, sorted, in the order of Status.Stages.
+func (r *Replica) RecentStageTimes() (times [stageCount][]time.Duration) {
+	for i := range times {
+		t := &r.metrics.stages[i]
+		t.mu.Lock()
+		times[i] = slices.Clone(t.recent[:min(t.total.Count, recentTimes)])
+		t.mu.Unlock()
+		slices.Sort(times[i])
+	}
+	return times
 }
 
 // Traffic counts requests and replies. Latency is that of writes, from admission to reply.

@@ -3,11 +3,25 @@ package server
 import (
 	"io"
 	"net"
+	"time"
+)
+
+// How long, and for how many more bytes, an answered client may keep its socket open.
+const (
+	wordLinger      = time.Second
+	wordLingerBytes = 64 << 10
 )
 
 // serveWord answers a four-letter word. The caller closes the socket.
 func (s *Server) serveWord(socket net.Conn, word string) {
-	if word == "ruok" {
-		_, _ = io.WriteString(socket, "imok")
+	// One write, because kazoo reads the answer with one recv.
+	if _, err := socket.Write(s.admin.monitor.Word(word, socket)); err != nil {
+		return
+	}
+	// To close with unread input, such as the newline from echo, would reset the
+	// connection and could destroy the answer on its way.
+	if half, ok := socket.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_ = socket.SetReadDeadline(time.Now().Add(wordLinger))
+		_, _ = io.CopyN(io.Discard, socket, wordLingerBytes)
 	}
 }

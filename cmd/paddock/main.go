@@ -37,6 +37,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(),
 		loadgenCommand(),
+		versionCommand(),
 	)
 	return root
 }

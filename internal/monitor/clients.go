@@ -1,0 +1,128 @@
+package monitor
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/pipeline"
+	"github.com/paddock/paddock/wire"
+)
+
+func (m *Monitor) cons(b *bytes.Buffer) { m.writeConns(b, true) }
+
+func (m *Monitor) writeConns(b *bytes.Buffer, detailed bool) {
+	for _, c := range m.replica.Conns(false) {
+		t := c.Traffic
+		fmt.Fprintf(b, " /%s[1](queued=%d,recved=%d,sent=%d", c.Address, c.Queued, t.Received, t.Sent)
+		if detailed && c.Session != 0 {
+			fmt.Fprintf(b, ",sid=%#x,lop=%s,est=%d,to=%d,lcxid=%#x,lzxid=%#x,lresp=%d,llat=%d,minlat=%d,avglat=%d,maxlat=%d",
+				uint64(c.Session), lastOperation(&c), c.Opened.UnixMilli(), c.Timeout.Milliseconds(), uint64(c.LastID), uint64(c.LastZxid),
+				c.ActiveAt.UnixMilli(), c.LastLatency.Milliseconds(), t.MinLatency.Milliseconds(), averageLatency(t).Milliseconds(), t.MaxLatency.Milliseconds())
+		}
+		b.WriteString(")\n")
+	}
+	b.WriteByte('\n')
+}
+
+// lastOperation abbreviates a connection's last write as ZooKeeper does: CREA, SETD, MULT and so on.
+func lastOperation(c *pipeline.ConnInfo) string {
+	if c.LastOp == wire.OpInvalid {
+		return "NA"
+	}
+	name := c.LastOp.String()
+	return strings.ToUpper(name[:min(len(name), 4)])
+}
+
+// watchIndex holds sorted paths by session.
+type watchIndex map[int64][]string
+
+func (m *Monitor) watches() watchIndex {
+	index := watchIndex{}
+	for _, c := range m.replica.Conns(true) {
+		if len(c.Watches) > 0 {
+			index[c.Session] = c.Watches
+		}
+	}
+	return index
+}
+
+func (w watchIndex) byPath() map[string][]int64 {
+	sessions := map[string][]int64{}
+	for _, id := range slices.Sorted(maps.Keys(w)) {
+		for _, path := range w[id] {
+			sessions[path] = append(sessions[path], id)
+		}
+	}
+	return sessions
+}
+
+type watchSummary struct {
+	Connections int `json:"num_connections"`
+	Paths       int `json:"num_paths"`
+	Watches     int `json:"num_total_watches"`
+}
+
+func (w watchIndex) summary() watchSummary {
+	s, distinct := watchSummary{Connections: len(w)}, map[string]struct{}{}
+	for _, paths := range w {
+		s.Watches += len(paths)
+		for _, path := range paths {
+			distinct[path] = struct{}{}
+		}
+	}
+	s.Paths = len(distinct)
+	return s
+}
+
+func (m *Monitor) wchs(b *bytes.Buffer) {
+	s := m.watches().summary()
+	fmt.Fprintf(b, "%d connections watching %d paths\nTotal watches:%d\n", s.Connections, s.Paths, s.Watches)
+}
+
+func (m *Monitor) wchc(b *bytes.Buffer) {
+	index := m.watches()
+	for _, id := range slices.Sorted(maps.Keys(index)) {
+		fmt.Fprintf(b, "%#x\n", uint64(id))
+		writeIndented(b, index[id])
+	}
+	b.WriteByte('\n')
+}
+
+func (m *Monitor) wchp(b *bytes.Buffer) {
+	index := m.watches().byPath()
+	for _, path := range slices.Sorted(maps.Keys(index)) {
+		b.WriteString(path + "\n")
+		for _, id := range index[path] {
+			fmt.Fprintf(b, "\t%#x\n", uint64(id))
+		}
+	}
+	b.WriteByte('\n')
+}
+
+// writeIndented needs no escaping, since a path cannot hold a control character.
+func writeIndented(b *bytes.Buffer, paths []string) {
+	for _, path := range paths {
+		b.WriteString("\t" + path + "\n")
+	}
+}
+
+func (m *Monitor) dump(b *bytes.Buffer) {
+	sessions := m.replica.Sessions()
+	fmt.Fprintf(b, "SessionTracker dump:\nGlobal Sessions(%d):\n", len(sessions))
+	for _, s := range sessions {
+		fmt.Fprintf(b, "%#x\t%dms\n", uint64(s.ID), s.Timeout.Milliseconds())
+	}
+	owners := slices.DeleteFunc(sessions, func(s pipeline.SessionInfo) bool { return len(s.Ephemerals) == 0 })
+	fmt.Fprintf(b, "ephemeral nodes dump:\nSessions with Ephemerals (%d):\n", len(owners))
+	for _, s := range owners {
+		fmt.Fprintf(b, "%#x:\n", uint64(s.ID))
+		writeIndented(b, s.Ephemerals)
+	}
+	b.WriteString("Connections dump:\n")
+	for _, c := range m.replica.Conns(false) {
+		fmt.Fprintf(b, "\tip: /%s sessionId: %#x\n", c.Address, uint64(c.Session))
+	}
+}

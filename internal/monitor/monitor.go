@@ -1,0 +1,132 @@
+// Package monitor shows a running replica to operators: ZooKeeper's four-letter
+// words and admin commands, Prometheus metrics, probes and a status page.
+//
+// Every figure is read from the replica when someone asks, so an unwatched
+// server does no work here. What the replica does not measure is left out.
+// Nothing but the snapshot command reveals znode data.
+package monitor
+
+import (
+	"log/slog"
+	"os"
+	"os/user"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock/paddock/internal/acl"
+	"github.com/paddock/paddock/internal/buildinfo"
+	"github.com/paddock/paddock/pipeline"
+)
+
+const (
+	notServing       = "This ZooKeeper instance is not currently serving requests"
+	defaultTraceMask = 306
+)
+
+// Settings is the part of a server's configuration that monitoring reports or obeys.
+type Settings struct {
+	ID                                             uint64
+	ClientAddress, SecureClientAddress             string
+	DataDir, DataLogDir                            string
+	TickTime, MinSessionTimeout, MaxSessionTimeout time.Duration
+	InitLimit, SyncLimit, MaxClientConnections     int
+	NoSync                                         bool
+
+	Words                   []string // the four-letter words allowed
+	CommandURL              string
+	SnapshotDisabled, Pprof bool
+	Policy                  acl.Policy
+	Logger                  *slog.Logger
+}
+
+// Monitor reports on one replica. It is safe for concurrent use, until the replica is closed.
+type Monitor struct {
+	cfg     Settings
+	replica *pipeline.Replica
+	refused func() int64
+	started time.Time
+	build   buildinfo.Info
+
+	// traceMask is only remembered, for the tools that set it.
+	traceMask    atomic.Int64
+	snapshotting atomic.Bool
+}
+
+// New monitors a replica. refused counts the connections that never reached it.
+func New(cfg Settings, replica *pipeline.Replica, started time.Time, refused func() int64) *Monitor {
+	m := &Monitor{cfg: cfg, replica: replica, refused: refused, started: started, build: buildinfo.Read()}
+	m.traceMask.Store(defaultTraceMask)
+	return m
+}
+
+type property struct{ key, value string }
+
+func (m *Monitor) environment() []property {
+	all := []property{
+		{"zookeeper.version", m.build.ZooKeeper()}, {"paddock.version", m.build.Version}, {"go.version", m.build.Go},
+		{"os.name", runtime.GOOS}, {"os.arch", runtime.GOARCH},
+	}
+	if host, err := os.Hostname(); err == nil {
+		all = append(all, property{"host.name", host})
+	}
+	if u, err := user.Current(); err == nil {
+		all = append(all, property{"user.name", u.Username}, property{"user.home", u.HomeDir})
+	}
+	if dir, err := os.Getwd(); err == nil {
+		all = append(all, property{"user.dir", dir})
+	}
+	return all
+}
+
+// folderBytes adds up the files in dir. One that is purged meanwhile counts for nothing.
+func folderBytes(dir string) (total int64) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+// portOf returns -1 for a listener that is off, as ZooKeeper does.
+func portOf(address string) int {
+	port, err := strconv.Atoi(address[strings.LastIndexByte(address, ':')+1:])
+	if err != nil {
+		return -1
+	}
+	return port
+}
+
+// peerState is ZooKeeper's name for a member's place in the protocol.
+func peerState(mode string) string {
+	switch mode {
+	case "leader":
+		return "leading - broadcast"
+	case "follower":
+		return "following - broadcast"
+	case "observer":
+		return "observing - broadcast"
+	}
+	return "looking - election"
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func averageLatency(t pipeline.Traffic) time.Duration {
+	return t.TotalLatency / time.Duration(max(t.Writes, 1))
+}
+
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+// javaDouble always has a decimal point.
+func javaDouble(value float64) string {
+	text := decimal(value)
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
+}
