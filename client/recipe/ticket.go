@@ -1,0 +1,155 @@
+package recipe
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/paddock/paddock/client"
+)
+
+// cleanupGrace is how long a failed call waits for its node's deletion before leaving that to a goroutine.
+const cleanupGrace = time.Second
+
+// ticket is an ephemeral node that can be found, and removed, even when the
+// reply to its creation was lost.
+type ticket struct {
+	*place
+	dir    string
+	prefix string // of its path
+	node   string // its path, once known
+	unsure bool   // a create may have applied
+	// isOurs picks among the session's nodes when the prefix is not unique.
+	isOurs func(ctx context.Context, node string) (bool, error)
+}
+
+// newTicket names a node as Curator does: "_c_", a UUID, "-" and the marker.
+func (p *place) newTicket(dir, marker string) *ticket {
+	var id [16]byte
+	rand.Read(id[:])
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	name := fmt.Sprintf("_c_%x-%x-%x-%x-%x-%s", id[:4], id[4:6], id[6:8], id[8:10], id[10:], marker)
+	return &ticket{place: p, dir: dir, prefix: child(dir, name)}
+}
+
+func (t *ticket) name() string { return path.Base(t.node) }
+
+// create makes the sequential node once, and its missing parents with dirOptions.
+func (t *ticket) create(ctx context.Context, data []byte, dirOptions ...client.CallOption) error {
+	for {
+		err := t.createBy(ctx, func() (string, error) {
+			node, err := t.client.Create(ctx, t.prefix, data, t.with(client.Ephemeral(), client.Sequential(), client.WithoutStat())...)
+			return node.Path, err
+		})
+		if !errors.Is(err, client.ErrNoNode) {
+			return err
+		}
+		if err := t.ensure(ctx, t.dir, dirOptions...); err != nil {
+			return err
+		}
+	}
+}
+
+// createBy repeats request until it is answered or is found to have applied.
+func (t *ticket) createBy(ctx context.Context, request func() (node string, err error)) error {
+	for t.node == "" {
+		node, err := request()
+		if err == nil {
+			t.node = node
+			break
+		}
+		if t.unsure = errors.Is(err, client.ErrOutcomeUnknown); !t.interrupted(ctx, err) {
+			return err
+		}
+		if err := t.find(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// find settles whether an unanswered create applied.
+func (t *ticket) find(ctx context.Context) error {
+	if !t.unsure {
+		return nil
+	}
+	if err := t.sync(ctx); err != nil {
+		return err
+	}
+	nodes, err := t.candidates(ctx)
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		ours := t.isOurs == nil
+		if !ours {
+			if ours, err = t.isOurs(ctx, node); err != nil {
+				return err
+			}
+		}
+		if ours {
+			t.node = node
+			break
+		}
+	}
+	t.unsure = false
+	return nil
+}
+
+// candidates lists the session's nodes that have the prefix.
+func (t *ticket) candidates(ctx context.Context) ([]string, error) {
+	return read(ctx, t.place, func() ([]string, error) { return t.client.Ephemerals(ctx, t.prefix) })
+}
+
+// remove deletes the node, however long that takes. The end of the session does it too.
+func (t *ticket) remove() error {
+	ctx := context.Background()
+	for {
+		err := t.find(ctx)
+		if err == nil && t.node != "" {
+			err = t.retry(ctx, func() error { return t.client.Delete(ctx, t.node, client.AnyVersion) })
+		}
+		if !errors.Is(err, client.ErrReadOnly) {
+			return ignore(ignore(err, client.ErrNoNode), client.ErrSessionExpired)
+		}
+		awaitQuorum(t.client)
+	}
+}
+
+func awaitQuorum(c *client.Client) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	for state := range c.States(ctx) {
+		if state == client.StateConnected {
+			return
+		}
+	}
+}
+
+// abandon removes the node of a call that is about to return. The ticket must not be used afterwards.
+func (t *ticket) abandon() {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = t.remove() // refused only by an ACL or a closed client, and the node goes with the session
+	}()
+	select {
+	case <-done:
+	case <-time.After(cleanupGrace):
+	}
+}
+
+// acquire runs steps, which create the node and wait, and then holds it.
+func (t *ticket) acquire(ctx context.Context, what string, steps func() error) (hold *Hold, err error) {
+	if err = steps(); err == nil {
+		hold, err = t.hold(ctx)
+	}
+	if err != nil {
+		t.abandon()
+		return nil, fmt.Errorf("%s %q: %w", what, t.path, err)
+	}
+	return hold, nil
+}
