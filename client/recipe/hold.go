@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/paddock/paddock/client"
@@ -94,17 +93,12 @@ func (h *Hold) Release(ctx context.Context) error {
 			h.releaseErr = h.ticket.remove()
 		}()
 	})
-	var err error
 	select {
 	case <-h.released:
-		err = h.releaseErr
+		return h.ticket.failed("release", h.releaseErr)
 	case <-ctx.Done():
-		err = ctx.Err()
+		return h.ticket.failed("release", ctx.Err())
 	}
-	if err != nil {
-		return fmt.Errorf("release %q: %w", h.ticket.path, err)
-	}
-	return nil
 }
 
 // end cancels the context and drops the watch, so that the deletion notifies only the next in line.

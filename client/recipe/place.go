@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 
@@ -139,6 +140,20 @@ func (p *place) stillThere(node string, czxid int64) client.Op {
 		return client.CheckCreatedOp(node, czxid)
 	}
 	return client.CheckOp(node, client.AnyVersion)
+}
+
+// createOnce makes an empty node unless it exists.
+func (p *place) createOnce(ctx context.Context, node string) error {
+	_, err := read(ctx, p, func() (client.Node, error) { return p.client.Create(ctx, node, nil, p.acl...) })
+	return ignore(err, client.ErrNodeExists)
+}
+
+// failed says which recipe an error, if any, came from.
+func (p *place) failed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %q: %w", what, p.path, err)
 }
 
 func ignore(err, harmless error) error {

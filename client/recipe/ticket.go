@@ -23,7 +23,8 @@ type ticket struct {
 	node   string // its path, once known
 	unsure bool   // a create may have applied
 	// isOurs picks among the session's nodes when the prefix is not unique.
-	isOurs func(ctx context.Context, node string) (bool, error)
+	isOurs  func(ctx context.Context, node string) (bool, error)
+	settled func() // if set, is called once abandon has finished
 }
 
 // newTicket names a node as Curator does: "_c_", a UUID, "-" and the marker.
@@ -135,6 +136,9 @@ func (t *ticket) abandon() {
 	go func() {
 		defer close(done)
 		_ = t.remove() // refused only by an ACL or a closed client, and the node goes with the session
+		if t.settled != nil {
+			t.settled()
+		}
 	}()
 	select {
 	case <-done:
@@ -149,7 +153,7 @@ func (t *ticket) acquire(ctx context.Context, what string, steps func() error) (
 	}
 	if err != nil {
 		t.abandon()
-		return nil, fmt.Errorf("%s %q: %w", what, t.path, err)
+		return nil, t.failed(what, err)
 	}
 	return hold, nil
 }
