@@ -59,27 +59,23 @@ func (w watchIndex) byPath() map[string][]int64 {
 	return sessions
 }
 
-type watchSummary struct {
-	Connections int `json:"num_connections"`
-	Paths       int `json:"num_paths"`
-	Watches     int `json:"num_total_watches"`
-}
+type watchSummary struct{ connections, paths, watches int }
 
 func (w watchIndex) summary() watchSummary {
-	s, distinct := watchSummary{Connections: len(w)}, map[string]struct{}{}
+	s, distinct := watchSummary{connections: len(w)}, map[string]struct{}{}
 	for _, paths := range w {
-		s.Watches += len(paths)
+		s.watches += len(paths)
 		for _, path := range paths {
 			distinct[path] = struct{}{}
 		}
 	}
-	s.Paths = len(distinct)
+	s.paths = len(distinct)
 	return s
 }
 
 func (m *Monitor) wchs(b *bytes.Buffer) {
 	s := m.watches().summary()
-	fmt.Fprintf(b, "%d connections watching %d paths\nTotal watches:%d\n", s.Connections, s.Paths, s.Watches)
+	fmt.Fprintf(b, "%d connections watching %d paths\nTotal watches:%d\n", s.connections, s.paths, s.watches)
 }
 
 func (m *Monitor) wchc(b *bytes.Buffer) {

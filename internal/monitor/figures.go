@@ -144,7 +144,7 @@ func addState(l *figureList, s *pipeline.Status) {
 	l.gauge("ephemerals_count", int64(s.Ephemerals), "Ephemeral znodes.")
 	l.gauge("watch_count", int64(s.Watches), "Watches on this server.")
 	l.gauge("watch_stream_count", int64(s.Streams), "Watch streams on this server.")
-	l.gauge("approximate_data_size", s.DataBytes, "Bytes of data in the tree.")
+	l.gauge("approximate_data_size", s.DataBytes, "Total length of all paths and data.")
 	l.gauge("tree_resident_bytes", s.TreeBytes, "Memory that the tree holds.")
 	l.gauge("global_sessions", int64(s.Sessions), "Sessions in the ensemble.")
 	l.counter("stale_sessions_expired", s.ExpiredSessions, "Sessions that expired.")

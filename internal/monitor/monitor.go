@@ -53,6 +53,8 @@ type Monitor struct {
 	// traceMask is only remembered, for the tools that set it.
 	traceMask    atomic.Int64
 	snapshotting atomic.Bool
+	// deniedAt is the Unix second in which a refused password was last logged.
+	deniedAt atomic.Int64
 }
 
 // New monitors a replica. refused counts the connections that never reached it.

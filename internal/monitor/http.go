@@ -1,0 +1,82 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	livenessTimeout = 5 * time.Second
+	contentPolicy   = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+// AdminHandler serves the commands, the metrics, the probes and the status page.
+func (m *Monitor) AdminHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", m.prometheusHandler())
+	mux.HandleFunc("GET /livez", m.serveLiveness)
+	mux.HandleFunc("GET /readyz", m.serveReadiness)
+	m.routePage(mux)
+	if m.cfg.Pprof {
+		routeProfiles(mux)
+	}
+	commands := m.commands()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cache-Control", "no-store")
+		// The commands are not routed by mux, which would panic if their URL clashed with a pattern.
+		switch name, found := strings.CutPrefix(r.URL.Path, m.cfg.CommandURL); {
+		case found && (name == "" || name == "/"):
+			m.listCommands(w, commands)
+		case found && name[0] == '/':
+			m.runCommand(w, r, commands, name[1:])
+		default:
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+// MetricsHandler serves /metrics alone.
+func (m *Monitor) MetricsHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", m.prometheusHandler())
+	return mux
+}
+
+// serveLiveness does not ask for a quorum, since a restart would not bring one back.
+func (m *Monitor) serveLiveness(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), livenessTimeout)
+	defer cancel()
+	if m.replica.Ping(ctx) != nil {
+		http.Error(w, "not live: the pipeline does not respond", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func (m *Monitor) serveReadiness(w http.ResponseWriter, _ *http.Request) {
+	if reason := m.unready(); reason != "" {
+		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// unready says why the server cannot take writes, if it cannot.
+func (m *Monitor) unready() string {
+	switch view := m.replica.View(); {
+	case m.replica.Draining():
+		return "the server is stopping"
+	case view.Mode == "":
+		return "no quorum: " + view.Obstacle
+	case view.Mode == "read-only":
+		return "no quorum: serving only read-only clients"
+	}
+	return ""
+}
