@@ -78,7 +78,8 @@ func (c *Conn) refuse(err error) {
 func (c *Conn) dispatch(s *scratch) {
 	req := &s.req
 	kind := c.classify(req)
-	if kind == localEntry && c.queue.len() == 0 && !c.r.pressed() {
+	mayBeHuge := req.Op == wire.OpGetChildren || req.Op == wire.OpMultiRead
+	if kind == localEntry && c.queue.len() == 0 && !mayBeHuge && !c.r.pressed() {
 		c.answer(s)
 		if c.unsent() >= floorBytes {
 			c.recharge()

@@ -49,7 +49,7 @@ func (c *Conn) recharge() {
 
 // hasOutputRoom reports whether a reply of about size bytes may be made now.
 func (c *Conn) hasOutputRoom(size int) bool {
-	if c.r.pressed() {
+	if buffered, limit := c.r.buffered.Load(), c.r.opts.BufferBytes; buffered > limit || buffered+int64(size) > limit*5/4 && buffered > limit*3/4 {
 		return c.sending == 0 && c.unsent()+size <= floorBytes
 	}
 	return c.unsent() < maxUnsentBytes && c.sending < 4*maxUnsentBytes
@@ -78,10 +78,12 @@ func (c *Conn) wantsInput() bool {
 		return c.heldInput() == 0 || c.heldInput() < readAheadBytes && !c.r.pressed()
 	case need <= readAheadBytes:
 		c.reservedIn = 0
-	case c.reservedIn == 0 && c.r.pressed():
+	case c.reservedIn > 0:
+	case c.r.pressed():
 		return false
 	default:
 		c.reservedIn = need
+		c.in.B = slices.Grow(c.in.B, need+floorBytes-c.heldInput())
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"crypto/x509"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -234,6 +235,9 @@ func (c *Conn) send(reply *wire.Reply) {
 		return
 	}
 	out := c.output()
+	if len(reply.Names)+len(reply.Results) > 0 {
+		out.B = slices.Grow(out.B, contentBytes(reply)) // growing by steps would make several times as much garbage
+	}
 	out.B = c.codec.AppendReply(out.B, reply)
 	c.stats.sent++
 	if len(out.B)+c.sending > overflowBytes {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/internal/tree"
@@ -9,8 +10,24 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// nameOverhead is what a name adds to a reply beside its own bytes, at most.
-const nameOverhead = 4
+const (
+	maxMultiReadBytes = 24 << 20
+	// What a name, and a reply or a result, take beside their own bytes, at most.
+	nameOverhead  = 4
+	replyOverhead = 96
+)
+
+// contentBytes is an upper bound on the encoded size of a reply with names or results.
+func contentBytes(reply *wire.Reply) int {
+	size := replyOverhead + len(reply.Path) + len(reply.Data)
+	for _, name := range reply.Names {
+		size += len(name) + nameOverhead
+	}
+	for i := range reply.Results {
+		size += contentBytes(&reply.Results[i])
+	}
+	return size
+}
 
 // read answers from the tree. The reply aliases it, so it is encoded before the lock goes.
 func (c *Conn) read(s *scratch, req *wire.Request, reply *wire.Reply) wire.Code {
@@ -90,6 +107,7 @@ func pageLimit(req *wire.Request) int {
 
 // listChildren adds the names after a cursor, and reports whether a limit left any out.
 func (c *Conn) listChildren(node tree.Ref, after []byte, limit, room int, reply *wire.Reply) (more bool) {
+	reply.Names = slices.Grow(reply.Names, min(limit, c.r.state.Tree.NumChildren(node), room/nameOverhead))
 	for name := range c.r.state.Tree.Children(node, after) {
 		if len(reply.Names) == limit || room <= 0 {
 			return true
@@ -124,7 +142,7 @@ func (c *Conn) listTree(s *scratch, root []byte, req *wire.Request, reply *wire.
 }
 
 func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.Code {
-	room := wire.MaxReplyBytes
+	room := maxMultiReadBytes
 	for i := range req.Ops {
 		op := &req.Ops[i]
 		op.Flags &^= wire.FlagWatch
@@ -132,11 +150,7 @@ func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.
 		if result.Err = c.read(s, op, result); result.Err != wire.OK {
 			result.Path = op.Path
 		}
-		room -= len(result.Data)
-		for _, name := range result.Names {
-			room -= len(name) + 6*nameOverhead // each also takes a slice header here
-		}
-		if room < 0 {
+		if room -= contentBytes(result); room < 0 {
 			reply.Results = nil
 			return wire.ErrTooLarge
 		}
@@ -146,7 +160,7 @@ func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.
 
 func (c *Conn) listEphemerals(req *wire.Request, reply *wire.Reply) wire.Code {
 	prefix, room := string(req.Path), wire.MaxReplyBytes
-	if strings.TrimSpace(prefix) == "" {
+	if trimmed := strings.TrimSpace(prefix); trimmed == "" || trimmed == "/" {
 		prefix = ""
 	}
 	for _, path := range c.r.state.Ephemerals(c.session) {
@@ -162,9 +176,9 @@ func (c *Conn) listEphemerals(req *wire.Request, reply *wire.Reply) wire.Code {
 
 // expectedReply estimates the size of the reply to a request that must wait.
 func (c *Conn) expectedReply(req *wire.Request) int {
-	const header, typicalName = 96, 32
+	const typicalName = 32
 	t := c.r.state.Tree
-	size := header
+	size := replyOverhead
 	switch req.Op {
 	case wire.OpGetData:
 		if node := t.Find(req.Path); node != 0 {

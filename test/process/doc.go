@@ -1,0 +1,3 @@
+// Package process tests real server processes: kills, pauses, partitions and
+// clients that misbehave.
+package process
