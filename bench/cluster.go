@@ -1,0 +1,161 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// setup describes the servers that an experiment needs.
+type setup struct {
+	servers  int
+	heapMiB  int      // Apache's; 0 is the JVM's default
+	settings []string // more lines of zoo.cfg, which win
+}
+
+// cluster is a service under test. One that was already running has no nodes.
+type cluster struct {
+	address string
+	nodes   []*node
+}
+
+// on runs work against fresh servers, or against the running ones if they are as many.
+func (t *trial) on(s setup, work func(*cluster) error) error {
+	if address := t.system.servers; address != "" {
+		list, _, _ := strings.Cut(address, "/")
+		if have := strings.Count(list, ",") + 1; have != s.servers {
+			t.logf("skipped what needs %d servers: the address lists %d", s.servers, have)
+			return nil
+		}
+		return work(&cluster{address: address})
+	}
+	dir, err := os.MkdirTemp(t.options.Dir, "paddock-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	c, err := t.layOut(dir, s)
+	if err != nil {
+		return err
+	}
+	defer c.kill()
+	if err := c.each(func(n *node) error { return n.start(t.ctx) }); err != nil {
+		return err
+	}
+	if err := c.each(func(n *node) error { return n.await(t.ctx) }); err != nil {
+		return err
+	}
+	return errors.Join(work(c), c.each((*node).died))
+}
+
+func (t *trial) layOut(dir string, s setup) (*cluster, error) {
+	ports, err := freePorts(3 * s.servers)
+	if err != nil {
+		return nil, err
+	}
+	lines := append(t.system.settings(), s.settings...)
+	for i := 0; i < s.servers && s.servers > 1; i++ {
+		lines = append(lines, fmt.Sprintf("server.%d=127.0.0.1:%d:%d", i+1, ports[3*i+1], ports[3*i+2]))
+	}
+	c := &cluster{}
+	for i := range s.servers {
+		id := strconv.Itoa(i + 1)
+		n := &node{dir: filepath.Join(dir, id), address: loopback(ports[3*i])}
+		n.command = t.system.command(t.options, n.configFile(), s.heapMiB)
+		err := errors.Join(
+			os.MkdirAll(n.dataDir(), 0o755),
+			os.WriteFile(filepath.Join(n.dataDir(), "myid"), []byte(id+"\n"), 0o644),
+			n.configure(lines...),
+			n.configure("dataDir="+escapeProperty(n.dataDir()), fmt.Sprint("clientPort=", ports[3*i])))
+		if err != nil {
+			return nil, err
+		}
+		c.nodes, c.address = append(c.nodes, n), strings.TrimPrefix(c.address+","+n.address, ",")
+	}
+	return c, nil
+}
+
+// configure adds lines to zoo.cfg, for the next start.
+func (n *node) configure(lines ...string) error {
+	file, err := os.OpenFile(n.configFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(strings.Join(lines, "\n") + "\n")
+	return errors.Join(err, file.Close())
+}
+
+// escapeProperty keeps a path intact in a file that is read as ISO-8859-1.
+func escapeProperty(text string) string {
+	quoted := strconv.QuoteToASCII(text)
+	return quoted[1 : len(quoted)-1]
+}
+
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+// freePorts picks below the range of outgoing connections, which could otherwise
+// take the port of a server while it is down.
+func freePorts(count int) (ports []int, err error) {
+	for attempt := 0; len(ports) < count; attempt++ {
+		port := 20000 + rand.N(12000)
+		listener, err := net.Listen("tcp", loopback(port))
+		if err == nil {
+			defer listener.Close()
+			ports = append(ports, port)
+		} else if attempt > 1000 {
+			return nil, err
+		}
+	}
+	return ports, nil
+}
+
+func (c *cluster) each(do func(*node) error) error {
+	for _, n := range c.nodes {
+		if err := do(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cluster) kill() {
+	for _, n := range c.nodes {
+		n.kill()
+	}
+}
+
+// usage adds up the servers that are running.
+func (c *cluster) usage() (sum usage, err error) {
+	err = c.each(func(n *node) error {
+		if n.process == nil {
+			return nil
+		}
+		u, err := n.usage()
+		sum.cpuSeconds, sum.residentMiB = sum.cpuSeconds+u.cpuSeconds, sum.residentMiB+u.residentMiB
+		return err
+	})
+	return sum, err
+}
+
+// roles waits for a leader. Followers are the other servers that are running.
+func (c *cluster) roles(ctx context.Context) (leader *node, followers []*node, err error) {
+	running := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return n.process == nil })
+	for began := time.Now(); time.Since(began) < time.Minute; {
+		if i := slices.IndexFunc(running, (*node).leads); i >= 0 {
+			leader = running[i]
+			return leader, slices.Delete(running, i, i+1), nil
+		}
+		if err := errors.Join(c.each((*node).died), sleep(ctx, 5*pollInterval)); err != nil {
+			return nil, nil, err
+		}
+	}
+	return nil, nil, errors.New("for a minute no server has answered srvr as the leader")
+}

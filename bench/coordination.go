@@ -1,0 +1,163 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock/paddock/client"
+)
+
+// paperLatency has each worker create a znode, wait for it, and delete it without waiting.
+func paperLatency(t *trial) error {
+	const createsInRound = 100
+	value := make([]byte, paperValueBytes)
+	round := func(p *party) (time.Duration, error) {
+		var waited atomic.Int64
+		err := p.together(t.ctx, len(p.clients), func(ctx context.Context, i int) error {
+			c, path := p.clients[i], fmt.Sprint(p.root, "/", i)
+			var deleted *client.Future[struct{}]
+			began := time.Now()
+			for range createsInRound {
+				// The create fails if the delete before it did.
+				if _, err := c.Create(ctx, path, value); err != nil {
+					return err
+				}
+				deleted = c.DeleteAsync(ctx, path, client.AnyVersion)
+			}
+			waited.Add(int64(time.Since(began)))
+			return deleted.Err(ctx)
+		})
+		return time.Duration(waited.Load() / int64(createsInRound*len(p.clients))), err
+	}
+	return t.on(setup{servers: 3}, func(c *cluster) error {
+		for _, workers := range []int{1, 10, 20} {
+			err := t.withParty(c, workers, func(p *party) error {
+				name := fmt.Sprintf("3 servers, synchronous create, %d at a time", workers)
+				return t.rounds(name, milliseconds, millis, func() (time.Duration, error) { return round(p) })
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func paperBarriers(t *trial) error {
+	return t.on(setup{servers: 3}, func(c *cluster) error {
+		for _, size := range []int{50, 100, 200} {
+			err := t.withParty(c, size, func(p *party) error {
+				name := "3 servers, double barriers of " + counted(size, "clients")
+				return t.rounds(name, perSecond, func(mean time.Duration) float64 { return 1 / mean.Seconds() },
+					func() (time.Duration, error) { return p.passBarrier(t.ctx) })
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// passBarrier takes every session into a double barrier and out of it, and checks that none was early.
+func (p *party) passBarrier(ctx context.Context) (time.Duration, error) {
+	began, size := time.Now(), int32(len(p.clients))
+	members, ready := p.root+"/members", p.root+"/ready"
+	if _, err := p.clients[0].Create(ctx, members, nil); err != nil && !errors.Is(err, client.ErrNodeExists) {
+		return 0, err
+	}
+	var entering, leaving atomic.Int32
+	err := p.together(ctx, len(p.clients), func(ctx context.Context, i int) error {
+		c, own := p.clients[i], fmt.Sprint(members, "/", i)
+		entering.Add(1)
+		if _, err := c.Create(ctx, own, nil, client.Ephemeral()); err != nil {
+			return err
+		}
+		if err := meet(ctx, c, members, size, ready, true); err != nil {
+			return err
+		}
+		early := entering.Load() < size
+		leaving.Add(1)
+		if err := c.Delete(ctx, own, client.AnyVersion); err != nil {
+			return err
+		}
+		if err := meet(ctx, c, members, 0, ready, false); err != nil {
+			return err
+		}
+		if early || leaving.Load() < size {
+			return errors.New("a client passed the barrier before all had come")
+		}
+		return nil
+	})
+	return time.Since(began), err
+}
+
+// meet waits until flag exists, or until it does not. Whoever sees the quota of members brings that about.
+func meet(ctx context.Context, c *client.Client, members string, quota int32, flag string, raised bool) error {
+	parent, err := c.Get(ctx, members)
+	switch {
+	case err != nil:
+	case parent.Stat.NumChildren == quota && raised:
+		_, err = c.Create(ctx, flag, nil)
+	case parent.Stat.NumChildren == quota:
+		err = c.Delete(ctx, flag, client.AnyVersion)
+	default:
+		return awaitFlag(ctx, c, flag, raised)
+	}
+	if errors.Is(err, client.ErrNodeExists) || errors.Is(err, client.ErrNoNode) {
+		return nil // another saw the quota too
+	}
+	return err
+}
+
+func awaitFlag(ctx context.Context, c *client.Client, flag string, raised bool) error {
+	stat, watcher, err := c.ExistsW(ctx, flag)
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	if exists := stat != nil; exists != raised {
+		_, err = watcher.Next(ctx)
+	}
+	return err
+}
+
+func watchersName(count int) string { return "one change to " + counted(count, "watchers") }
+
+// watchers times a set until the last session has had its notification.
+func watchers(t *trial) error {
+	round := func(p *party) (time.Duration, error) {
+		ctx, cancel := context.WithTimeout(t.ctx, recoveryLimit)
+		defer cancel()
+		watching := make([]*client.Watcher, len(p.clients))
+		err := p.together(ctx, 256, func(ctx context.Context, i int) (err error) {
+			_, watching[i], err = p.clients[i].GetW(ctx, p.root)
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+		began := time.Now()
+		set := p.clients[0].SetAsync(ctx, p.root, nil, client.AnyVersion)
+		for _, watcher := range watching {
+			if _, err := watcher.Next(ctx); err != nil {
+				return 0, err
+			}
+		}
+		return time.Since(began), set.Err(ctx)
+	}
+	return t.on(setup{servers: 1}, func(c *cluster) error {
+		for _, size := range []int{t.scaled(1000), t.scaled(10_000)} {
+			err := t.withParty(c, size, func(p *party) error {
+				return t.rounds(watchersName(size), milliseconds, millis, func() (time.Duration, error) { return round(p) })
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,91 @@
+// Package bench runs Paddock and Apache ZooKeeper in turn under the same loads,
+// from the same client, with fsync on, and compares them.
+//
+// [Run] starts each server as a child process on loopback, with a fresh folder,
+// and leaves neither behind. A failed experiment is part of the [Report] and does
+// not stop the others.
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+// Options say what to run, and for how long.
+type Options struct {
+	// Only names experiments. Empty is the default selection, and "all" is every one.
+	Only     []string      `json:"only"`
+	Runs     int           `json:"runs"`
+	Duration time.Duration `json:"duration_ns"` // of one run of one load
+	// Warmup comes before each load on Apache. Paddock gets a fifth of it.
+	Warmup time.Duration `json:"warmup_ns"`
+	// Scale multiplies the large counts of znodes, sessions and watchers.
+	Scale float64 `json:"scale"`
+
+	PaddockOnly bool `json:"paddock_only"`
+	ApacheOnly  bool `json:"apache_only"`
+	// With either address, only running servers are measured, and none is started or killed.
+	PaddockServers string `json:"paddock_servers,omitempty"`
+	ApacheServers  string `json:"apache_servers,omitempty"`
+
+	Dir          string    `json:"-"` // holds the servers' folders
+	Paddock      string    `json:"-"` // the binary
+	Java         string    `json:"-"`
+	Classpath    string    `json:"-"`
+	ApacheLayers []string  `json:"apache_layers"` // "nio", "netty" or both
+	Log          io.Writer `json:"-"`             // progress
+}
+
+// DefaultOptions are those for which the targets are stated. Paddock is left to fill in.
+func DefaultOptions() Options {
+	// The manifest of Debian's zookeeper.jar leaves out a logger and parts of Netty.
+	var jars []string
+	for _, name := range []string{"zookeeper", "slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common"} {
+		jars = append(jars, "/usr/share/java/"+name+".jar")
+	}
+	return Options{
+		Runs: 3, Duration: 3 * time.Second, Warmup: 10 * time.Second, Scale: 1, Dir: ".",
+		Java: "java", Classpath: strings.Join(jars, ":"), ApacheLayers: []string{"nio", "netty"}, Log: io.Discard,
+	}
+}
+
+// QuickOptions run every experiment briefly and small.
+func QuickOptions() Options {
+	o := DefaultOptions()
+	o.Only, o.ApacheLayers = []string{"all"}, []string{"nio"}
+	o.Runs, o.Duration, o.Warmup, o.Scale = 1, 800*time.Millisecond, time.Second, 0.03
+	return o
+}
+
+// shortened reports whether the options fall short of those that the targets assume.
+func (o Options) shortened() bool {
+	standard := DefaultOptions()
+	return o.Warmup < standard.Warmup || o.Duration < standard.Duration || o.Scale != standard.Scale ||
+		len(o.ApacheLayers) < len(standard.ApacheLayers)
+}
+
+func (o Options) external() bool { return o.PaddockServers != "" || o.ApacheServers != "" }
+
+func (o Options) validate() error {
+	switch {
+	case o.Runs < 1:
+		return fmt.Errorf("runs is %d, and must be 1 or more", o.Runs)
+	case o.Duration <= 0 || o.Warmup < 0:
+		return errors.New("the duration must be positive, and the warm-up not negative")
+	case !(o.Scale > 0 && o.Scale <= 5):
+		return fmt.Errorf("the scale is %v, and must be above 0 and at most 5", o.Scale)
+	case len(o.ApacheLayers) == 0:
+		return errors.New("no network layer is named for Apache")
+	case len(o.systems()) == 0:
+		return errors.New("the options leave no server to measure")
+	}
+	for _, layer := range o.ApacheLayers {
+		if connectionFactory(layer) == "" {
+			return fmt.Errorf("the network layer %q is neither nio nor netty", layer)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Report is everything that a run of the suite found.
+type Report struct {
+	Date    time.Time `json:"date"`
+	Machine string    `json:"machine"`
+	Apache  string    `json:"apache,omitempty"` // its version
+	Options Options   `json:"options"`
+	// Shortened is true if the runs were briefer or smaller than the targets assume.
+	Shortened    bool           `json:"shortened"`
+	Measurements []*Measurement `json:"measurements"`
+	Verdicts     []Verdict      `json:"verdicts"`
+	Figures      []*Figure      `json:"figures,omitempty"`
+	Failures     []Failure      `json:"failures,omitempty"`
+}
+
+// Measurement is the runs of one quantity on one system.
+type Measurement struct {
+	Experiment string    `json:"experiment"`
+	Name       string    `json:"name"`
+	System     string    `json:"system"`
+	Unit       unit      `json:"unit"`
+	Samples    []float64 `json:"samples"`
+	Median     float64   `json:"median"`
+	// Spread is half of the range of the samples, as a share of the median.
+	Spread float64 `json:"spread"`
+	// CPUMicros is the CPU time of all servers for one operation, in each run.
+	CPUMicros []float64 `json:"server_cpu_us,omitempty"`
+}
+
+// Failure is an experiment that did not finish on a system.
+type Failure struct {
+	Experiment string `json:"experiment"`
+	System     string `json:"system"`
+	Error      string `json:"error"`
+}
+
+// Err is nil if every experiment finished. A missed target is no error.
+func (r *Report) Err() error {
+	if len(r.Failures) == 0 {
+		return nil
+	}
+	first := r.Failures[0]
+	return fmt.Errorf("%d of the experiments failed, first %s on %s: %s", len(r.Failures), first.Experiment, first.System, first.Error)
+}
+
+type unit string
+
+// Of a rate more is better; of the others less, except that a tally is not compared.
+const (
+	perSecond    unit = "/s"
+	milliseconds unit = "ms"
+	mebibytes    unit = "MiB"
+	count        unit = "count"
+	tally        unit = "tally"
+	times        unit = "x"
+)
+
+func (u unit) format(value float64) string {
+	number := humanize.Comma(int64(math.Round(value)))
+	if value < 100 {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+		number = strconv.FormatFloat(rounded, 'f', -1, 64)
+	}
+	switch u {
+	case count, tally:
+		return number
+	case perSecond, times:
+		return number + string(u)
+	}
+	return number + " " + string(u)
+}
+
+// advantage is how many times better one value is than another.
+func (u unit) advantage(value, over float64) float64 {
+	if u == perSecond {
+		return value / over
+	}
+	return over / value
+}
+
+func median(samples []float64) float64 {
+	sorted := slices.Sorted(slices.Values(samples))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func (r *Report) record(experiment, name, system string, u unit, value float64) *Measurement {
+	m := r.find(name, system)
+	if m == nil {
+		m = &Measurement{Experiment: experiment, Name: name, System: system, Unit: u}
+		r.Measurements = append(r.Measurements, m)
+	}
+	m.Samples = append(m.Samples, value)
+	if m.Median, m.Spread = median(m.Samples), 0; m.Median > 0 {
+		m.Spread = (slices.Max(m.Samples) - slices.Min(m.Samples)) / 2 / m.Median
+	}
+	return m
+}
+
+func (r *Report) find(name, system string) *Measurement {
+	for _, m := range r.Measurements {
+		if m.Name == name && m.System == system {
+			return m
+		}
+	}
+	return nil
+}
+
+// best is like find, but for Apache gives the better of its network layers.
+func (r *Report) best(name, system string) (best *Measurement) {
+	if system != apache {
+		return r.find(name, system)
+	}
+	for _, m := range r.Measurements {
+		if m.Name == name && strings.HasPrefix(m.System, apache) && (best == nil || m.Unit.advantage(m.Median, best.Median) > 1) {
+			best = m
+		}
+	}
+	return best
+}

@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/paddock/paddock/loadgen"
+)
+
+// disturbed runs a load until script has returned. Only lost connections may fail its requests.
+func (t *trial) disturbed(s subject, load loadgen.Load, script func() error) (*loadgen.Result, error) {
+	ctx, stop := context.WithCancel(t.ctx)
+	defer stop()
+	var scriptErr error
+	var scriptDone chan struct{}
+	load.Duration = time.Hour
+	load.OnStart = func() {
+		scriptDone = make(chan struct{})
+		go func() {
+			defer close(scriptDone)
+			defer stop()
+			scriptErr = script()
+		}()
+	}
+	result, err := s.Run(ctx, load)
+	if scriptDone != nil {
+		<-scriptDone
+	}
+	if err == nil && result.Errors > result.Lost {
+		err = result.Err()
+	}
+	return result, errors.Join(err, scriptErr)
+}
+
+func durability(t *trial) error {
+	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
+		return t.inBothProtocols(func(t *trial) error {
+			load := t.load(loadgen.Reads(0))
+			load.Warmup = 0
+			result, err := t.disturbed(s, load, func() error {
+				if err := sleep(t.ctx, t.options.Duration); err != nil {
+					return err
+				}
+				return s.nodes[0].restart(t.ctx)
+			})
+			if err != nil {
+				return err
+			}
+			if result.Writes.Count == 0 {
+				return errors.New("no write was acknowledged before the kill")
+			}
+			if err := s.Audit(t.ctx); err != nil {
+				return err
+			}
+			t.record("acknowledged writes, all found after kill -9", tally, float64(result.Writes.Count))
+			return nil
+		})
+	})
+}
+
+func memoryName(znodes int) string  { return "memory, " + counted(znodes, "znodes") }
+func restartName(znodes int) string { return "restart, " + counted(znodes, "znodes") }
+
+func memory(fullSize int) func(*trial) error {
+	const heapMiBPerMillion = 600
+	return func(t *trial) error {
+		data := loadgen.DefaultData()
+		data.Keys = t.scaled(fullSize)
+		heapMiB := heapMiBPerMillion * max(data.Keys, 1_000_000) / 1_000_000
+		return t.onData(setup{servers: 1, heapMiB: heapMiB}, data, func(s subject) error {
+			used, err := s.usage()
+			if err != nil {
+				return err
+			}
+			t.record(memoryName(data.Keys), mebibytes, used.residentMiB)
+			return t.timeRestarts(s.nodes[0], data.Keys)
+		})
+	}
+}
+
+// timeRestarts starts each run from the files as the kill left them, since a
+// server may write a snapshot as it starts.
+func (t *trial) timeRestarts(n *node, znodes int) error {
+	n.kill()
+	crashed := n.dataDir() + ".crashed"
+	if err := os.Rename(n.dataDir(), crashed); err != nil {
+		return err
+	}
+	for range t.options.Runs {
+		n.kill()
+		if err := errors.Join(os.RemoveAll(n.dataDir()), os.CopyFS(n.dataDir(), os.DirFS(crashed))); err != nil {
+			return err
+		}
+		syscall.Sync() // or the server's first fsync would pay for the copy
+		began := time.Now()
+		if err := n.restart(t.ctx); err != nil {
+			return err
+		}
+		t.record(restartName(znodes), milliseconds, millis(time.Since(began)))
+		used, err := n.usage()
+		if err != nil {
+			return err
+		}
+		t.record(memoryName(znodes)+", after the restart", mebibytes, used.residentMiB)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package bench
+
+import "slices"
+
+// quantity names a measurement.
+type quantity struct{ name, system string }
+
+// target bounds a median or, if it has a base, a ratio of two.
+type target struct {
+	work     string
+	of, base quantity
+	bound    float64
+	// With atMost, of divided by base must not exceed the bound. Otherwise of
+	// must be at least that many times better than base.
+	atMost bool
+}
+
+func targets(scale float64) []target {
+	beatsApache := func(name string, by float64) target {
+		return target{name + ": Paddock against Apache", quantity{name, paddock}, quantity{name, apache}, by, false}
+	}
+	nativeBeats := func(name string) target {
+		return target{name + ": native against ZooKeeper's protocol", quantity{name, paddockNative}, quantity{name, paddock}, 1.3, false}
+	}
+	limit := func(name string, bound float64) target {
+		return target{work: name, of: quantity{name, paddock}, bound: bound, atMost: true}
+	}
+	tenfold := func(name func(int) string, size int) target {
+		small, large := name(scaled(size, scale)), name(scaled(10*size, scale))
+		return target{large + ": against a tenth as many", quantity{large, paddock}, quantity{small, paddock}, 10, true}
+	}
+	million := scaled(1_000_000, scale)
+	return []target{
+		beatsApache(readsName, 12),
+		beatsApache(writesName, 10),
+		beatsApache(mostlyReadsName, 6),
+		beatsApache(largeWritesName, 6),
+		beatsApache(ensembleWritesName, 10),
+		beatsApache(paperName(3, 2.0/3), 10),
+		beatsApache(singleWriteName, 1.3),
+		beatsApache(manyClientsName, 1.3),
+		beatsApache(memoryName(million), 2.5),
+		beatsApache(restartName(million), 8),
+		beatsApache(failoverName, 5),
+		limit(frozenName, 2000),
+		limit(electionsName, 0),
+		nativeBeats(readsName),
+		nativeBeats(writesName),
+		{"p99 during snapshots: against p99 without", quantity{snapshotName + ", p99", paddock}, quantity{calmName + ", p99", paddock}, 2, true},
+		tenfold(memoryName, 1_000_000),
+		tenfold(restartName, 1_000_000),
+		tenfold(childrenName, 10_000),
+		tenfold(watchersName, 1000),
+		limit(allocationsName, 1), // timers and the runtime allocate a little, whatever the load
+	}
+}
+
+// Verdict holds a result against its target.
+type Verdict struct {
+	Work   string  `json:"work"`
+	Value  float64 `json:"value"`
+	Bound  float64 `json:"bound"`
+	AtMost bool    `json:"at_most"`
+	Unit   unit    `json:"unit"`
+	Met    bool    `json:"met"`
+}
+
+// judge leaves out the targets that were not measured, and those that rest on an
+// experiment that failed on any system: what is left could flatter either side.
+func (r *Report) judge(targets []target) (verdicts []Verdict) {
+	usable := func(m *Measurement) bool {
+		return m != nil && !slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Experiment == m.Experiment })
+	}
+	for _, t := range targets {
+		m := r.best(t.of.name, t.of.system)
+		if !usable(m) {
+			continue
+		}
+		v := Verdict{Work: t.work, Value: m.Median, Bound: t.bound, AtMost: t.atMost, Unit: m.Unit}
+		if t.base != (quantity{}) {
+			base := r.best(t.base.name, t.base.system)
+			if !usable(base) || base.Median == 0 {
+				continue
+			}
+			if v.Unit, v.Value = times, m.Unit.advantage(m.Median, base.Median); t.atMost {
+				v.Value = m.Median / base.Median
+			}
+		}
+		v.Met = t.atMost && v.Value <= v.Bound || !t.atMost && v.Value >= v.Bound
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}

@@ -1,0 +1,137 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/loadgen"
+)
+
+// trial is one experiment on one system.
+type trial struct {
+	ctx        context.Context
+	options    *Options
+	report     *Report
+	experiment string
+	system     system
+	column     string
+	protocol   loadgen.Protocol
+}
+
+func (t *trial) logf(format string, arguments ...any) {
+	fmt.Fprintf(t.options.Log, "%s, %s: %s\n", t.experiment, t.column, fmt.Sprintf(format, arguments...))
+}
+
+// record adds one run's figure.
+func (t *trial) record(name string, u unit, value float64) *Measurement {
+	t.logf("%s: %s", name, u.format(value))
+	return t.report.record(t.experiment, name, t.column, u, value)
+}
+
+// inBothProtocols does work in ZooKeeper's protocol and then, on Paddock, in the native one.
+func (t *trial) inBothProtocols(work func(*trial) error) error {
+	if err := work(t); err != nil || t.system.isApache() {
+		return err
+	}
+	native := *t
+	native.column, native.protocol = paddockNative, loadgen.Native
+	return work(&native)
+}
+
+func scaled(count int, scale float64) int { return max(2, int(float64(count)*scale+0.5)) }
+
+func (t *trial) scaled(count int) int { return scaled(count, t.options.Scale) }
+
+func counted(count int, noun string) string { return humanize.Comma(int64(count)) + " " + noun }
+
+func serverCount(count int) string {
+	if count == 1 {
+		return "1 server"
+	}
+	return counted(count, "servers")
+}
+
+func (t *trial) warmup() time.Duration {
+	if t.system.isApache() {
+		return t.options.Warmup
+	}
+	return t.options.Warmup / 5
+}
+
+// load is the standard load: 16 connections with 128 requests in flight on each.
+func (t *trial) load(mix loadgen.Mix) loadgen.Load {
+	load := loadgen.DefaultLoad()
+	load.Mix, load.Protocol, load.Warmup, load.Duration = mix, t.protocol, t.warmup(), t.options.Duration
+	return load
+}
+
+// subject is a dataset on a cluster.
+type subject struct {
+	*cluster
+	*loadgen.Dataset
+}
+
+// withData creates znodes for work, and audits them after it.
+func (t *trial) withData(c *cluster, data loadgen.Data, work func(subject) error) error {
+	data.Server = c.address
+	dataset, err := loadgen.Create(t.ctx, data)
+	if err != nil {
+		return err
+	}
+	if err = work(subject{c, dataset}); err == nil {
+		err = dataset.Audit(t.ctx)
+	}
+	if len(c.nodes) == 0 {
+		err = errors.Join(err, dataset.Remove(context.WithoutCancel(t.ctx)))
+	}
+	return err
+}
+
+func (t *trial) onData(s setup, data loadgen.Data, work func(subject) error) error {
+	return t.on(s, func(c *cluster) error { return t.withData(c, data, work) })
+}
+
+// repeat runs a load that must not fail, and gives each run's result with the servers' CPU time.
+func (t *trial) repeat(s subject, load loadgen.Load, each func(result *loadgen.Result, cpuSeconds float64)) error {
+	for range t.options.Runs {
+		var before, after usage
+		var errBefore, errAfter error
+		load.OnStart = func() { before, errBefore = s.usage() }
+		load.OnEnd = func() { after, errAfter = s.usage() }
+		result, err := s.Run(t.ctx, load)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(t.ctx.Err(), result.Err(), errBefore, errAfter); err != nil {
+			return err
+		}
+		each(result, after.cpuSeconds-before.cpuSeconds)
+		load.Seed, load.Warmup = load.Seed+1, t.options.Warmup/20 // the server is warm, and only the connections are new
+	}
+	return nil
+}
+
+// saturate records the throughput of a closed loop, and returns its median.
+func (t *trial) saturate(name string, s subject, load loadgen.Load) (median float64, err error) {
+	err = t.repeat(s, load, func(result *loadgen.Result, cpuSeconds float64) {
+		m := t.record(name, perSecond, result.Throughput)
+		if median = m.Median; len(s.nodes) > 0 && result.Operations > 0 {
+			m.CPUMicros = append(m.CPUMicros, cpuSeconds*1e6/float64(result.Operations))
+		}
+	})
+	return median, err
+}
+
+func (t *trial) connect(address string, options ...client.Option) (*client.Client, error) {
+	if t.protocol == loadgen.ZooKeeper {
+		options = append(options, client.WithZooKeeperProtocol())
+	}
+	return client.Connect(t.ctx, address, append(options, client.WithSessionTimeout(30*time.Second))...)
+}
+
+func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
