@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/internal/shell"
+	"github.com/paddock/paddock/server"
+)
+
+func configCommand() *cobra.Command {
+	var flags settings
+	var asJSON bool
+	check := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Validate a configuration, and print the settings in effect",
+		Long: `Validate a configuration with its key stores, and print the settings that serve
+would use, defaults included and secrets hidden. It opens no port and changes no file.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				flags.file = args[0]
+			}
+			flags.jsonLog = flags.jsonLog || asJSON
+			cfg, err := flags.load(cmd) // logs the notices
+			if err == nil {
+				err = cfg.Validate()
+			}
+			if asJSON {
+				return printCheckJSON(cmd, cfg, err)
+			}
+			if err != nil {
+				return err
+			}
+			for _, s := range cfg.Settings() {
+				if _, err := fmt.Fprintln(cmd.OutOrStdout(), shell.Escape(s.Key+"="+s.Value)); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	flags.register(check)
+	check.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd := &cobra.Command{Use: "config", Short: "Check a configuration"}
+	cmd.AddCommand(check)
+	return cmd
+}
+
+func printCheckJSON(cmd *cobra.Command, cfg server.Config, invalid error) error {
+	result := struct {
+		Valid    bool              `json:"valid"`
+		Error    string            `json:"error,omitempty"`
+		Settings map[string]string `json:"settings,omitempty"`
+	}{Valid: invalid == nil, Settings: map[string]string{}}
+	if invalid != nil {
+		result.Error = invalid.Error()
+	} else {
+		for _, s := range cfg.Settings() {
+			result.Settings[s.Key] = s.Value
+		}
+	}
+	return errors.Join(invalid, shell.WriteJSON(cmd.OutOrStdout(), result))
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/shell"
+)
+
+// remote makes the commands that talk to a running ensemble. Each opens a
+// session of its own, unless it runs inside paddock shell and shares that one.
+type remote struct{ shared *shell.Session }
+
+// remoteRun is the body of such a command.
+type remoteRun func(cmd *cobra.Command, s *shell.Session, args []string) error
+
+// clientCommands are the commands that work both on the command line and in the shell.
+func (r remote) clientCommands() []*cobra.Command {
+	return []*cobra.Command{
+		r.lsCommand(), r.treeCommand(), r.getCommand(), r.setCommand(), r.createCommand(), r.rmCommand(), r.statCommand(),
+		r.watchCommand(), r.aclCommand(), r.syncCommand(), r.lockCommand(), r.statusCommand(), r.memberCommand(),
+	}
+}
+
+// command completes cmd with its body and the flags that reach a server. A
+// first argument called PATH is completed from the server.
+func (r remote) command(cmd *cobra.Command, run remoteRun) *cobra.Command {
+	var target shell.Target
+	if r.shared == nil {
+		registerTarget(cmd, &target)
+	}
+	session := func() (s *shell.Session, done func()) {
+		if r.shared != nil {
+			return r.shared, func() {}
+		}
+		// This is read late, so that the help never shows a password as a default.
+		if !cmd.Flags().Changed("auth") {
+			target.Auth = os.Getenv("PADDOCK_AUTH")
+		}
+		target.SessionTimeout, _ = cmd.Flags().GetDuration("session-timeout")
+		s = &shell.Session{Target: target, In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr()}
+		return s, s.Close
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, done := session()
+		defer done()
+		s.JSON, _ = cmd.Flags().GetBool("json")
+		return run(cmd, s, args)
+	}
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		takesPath := len(args) == 0 && strings.Contains(cmd.Use, "PATH") || strings.Contains(cmd.Use, "PATH...")
+		if !takesPath {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		s, done := session()
+		defer done()
+		paths := s.CompletePath(cmd.Context(), prefix)
+		if len(paths) == 1 && !strings.HasSuffix(paths[0], "/") {
+			return paths, cobra.ShellCompDirectiveNoFileComp
+		}
+		return paths, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}
+	return cmd
+}
+
+// printing is command for one that has output.
+func (r remote) printing(cmd *cobra.Command, run remoteRun) *cobra.Command {
+	cmd.Flags().Bool("json", false, "print JSON")
+	return r.command(cmd, run)
+}
+
+// lasting adds the flag of the commands whose session outlives a request.
+func (r remote) lasting(cmd *cobra.Command) *cobra.Command {
+	if r.shared == nil {
+		cmd.Flags().Duration("session-timeout", client.DefaultSessionTimeout, "silence after which the session expires")
+	}
+	return cmd
+}
+
+func registerTarget(cmd *cobra.Command, t *shell.Target) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&t.Server, "server", "s", cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181"), "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER")
+	flags.DurationVar(&t.Timeout, "timeout", 5*time.Second, "longest wait to connect, and for each answer")
+	flags.BoolVar(&t.ReadOnly, "read-only", false, "accept a server that has no quorum")
+	flags.StringVar(&t.Auth, "auth", "", "authenticate as `user:password`; or PADDOCK_AUTH")
+	flags.BoolVar(&t.SASL, "sasl", false, "authenticate with SASL DIGEST-MD5 instead of the digest scheme")
+	flags.BoolVar(&t.TLS, "tls", false, "use TLS; each flag below implies it")
+	flags.StringVar(&t.CAFile, "tls-ca", "", "PEM `file` of the authorities to trust instead of the system's")
+	flags.StringVar(&t.CertFile, "tls-cert", "", "PEM `file` of the client's certificate")
+	flags.StringVar(&t.KeyFile, "tls-key", "", "PEM `file` of its key, if that is not in the same file")
+	flags.StringVar(&t.ServerName, "tls-server-name", "", "`name` to expect in the server's certificate")
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/internal/shell"
+)
+
+func shellCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "shell", Short: "Run commands in one session, with history and completion", Args: cobra.NoArgs,
+		Long: `Run commands in one session, with history and completion. Ephemeral nodes last
+as long as the shell. From a pipe or a file it runs each line, and stops at the
+first that fails.`,
+	}
+	history := cmd.Flags().String("history", "~/.paddock_history", "`file` that keeps the lines typed; '' keeps none")
+	var r remote
+	return r.lasting(r.command(cmd, func(cmd *cobra.Command, s *shell.Session, _ []string) error {
+		file := *history
+		if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
+			file = ""
+			if home, err := os.UserHomeDir(); err == nil {
+				file = filepath.Join(home, rest)
+			}
+		}
+		s.In = nil
+		inside := remote{shared: s}
+		return s.Interact(cmd.Context(), cmd.InOrStdin(), shell.Interpreter{Run: inside.runLine, Complete: inside.completeLine, History: file})
+	}))
+}
+
+// lineCommand is made anew for each line, so that no flag carries over.
+func (r remote) lineCommand(words []string, out, errOut io.Writer) *cobra.Command {
+	root := &cobra.Command{Use: "paddock", SilenceUsage: true, SilenceErrors: true}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(r.clientCommands()...)
+	root.AddCommand(&cobra.Command{Use: "exit", Short: "Leave the shell", Run: func(*cobra.Command, []string) {}}) // listed here, acted on by the shell
+	root.SetArgs(words)
+	root.SetOut(out)
+	root.SetErr(errOut)
+	return root
+}
+
+func (r remote) runLine(ctx context.Context, words []string) error {
+	return execute(ctx, r.lineCommand(words, r.shared.Out, r.shared.Err))
+}
+
+// completeLine asks the same machinery as bash does. Its last line is a directive.
+func (r remote) completeLine(ctx context.Context, words []string) []string {
+	var out strings.Builder
+	if r.lineCommand(append([]string{cobra.ShellCompNoDescRequestCmd}, words...), &out, io.Discard).ExecuteContext(ctx) != nil {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
+	return lines[:len(lines)-1]
+}

@@ -1,0 +1,109 @@
+package shell
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const maxReportBytes = 64 << 10
+
+// report is what a server said to the four-letter word srvr.
+type report struct {
+	remote      string // the IP address and port that answered
+	mode        string // empty if the server is not serving
+	zxid        int64
+	nodes       int64
+	connections int64
+	err         error
+}
+
+// inQuorum reports whether the server takes writes.
+func (r report) inQuorum() bool { return r.mode != "" && r.mode != "read-only" }
+
+// prober asks servers about themselves. That needs no session, and so no quorum.
+type prober struct {
+	timeout time.Duration
+	secure  *tls.Config
+	reports map[string]report // by address
+}
+
+func (t *Target) prober() (*prober, error) {
+	secure, err := t.check()
+	return &prober{t.Timeout, secure, map[string]report{}}, err
+}
+
+// probeAll asks all the addresses at once.
+func (p *prober) probeAll(ctx context.Context, addresses []string) {
+	reports := make([]report, len(addresses))
+	var group sync.WaitGroup
+	for i, address := range addresses {
+		group.Go(func() { reports[i] = p.probe(ctx, address) })
+	}
+	group.Wait()
+	for i, address := range addresses {
+		p.reports[address] = reports[i]
+	}
+}
+
+func (p *prober) probe(ctx context.Context, address string) report {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	dial := new(net.Dialer).DialContext
+	if p.secure != nil {
+		dial = (&tls.Dialer{Config: p.secure}).DialContext
+	}
+	conn, err := dial(ctx, "tcp", address)
+	if err != nil {
+		return report{err: innermost(err)}
+	}
+	defer conn.Close()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	var text []byte
+	if _, err = io.WriteString(conn, "srvr"); err == nil {
+		text, err = io.ReadAll(io.LimitReader(conn, maxReportBytes))
+	}
+	r := parseReport(string(text))
+	r.remote = conn.RemoteAddr().String()
+	if r.err != nil && ctx.Err() != nil {
+		r.err = errors.New("no answer in " + p.timeout.String())
+	} else if r.err != nil && err != nil {
+		r.err = innermost(err)
+	}
+	return r
+}
+
+// innermost drops the addresses that the net package wraps around a cause.
+func innermost(err error) error {
+	if wrapper, ok := errors.AsType[*net.OpError](err); ok {
+		return wrapper.Err
+	}
+	return err
+}
+
+func parseReport(text string) (r report) {
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		number, _ := strconv.ParseInt(value, 0, 64)
+		switch key {
+		case "Mode":
+			r.mode = value
+		case "Zxid":
+			r.zxid = max(number, 0)
+		case "Node count":
+			r.nodes = number
+		case "Connections":
+			r.connections = number
+		}
+	}
+	if r.mode == "" && !strings.Contains(text, "not currently serving") {
+		r.err = errors.New("no answer to srvr: not a client port, or only one side uses TLS")
+	}
+	return r
+}

@@ -1,0 +1,104 @@
+// Package shell does the work of the commands that talk to a running ensemble,
+// Paddock's or Apache ZooKeeper's.
+//
+// Results go to a Session's Out, as text or JSON, and remarks to its Err. Text
+// that came from a server is escaped, except for node data that is not bound for
+// a terminal. Failures are returned, and ExitCode classifies them.
+package shell
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/paddock/paddock/client"
+)
+
+// Session runs commands, one at a time, over a connection that it opens when
+// first needed.
+type Session struct {
+	Target
+	In       io.Reader // nil where standard input carries commands instead of data
+	Out, Err io.Writer
+	JSON     bool
+
+	client *client.Client
+}
+
+// Close ends the session, and with it any ephemeral nodes.
+func (s *Session) Close() {
+	c := s.client
+	if c == nil {
+		return
+	}
+	s.client = nil
+	// A server that has stopped answering is left to expire the session.
+	giveUp := time.AfterFunc(min(s.Timeout, time.Second), func() { c.Detach() })
+	defer giveUp.Stop()
+	_ = c.Close()
+}
+
+func (s *Session) connect(ctx context.Context) (_ *client.Client, err error) {
+	if s.client != nil && s.client.Err() != nil {
+		s.remark("the session ended (%v), and its ephemeral nodes are gone; opening a new one", s.client.Err())
+		s.Close()
+	}
+	if s.client == nil {
+		s.client, err = s.open(ctx)
+	}
+	return s.client, err
+}
+
+func (s *Session) remark(format string, args ...any) {
+	fmt.Fprintln(s.Err, Escape(fmt.Sprintf(format, args...)))
+}
+
+var errNoAnswer = errors.New("no answer")
+
+// call is one command's use of the connection. Its context ends when the server
+// has been silent for the timeout, however long the whole job takes.
+type call struct {
+	*client.Client
+	ctx     context.Context
+	out     *bufio.Writer
+	session *Session
+	silence *time.Timer
+}
+
+func (s *Session) do(ctx context.Context, work func(*call) error) error {
+	connected, err := s.connect(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	c := &call{Client: connected, ctx: ctx, session: s}
+	c.silence = time.AfterFunc(s.Timeout, func() { cancel(errNoAnswer) })
+	defer c.silence.Stop()
+	c.out = bufio.NewWriter(c)
+	err = work(c)
+	if err != nil && errors.Is(context.Cause(ctx), errNoAnswer) {
+		silent := fmt.Errorf("%s gave no answer in %v (--timeout)", c.Server(), s.Timeout)
+		if errors.Is(err, client.ErrOutcomeUnknown) {
+			silent = fmt.Errorf("%w: %w", silent, client.ErrOutcomeUnknown)
+		}
+		err = &ExitError{ExitUnreachable, silent}
+	}
+	if flushErr := c.out.Flush(); err == nil {
+		err = flushErr
+	}
+	return err
+}
+
+// progress restarts the timeout.
+func (c *call) progress() { c.silence.Reset(c.session.Timeout) }
+
+// Write stops the clock, since a pager that waits for its reader is not the server's delay.
+func (c *call) Write(p []byte) (int, error) {
+	c.silence.Stop()
+	defer c.progress()
+	return c.session.Out.Write(p)
+}

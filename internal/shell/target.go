@@ -1,0 +1,131 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/paddock/paddock/client"
+)
+
+// Target says which servers to reach, and as whom.
+type Target struct {
+	Server         string        // host:port,host:port/chroot
+	Timeout        time.Duration // to connect, and for each answer
+	SessionTimeout time.Duration // 0 asks for Timeout
+	ReadOnly       bool          // accept a server that has no quorum
+
+	Auth string // user:password
+	SASL bool   // present Auth through SASL instead of the digest scheme
+
+	TLS                                   bool // implied by each of the next
+	CAFile, CertFile, KeyFile, ServerName string
+}
+
+// check refuses settings that no server could accept, and returns those of TLS, or nil.
+func (t *Target) check() (*tls.Config, error) {
+	switch {
+	case t.Timeout <= 0 || t.SessionTimeout < 0:
+		return nil, Usagef("a timeout must be positive")
+	case (t.Auth != "" || t.SASL) && !strings.Contains(t.Auth, ":"):
+		return nil, Usagef("--auth or PADDOCK_AUTH must be user:password")
+	case t.KeyFile != "" && t.CertFile == "":
+		return nil, Usagef("--tls-key needs --tls-cert")
+	}
+	if _, err := t.addresses(); err != nil {
+		return nil, err
+	}
+	if !t.usesTLS() {
+		return nil, nil
+	}
+	settings := &tls.Config{ServerName: t.ServerName}
+	if t.CAFile != "" {
+		pem, err := os.ReadFile(t.CAFile)
+		if err != nil {
+			return nil, Usagef("--tls-ca: %w", err)
+		}
+		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, Usagef("--tls-ca: %s holds no PEM certificate", t.CAFile)
+		}
+	}
+	if t.CertFile != "" {
+		pair, err := tls.LoadX509KeyPair(t.CertFile, cmp.Or(t.KeyFile, t.CertFile))
+		if err != nil {
+			return nil, Usagef("--tls-cert: %w", err)
+		}
+		settings.Certificates = []tls.Certificate{pair}
+	}
+	return settings, nil
+}
+
+func (t *Target) usesTLS() bool { return t.TLS || t.CAFile+t.CertFile+t.ServerName != "" }
+
+func (t *Target) addresses() ([]string, error) {
+	var addresses []string
+	list, _, _ := strings.Cut(t.Server, "/")
+	for _, address := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+		if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
+			address += ":2181"
+		}
+		if host, port, _ := net.SplitHostPort(address); host == "" || !isPort(port) {
+			return nil, Usagef("--server: %.100q is not host:port", address)
+		}
+		addresses = append(addresses, address)
+	}
+	if len(addresses) == 0 {
+		return nil, Usagef("--server names no server")
+	}
+	return addresses, nil
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port != 0
+}
+
+func (t *Target) open(ctx context.Context) (*client.Client, error) {
+	secure, err := t.check()
+	if err != nil {
+		return nil, err
+	}
+	options := []client.Option{
+		client.WithFailFast(),
+		client.WithSessionTimeout(cmp.Or(t.SessionTimeout, t.Timeout)),
+		client.WithWatchBuffer(watchBufferEvents),
+	}
+	if secure != nil {
+		options = append(options, client.WithTLS(secure))
+	}
+	if t.ReadOnly {
+		options = append(options, client.WithReadOnly())
+	}
+	if user, password, given := strings.Cut(t.Auth, ":"); t.SASL {
+		options = append(options, client.WithSASL(user, password))
+	} else if given {
+		options = append(options, client.WithDigest(user, password))
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	c, err := client.Connect(ctx, t.Server, options...)
+	switch {
+	case err == nil || ExitCode(err) == ExitDenied || errors.Is(err, context.Canceled):
+		return c, err
+	case ctx.Err() != nil || errors.Is(err, os.ErrDeadlineExceeded):
+		err = fmt.Errorf("%s gave no answer in %v (--timeout); paddock status shows whether there is a quorum", t.Server, t.Timeout)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		err = fmt.Errorf("no server is listening at %s (connection refused); start one, or name another with --server", t.Server)
+	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):
+		err = fmt.Errorf("%w; the server hung up, as it does without a quorum, past a connection limit, or when only one side uses TLS", err)
+	}
+	return nil, &ExitError{ExitUnreachable, err}
+}
