@@ -1,0 +1,67 @@
+#!/bin/sh
+# Builds the release files into dist/. "make dist" runs it from the repository's root.
+#   VERSION    default: the latest v* tag, as git describes it, or else the binary's own
+#   PLATFORMS  default: Linux and macOS on amd64 and arm64
+set -eu
+umask 022
+
+platforms=${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}
+case $platforms in
+*linux*) command -v dpkg-deb >/dev/null || { echo "dist: the Linux packages need dpkg-deb" >&2; exit 1; } ;;
+esac
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export CGO_ENABLED=0
+
+go build -trimpath -o "$work/paddock" ./cmd/paddock
+mkdir "$work/completions"
+for shell in bash zsh fish; do
+	"$work/paddock" completion "$shell" >"$work/completions/paddock.$shell"
+done
+version=${VERSION:-$(git describe --tags --match 'v[0-9]*' 2>/dev/null || "$work/paddock" version | cut -d ' ' -f 2)}
+version=${version#v}
+case $version in
+[!0-9]* | *[!0-9A-Za-z.+~-]*) echo "dist: version '$version' is not like 1.2.3 or 1.2.3-rc1" >&2; exit 1 ;;
+esac
+
+# deb FOLDER ARCH packages the content of an archive.
+deb() {
+	root=$work/deb-$2
+	share=$root/usr/share
+	mkdir -p "$root/DEBIAN" "$root/etc/paddock" "$root/usr/bin" "$root/usr/lib/systemd/system" "$share/doc/paddock" \
+		"$share/bash-completion/completions" "$share/zsh/vendor-completions" "$share/fish/vendor_completions.d"
+	cp "$1/paddock" "$root/usr/bin/"
+	cp deploy/zoo.cfg "$root/etc/paddock/"
+	cp deploy/paddock.service "$root/usr/lib/systemd/system/"
+	cp -R "$1/docs" "$1/deploy" "$share/doc/paddock/"
+	cp LICENSE "$share/doc/paddock/copyright"
+	cp "$1/completions/paddock.bash" "$share/bash-completion/completions/paddock"
+	cp "$1/completions/paddock.zsh" "$share/zsh/vendor-completions/_paddock"
+	cp "$1/completions/paddock.fish" "$share/fish/vendor_completions.d/"
+	cp deploy/debian/* "$root/DEBIAN/"
+	# To dpkg, a release candidate sorts before its release only with a tilde.
+	sed -e "s/@VERSION@/$(echo "$version" | sed 's/-\([a-z]\)/~\1/; s/-/+/g')/" -e "s/@ARCH@/$2/" \
+		-e "s/@SIZE@/$(du -sk "$root" | cut -f 1)/" deploy/debian/control >"$root/DEBIAN/control"
+	dpkg-deb --root-owner-group -Zgzip --build "$root" "dist/paddock_${version}_$2.deb" >/dev/null
+}
+
+rm -rf dist
+mkdir dist
+for platform in $platforms; do
+	os=${platform%/*} arch=${platform#*/}
+	name=paddock_${version}_${os}_$arch
+	echo "building $name"
+	mkdir -p "$work/$name/deploy"
+	# The toolchain records the commit and its date by itself.
+	GOOS=$os GOARCH=$arch go build -trimpath -o "$work/$name/paddock" \
+		-ldflags "-s -w -X $(go list -m)/internal/buildinfo.version=$version" ./cmd/paddock
+	cp -R LICENSE docs "$work/completions" "$work/$name/"
+	cp deploy/zoo.cfg deploy/paddock.service deploy/kubernetes.yaml "$work/$name/deploy/"
+	tar -C "$work" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
+	if [ "$os" = linux ]; then
+		deb "$work/$name" "$arch"
+	fi
+done
+cd dist
+sha256sum paddock_* >SHA256SUMS
+cat SHA256SUMS
