@@ -94,6 +94,9 @@ func (s *Server) open() (err error) {
 	if s.gate, err = newGate(&s.cfg); err != nil {
 		return err
 	}
+	if err := s.importZooKeeper(); err != nil {
+		return err
+	}
 	// The folders come first: a second server on them is then told so, whatever its ports.
 	if s.replica, err = pipeline.Open(opts); err != nil {
 		return err

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/store"
+)
+
+func restoreCommand() *cobra.Command {
+	var job folderJob
+	var o offline.RestoreOptions
+	cmd := &cobra.Command{
+		Use:   "restore --from FILE",
+		Short: "Seed a member of a new ensemble from a backup",
+		Long: "Fill a stopped server's folders from a backup. Run it on every member, with the same file, and then start them.\n" +
+			"The backup's membership, sessions and ephemeral nodes are dropped.",
+		Example: "  paddock restore --config /etc/paddock/zoo.cfg --from monday.backup",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.From == "" {
+				return errors.New("--from must name a backup file")
+			}
+			return job.run(cmd, "Restored", func(f store.Folders, logger *slog.Logger) (offline.Result, error) {
+				return offline.Restore(f, o, logger)
+			})
+		},
+	}
+	job.register(cmd)
+	cmd.Flags().StringVar(&o.From, "from", "", "backup or snapshot `file`")
+	cmd.Flags().BoolVar(&o.Force, "force", false, "replace the data that the folders hold")
+	cmd.Flags().Uint32Var(&o.AfterEpoch, "after-epoch", 0, "start above this `epoch`, when an earlier restore has already served clients")
+	return cmd
+}

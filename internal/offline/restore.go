@@ -1,0 +1,127 @@
+package offline
+
+import (
+	"fmt"
+	"log/slog"
+	"math"
+	"path/filepath"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/snapshot"
+	"github.com/paddock/paddock/wire"
+)
+
+const (
+	// epochLeap is more elections than an ensemble will have held since its backup.
+	// Its clients have then seen no zxid above the restored one, and as a session's
+	// id is a zxid, none of their ids is given out again.
+	epochLeap = 1 << 16
+	// maxEpoch leaves room for elections before a zxid turns negative.
+	maxEpoch = math.MaxInt32 - epochLeap
+
+	recoveredFolder = "recovered"
+)
+
+// RestoreOptions say what to restore.
+type RestoreOptions struct {
+	From  string
+	Force bool // replace data that the folders hold
+	// AfterEpoch is an epoch that the new ensemble's first must exceed.
+	AfterEpoch uint32
+}
+
+// Restore seeds the folders from a backup. One file gives every member the same
+// state and zxid.
+func Restore(f store.Folders, o RestoreOptions, logger *slog.Logger) (Result, error) {
+	empty, err := f.Empty()
+	if err != nil {
+		return Result{}, err
+	}
+	source, err := zkdata.Folders(f).Fingerprint()
+	if err != nil {
+		return Result{}, err
+	}
+	if (!empty || !source.Empty()) && !o.Force {
+		return Result{}, fmt.Errorf("%s already holds data: give --force to replace it with the backup", f.DataDir)
+	}
+	// The data being replaced may come from a restore too, with epochs past the leap. If it is damaged, nothing is known.
+	if old, promise, err := f.Load(); err == nil {
+		old.Close()
+		o.AfterEpoch = max(o.AfterEpoch, promise.AcceptedEpoch)
+	}
+	st, err := snapshot.Load(f.FS, o.From)
+	if err != nil {
+		return Result{}, err
+	}
+	defer st.Close()
+	if err := reseed(f, st, o.AfterEpoch, logger); err != nil {
+		return Result{}, err
+	}
+	return resultOf(f.DataDir, st), nil
+}
+
+// Recover saves a stopped survivor's whole log as a backup file, which the result
+// names, and restores the folders from it.
+func Recover(f store.Folders, logger *slog.Logger) (Result, error) {
+	st, promise, err := f.Load()
+	if err != nil {
+		return Result{}, err
+	}
+	defer st.Close()
+	dir := filepath.Join(f.DataDir, recoveredFolder)
+	if err := f.FS.MkdirAll(dir); err != nil {
+		return Result{}, err
+	}
+	info, err := snapshot.Write(f.FS, dir, st)
+	if err != nil {
+		return Result{}, err
+	}
+	result := resultOf(filepath.Join(dir, info.Name), st)
+	if err := reseed(f, st, promise.AcceptedEpoch, logger); err != nil {
+		return Result{}, fmt.Errorf("%w; the data is safe in %s, from which `paddock restore --force` can finish", err, result.Path)
+	}
+	result.Notes = []string{"This member now seeds a new ensemble. Copy that file to every other member, " +
+		"run `paddock restore --force --from FILE` there, and then start them all."}
+	return result, nil
+}
+
+func reseed(f store.Folders, st *state.State, acceptedEpoch uint32, logger *slog.Logger) error {
+	epoch := txn.Epoch(st.Zxid) + epochLeap
+	if highest := max(epoch, acceptedEpoch); highest > maxEpoch || st.Zxid < 0 {
+		return fmt.Errorf("the epoch %d is over the limit of %d", highest, maxEpoch)
+	}
+	disown(st, txn.FirstZxid(epoch))
+	// ZooKeeper's files, if they are still here, are superseded and must never be imported over this.
+	source, err := zkdata.Folders(f).Fingerprint()
+	if err == nil && !source.Empty() {
+		err = marker{Source: source}.save(f)
+	}
+	if err != nil {
+		return err
+	}
+	return f.Seed(st, acceptedEpoch, logger)
+}
+
+// disown removes, at zxid, what ties a state to its ensemble. The sessions go
+// because their clients may have seen writes that the state lacks, such as the
+// release of a lock.
+func disown(st *state.State, zxid int64) {
+	for _, session := range st.Sessions() {
+		t := txn.Txn{Kind: txn.CloseSession, Session: session.ID, Zxid: zxid}
+		for _, path := range st.Ephemerals(session.ID) {
+			t.Changes = append(t.Changes, txn.Change{Op: wire.OpDelete, Path: []byte(path)})
+		}
+		st.Apply(&t, nil)
+	}
+	path := []byte(zab.ConfigPath)
+	if config := st.Tree.Find(path); st.Tree.DataLen(config) > 0 {
+		m := st.Tree.Meta(config)
+		st.Apply(&txn.Txn{Zxid: zxid, Time: m.Mtime, Changes: []txn.Change{{Op: wire.OpSetData, Path: path, Data: []byte{}, Version: m.Version}}}, nil)
+	}
+	st.Members, st.Zxid = member.Set{}, zxid
+}

@@ -1,0 +1,133 @@
+package zkdata
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+
+	"github.com/paddock/paddock/wire"
+)
+
+const (
+	// maxFieldBytes is the largest request that Paddock can be set to accept.
+	maxFieldBytes  = 16 << 20
+	maxRecordBytes = 256 << 20
+	formatVersion  = 2
+)
+
+var errCutShort = errors.New("it is cut short")
+
+// decoder reads fields from a record in memory or from a stream. After the
+// first fault it yields zeros, and offset stays at the field that failed.
+type decoder struct {
+	record []byte
+
+	stream  *bufio.Reader
+	sum     hash.Hash32 // of all that the stream has yielded
+	scratch []byte
+
+	offset int64
+	err    error
+}
+
+func (d *decoder) fail(format string, args ...any) {
+	if d.err == nil {
+		d.err = fmt.Errorf(format, args...)
+	}
+}
+
+// take returns n bytes. Those of a stream are good until the next call.
+func (d *decoder) take(n int) (b []byte) {
+	switch {
+	case d.err != nil:
+		return nil
+	case d.stream != nil:
+		d.scratch = slices.Grow(d.scratch[:0], n+1)[:n]
+		if _, d.err = io.ReadFull(d.stream, d.scratch); d.err != nil {
+			if errors.Is(d.err, io.EOF) || errors.Is(d.err, io.ErrUnexpectedEOF) {
+				d.err = errCutShort
+			}
+			return nil
+		}
+		b = d.scratch
+		d.sum.Write(b)
+	case n > len(d.record):
+		d.err = errCutShort
+		return nil
+	default:
+		b, d.record = d.record[:n:n], d.record[n:]
+	}
+	d.offset += int64(n)
+	return b
+}
+
+func (d *decoder) bool() bool {
+	b := d.take(1)
+	return len(b) == 1 && b[0] != 0
+}
+
+func (d *decoder) int32() int32 {
+	if b := d.take(4); b != nil {
+		return int32(binary.BigEndian.Uint32(b))
+	}
+	return 0
+}
+
+func (d *decoder) int64() int64 {
+	if b := d.take(8); b != nil {
+		return int64(binary.BigEndian.Uint64(b))
+	}
+	return 0
+}
+
+// count reads a length, which is -1 for null.
+func (d *decoder) count() int {
+	n := int(d.int32())
+	if n < -1 {
+		d.fail("%d is not a length", n)
+	}
+	return n
+}
+
+func (d *decoder) buffer() []byte { return d.bufferUpTo(maxFieldBytes) }
+
+func (d *decoder) bufferUpTo(limit int) []byte {
+	n := d.count()
+	if n > limit {
+		d.fail("a field of %d bytes is over the limit of %d", n, limit)
+	}
+	if n < 0 {
+		return nil
+	}
+	return d.take(n)
+}
+
+func (d *decoder) acl() wire.ACLList {
+	n, start := d.count(), d.offset
+	if n < 0 {
+		return nil
+	}
+	var entries []wire.ACL
+	for ; n > 0 && d.err == nil; n-- {
+		entries = append(entries, wire.ACL{Perms: wire.Perm(d.int32()), Scheme: string(d.buffer()), ID: string(d.buffer())})
+		if d.offset-start > maxFieldBytes {
+			d.fail("an ACL is over the limit of %d bytes", maxFieldBytes)
+		}
+	}
+	return wire.EncodeACL(entries)
+}
+
+// fileHeader reads | magic 4 | version 4 | database id 8 |.
+func (d *decoder) fileHeader(magic string) {
+	b := d.take(fileHeaderBytes)
+	if d.err == nil && (string(b[:4]) != magic || binary.BigEndian.Uint32(b[4:]) != formatVersion) {
+		d.offset = 0
+		d.fail("it does not start with %s and version %d", magic, formatVersion)
+	}
+}
+
+const fileHeaderBytes = 16

@@ -1,0 +1,143 @@
+package zkdata
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/txn"
+)
+
+const configPath = "/zookeeper/config"
+
+// Loaded is the content of a ZooKeeper folder.
+type Loaded struct {
+	// State names no members, and the caller closes it. Its Zxid is the server's
+	// rank in an election: the last zxid, or the start of a later current epoch.
+	State         *state.State
+	AcceptedEpoch uint32
+	Snapshot      string // the one used
+	Transactions  int    // replayed over it
+}
+
+// loader builds a state from one snapshot and the log after it.
+type loader struct {
+	builder      *state.Builder
+	zxid         int64
+	transactions int
+	snapshotEnd  int64               // the last zxid that the snapshot may show, if it says
+	lackingACL   map[string]struct{} // by path
+	awaited      map[int64]error     // damaged snapshots, whose zxids the log must make up for
+}
+
+func newLoader(zxid int64) *loader {
+	return &loader{builder: state.NewBuilder(), zxid: zxid, lackingACL: map[string]struct{}{}}
+}
+
+// Load reads the newest sound snapshot and the logs after it. It passes over a
+// damaged snapshot only if the log holds all that the snapshot did.
+func (f Folders) Load(logger *slog.Logger) (Loaded, error) {
+	snapshots, logs, err := f.files()
+	current, currentErr := f.epoch("currentEpoch")
+	accepted, acceptedErr := f.epoch("acceptedEpoch")
+	if err := errors.Join(err, currentErr, acceptedErr, f.checkLayout()); err != nil {
+		return Loaded{}, err
+	}
+	if len(snapshots) == 0 {
+		return Loaded{}, fmt.Errorf("%s holds no snapshot for the logs in %s to start from",
+			filepath.Join(f.DataDir, Subfolder), filepath.Join(f.LogDir, Subfolder))
+	}
+	l, used, err := f.loadNewest(snapshots, logger)
+	if err != nil {
+		return Loaded{}, err
+	}
+	defer l.builder.Close()
+	if err := f.replayLogs(l, logs); err != nil || len(l.awaited) > 0 {
+		if err == nil {
+			err = fmt.Errorf("the log cannot take the place of a damaged snapshot: it lacks zxid %#x", slices.Max(slices.Collect(maps.Keys(l.awaited))))
+		}
+		return Loaded{}, errors.Join(append(slices.Collect(maps.Values(l.awaited)), err)...)
+	}
+	st, err := l.finish(max(l.zxid, txn.FirstZxid(current)), logger)
+	if err != nil {
+		return Loaded{}, fmt.Errorf("%s and its log: %w", used, err)
+	}
+	return Loaded{st, max(accepted, txn.Epoch(st.Zxid)), used, l.transactions}, nil
+}
+
+func (f Folders) loadNewest(snapshots []dataFile, logger *slog.Logger) (_ *loader, used string, faults error) {
+	awaited := map[int64]error{}
+	for _, s := range slices.Backward(snapshots) {
+		l := newLoader(s.zxid)
+		err := f.read(s.path, func(file *io.SectionReader) error { return l.readSnapshot(s.path, file) })
+		if err == nil {
+			delete(awaited, s.zxid)
+			l.awaited = awaited
+			return l, s.path, nil
+		}
+		l.builder.Close()
+		if damage := (*DamageError)(nil); !errors.As(err, &damage) {
+			return nil, "", err
+		}
+		logger.Warn("passing over a damaged ZooKeeper snapshot", "reason", err)
+		// The zxid that starts an epoch is in no log.
+		if faults = errors.Join(faults, err); s.zxid != txn.FirstZxid(txn.Epoch(s.zxid)) {
+			awaited[s.zxid] = err
+		}
+	}
+	return nil, "", faults
+}
+
+func (f Folders) replayLogs(l *loader, logs []dataFile) error {
+	for len(logs) > 1 && logs[1].zxid <= l.zxid+1 {
+		logs = logs[1:]
+	}
+	for _, log := range logs {
+		if err := f.read(log.path, func(file *io.SectionReader) error { return readLog(log.path, file, file.Size(), l.replay) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f Folders) read(path string, use func(*io.SectionReader) error) error {
+	file, err := f.FS.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return err
+	}
+	return use(io.NewSectionReader(file, 0, size))
+}
+
+func (l *loader) finish(zxid int64, logger *slog.Logger) (*state.State, error) {
+	st := l.builder.State()
+	for _, owner := range st.EphemeralOwners() {
+		if st.Session(owner) == nil {
+			l.closeSession(owner)
+		}
+	}
+	if l.snapshotEnd > l.zxid {
+		logger.Warn("ZooKeeper's log ends before its snapshot was finished, so the last changes may be there in part: is a log missing?",
+			"log", fmt.Sprintf("%#x", l.zxid), "snapshot", fmt.Sprintf("%#x", l.snapshotEnd))
+	}
+	for _, path := range slices.Sorted(maps.Keys(l.lackingACL)) {
+		if st.Tree.Find([]byte(path)) != 0 {
+			logger.Warn("ZooKeeper has lost the ACL of a node, which only the super user can now use", "path", path)
+		}
+	}
+	// The membership comes from the configuration, and a leader publishes it.
+	config := st.Tree.Find([]byte(configPath))
+	if err := l.builder.PutNode([]byte(configPath), []byte{}, st.Tree.ACL(config), *st.Tree.Meta(config)); err != nil {
+		return nil, err
+	}
+	return l.builder.Finish(zxid)
+}
