@@ -18,3 +18,16 @@ dist:
 
 clean:
 	rm -rf bin dist
+
+# SEED=n replays one seed with its trace.
+SEEDS ?= 100000
+FROM ?= 1
+SEED ?= 0
+
+.PHONY: sim sim-faults
+
+sim:
+	go test ./test/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
+
+sim-faults:
+	go test ./test/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted

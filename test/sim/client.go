@@ -1,0 +1,231 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/wire"
+)
+
+// client has one session at a time. A native one resends what a lost connection left unanswered.
+type client struct {
+	w      *world
+	id     int
+	native bool
+	conn   *conn
+	ticks  int // tells the live timer from those it replaced
+
+	// It stays away, or only pings, until these.
+	awayUntil, quietUntil time.Duration
+
+	sessionState
+	lastZxid     int64
+	askedToClose map[int64]bool
+	healedWrites int
+	healedZxid   int64
+}
+
+type sessionState struct {
+	session             int64
+	password            [wire.PasswordBytes]byte
+	lastID, lastWriteID int64
+	acked               int64
+	unanswered          []*op
+	watches             []watch
+	stream              stream
+}
+
+// op is a request, and what is known of its fate.
+type op struct {
+	wire.Request
+	session       int64
+	sentAt        time.Duration
+	floor         int64 // the highest zxid that any server had applied by then
+	previousWrite int64
+	want          wire.Reply // a write's, once it is committed
+
+	target        member.Set
+	severalVoters bool
+}
+
+func (o *op) String() string {
+	return fmt.Sprintf("%v %s (request %d of session %#x)", o.Op, o.Path, o.ID, o.session)
+}
+
+func (c *client) String() string { return fmt.Sprint("client ", c.id) }
+
+func (w *world) addClient(id int) {
+	c := &client{w: w, id: id, native: !w.oneIn(3), askedToClose: map[int64]bool{}}
+	w.clients = append(w.clients, c)
+	c.tickIn(w.upTo(w.thinkTime / 4))
+}
+
+func (c *client) tickIn(d time.Duration) {
+	c.ticks++
+	tick := c.ticks
+	c.w.after(d, func() {
+		if tick == c.ticks {
+			c.tick()
+		}
+	})
+}
+
+func (c *client) hurry() {
+	c.awayUntil, c.quietUntil = 0, 0
+	c.tickIn(c.w.upTo(c.w.netLag))
+}
+
+func (c *client) tick() {
+	w, conn := c.w, c.conn
+	c.tickIn(w.upTo(min(w.thinkTime, w.sessionTimeout/4)))
+	switch {
+	case w.now < c.awayUntil:
+	case conn == nil:
+		c.connect()
+	case w.now-conn.heardAt > max(w.sessionTimeout*2/3, peerTimeout*3/2) || w.healed && !conn.process.inCore:
+		c.disconnect()
+	case !conn.welcomed || c.askedToClose[c.session]:
+	case !w.healed && w.oneIn(25):
+		if c.disconnect(); w.oneIn(4) {
+			c.awayUntil = w.now + w.upTo(2*w.sessionTimeout)
+		}
+	case w.now < c.quietUntil || len(c.unanswered) > 12 || c.healedWrites >= progressWrites:
+		c.send(&op{Request: wire.Request{Op: wire.OpPing}})
+	default:
+		c.work()
+	}
+}
+
+func (c *client) connect() {
+	w := c.w
+	s := pick(w.rng, w.servers...)
+	if w.healed {
+		s = pick(w.rng, w.core...)
+	}
+	if s.process == nil {
+		return
+	}
+	hello := wire.Hello{
+		LastZxid: c.lastZxid, Timeout: int32(w.sessionTimeout.Milliseconds()) + int32(len(w.conns)),
+		Session: c.session, Password: c.password[:],
+	}
+	if c.native {
+		hello.Protocol, hello.Version, hello.Features = wire.Native, wire.NativeVersion, wire.FeatureExactlyOnce
+	}
+	w.tracef("%v connects to %v, session %#x", c, s, c.session)
+	c.conn = w.newConn(c, s.process)
+	c.conn.encoder.Protocol, c.conn.decoder.Protocol = hello.Protocol, hello.Protocol
+	c.conn.write(c.conn.toServer, wire.AppendHello(nil, &hello))
+}
+
+func (c *client) disconnect() {
+	c.w.tracef("%v disconnects", c)
+	// The server may hear of it only after the session has moved.
+	if c.w.healed || !c.w.oneIn(3) {
+		c.conn.toServer.send(closePacket, nil)
+	}
+	if c.conn = nil; !c.native {
+		c.unanswered = nil
+	}
+	c.tickIn(c.w.upTo(c.w.thinkTime / 2))
+}
+
+func (c *client) receive(conn *conn, got packet) {
+	if conn != c.conn {
+		return
+	}
+	if got.kind == closePacket {
+		c.disconnect()
+		return
+	}
+	conn.in, conn.heardAt = append(conn.in, got.data...), c.w.now
+	for conn == c.conn && len(conn.in) > 0 {
+		used, err := c.decode(conn)
+		if err != nil {
+			c.w.failf("%v: %v", c, err)
+		}
+		if conn.in = conn.in[used:]; used == 0 {
+			return
+		}
+	}
+}
+
+func (c *client) decode(conn *conn) (int, error) {
+	if !conn.welcomed {
+		welcome, used, err := wire.DecodeWelcome(conn.in)
+		if used > 0 {
+			c.takeWelcome(&welcome)
+		}
+		return used, err
+	}
+	var reply wire.Reply
+	due := wire.OpInvalid
+	if len(conn.awaited) > 0 {
+		due = conn.awaited[0].Op
+	}
+	used, err := conn.decoder.Decode(conn.in, due, &reply)
+	if used > 0 {
+		c.takeReply(&reply)
+	}
+	return used, err
+}
+
+func (c *client) takeWelcome(welcome *wire.Welcome) {
+	w, conn := c.w, c.conn
+	w.tracef("%v is welcomed to session %#x", c, welcome.Session)
+	if welcome.Session == 0 {
+		if s := w.model.sessions[c.session]; s == nil || !s.closing {
+			w.failf("%v is told that its live session %#x has expired", c, c.session)
+		}
+		c.endSession()
+		return
+	}
+	if c.session != 0 && c.session != welcome.Session || w.model.sessions[welcome.Session] == nil || welcome.LastWriteID != conn.lastWriteID {
+		w.failf("%v of session %#x, last write %d, gets %+v", c, c.session, conn.lastWriteID, welcome)
+	}
+	c.session, c.password, conn.welcomed = welcome.Session, welcome.Password, true
+	if w.healed && conn.process.inCore {
+		conn.steadySince = w.now
+	}
+	w.counts[resends] += len(c.unanswered)
+	c.send(append(c.restorers(), c.unanswered...)...)
+	if !c.native && c.askedToClose[c.session] {
+		c.send(c.number(wire.Request{Op: wire.OpCloseSession}))
+	}
+	c.tickIn(w.upTo(w.netLag))
+}
+
+func (c *client) endSession() {
+	c.disconnect()
+	c.sessionState = sessionState{}
+}
+
+// number makes req the session's next request.
+func (c *client) number(req wire.Request) *op {
+	c.lastID++
+	o := &op{Request: req, session: c.session, sentAt: c.w.now, floor: c.w.ledger.applied}
+	if o.ID = c.lastID; req.Op.IsWrite() {
+		o.previousWrite, c.lastWriteID = c.lastWriteID, o.ID
+	}
+	c.unanswered = append(c.unanswered, o)
+	return o
+}
+
+func (c *client) send(ops ...*op) {
+	conn := c.conn
+	conn.encoder.Acked = c.acked
+	var data []byte
+	for _, o := range ops {
+		if c.w.trace != nil {
+			c.w.tracef("%v sends %v", c, o)
+		}
+		data = conn.encoder.Append(data, &o.Request)
+		if conn.awaited = append(conn.awaited, o); o.Op.IsWrite() && o.ID > conn.lastWriteID {
+			conn.writes = append(conn.writes, o)
+		}
+	}
+	if conn.encoder.Seal(data); len(data) > 0 {
+		conn.write(conn.toServer, data)
+	}
+}

@@ -1,0 +1,62 @@
+package sim
+
+import "time"
+
+// clock is virtual time: a heap of events, which it jumps between.
+type clock struct {
+	now       time.Duration
+	events    []event
+	scheduled int
+}
+
+type event struct {
+	at    time.Duration
+	order int
+	run   func()
+}
+
+func (e *event) before(other *event) bool {
+	return e.at < other.at || e.at == other.at && e.order < other.order
+}
+
+func (c *clock) wall() time.Time { return time.Unix(1_800_000_000, 0).Add(c.now) }
+
+// sinceStart converts a transaction's time.
+func (c *clock) sinceStart(unixMilli int64) time.Duration {
+	return c.now + time.UnixMilli(unixMilli).Sub(c.wall())
+}
+
+func (c *clock) after(d time.Duration, run func()) {
+	c.scheduled++
+	e := event{c.now + max(d, 0), c.scheduled, run}
+	i := len(c.events)
+	c.events = append(c.events, e)
+	for ; i > 0 && e.before(&c.events[(i-1)/2]); i = (i - 1) / 2 {
+		c.events[i] = c.events[(i-1)/2]
+	}
+	c.events[i] = e
+}
+
+// step runs the next event, unless it is later than end.
+func (c *clock) step(end time.Duration) bool {
+	if len(c.events) == 0 || c.events[0].at > end {
+		c.now = end
+		return false
+	}
+	next, size := c.events[0], len(c.events)-1
+	moved, i := c.events[size], 0
+	for child := 1; child < size; i, child = child, 2*child+1 {
+		if child+1 < size && c.events[child+1].before(&c.events[child]) {
+			child++
+		}
+		if !c.events[child].before(&moved) {
+			break
+		}
+		c.events[i] = c.events[child]
+	}
+	c.events[i] = moved
+	c.events = c.events[:size]
+	c.now = next.at
+	next.run()
+	return true
+}

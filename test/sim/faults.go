@@ -1,0 +1,245 @@
+package sim
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/zab"
+)
+
+type fault int
+
+const (
+	crashNow fault = iota
+	crashAtDiskOp
+	blackout
+	failDisk
+	stallDisk
+	pause
+	cutOneWay
+	cutLink
+	isolate
+	partition
+	resetLink
+	resetClient
+	wipe
+	flipByte
+	drain
+	transfer
+	reconfigure
+	faultCount
+)
+
+func (f fault) String() string {
+	return [faultCount]string{"crash", "crash at a disk operation", "blackout", "disk error", "stall", "pause", "one-way cut", "cut",
+		"isolation", "partition", "link reset", "client reset", "wipe", "flipped byte", "drain", "transfer", "reconfig"}[f]
+}
+
+func (w *world) strike() {
+	if w.healed {
+		return
+	}
+	w.after(w.upTo(w.faultGap), w.strike)
+	w.startJoiners()
+	s, other := pick(w.rng, w.servers...), pick(w.rng, w.servers...)
+	if leader := w.leader(); leader != nil && w.oneIn(2) {
+		s = leader
+	}
+	if s.process != nil {
+		w.inflict(pick(w.rng, w.faults...), s, other)
+	}
+}
+
+func (w *world) leader() *server {
+	for _, s := range w.servers {
+		if s.process != nil {
+			if node, _ := s.process.replica.Inspect(); node.Role() == zab.Leading {
+				return s
+			}
+		}
+	}
+	return nil
+}
+
+// inflict strikes s, which is running. Faults of a link also concern other.
+func (w *world) inflict(f fault, s, other *server) {
+	w.tracef("fault: %v at %v (and %v)", f, s, other)
+	p := s.process
+	switch f {
+	case crashNow:
+		s.crash()
+	case crashAtDiskOp:
+		s.doom(1 + w.rng.IntN(12))
+	case blackout:
+		for _, s := range w.servers {
+			if s.process != nil {
+				s.halt(true)
+			}
+		}
+	case failDisk:
+		w.counts[diskErrors]++
+		s.diskFails = true
+		s.doom(1 + w.rng.IntN(12))
+	case stallDisk:
+		w.impose(&s.stalled)
+	case pause:
+		w.impose(&s.paused)
+	case cutOneWay:
+		w.impose(pick(w.rng, &s.cutTo[other.id], &other.cutTo[s.id]))
+	case cutLink:
+		w.impose(&s.cutTo[other.id], &other.cutTo[s.id])
+	case isolate:
+		w.separate([]*server{s})
+	case partition:
+		w.separate([]*server{s, other})
+	case resetLink:
+		if end := p.links[other.id]; end != nil {
+			end.reset()
+		}
+	case resetClient:
+		for _, c := range p.sockets {
+			c.toClient.reset()
+			c.toServer.reset()
+		}
+	case wipe, flipByte:
+		w.spoil(s, f)
+	case drain:
+		if p.drained == nil {
+			p.drained = p.replica.Drain(2 * peerTimeout)
+		}
+	case transfer:
+		w.counts[transfers]++
+		p.replica.TransferLeadership(other.id, w.oneIn(2))
+	case reconfigure:
+		pick(w.rng, w.clients...).reconfigure()
+	}
+}
+
+// impose raises the counts of a fault for a while, or for good if the healing comes first.
+func (w *world) impose(counts ...*int) {
+	for _, count := range counts {
+		*count++
+	}
+	w.after(w.upTo(w.faultSpan)+pick(w.rng, 0, 0, peerTimeout), func() {
+		if !w.healed {
+			w.tracef("a fault ends")
+			for _, count := range counts {
+				*count--
+			}
+			w.resume()
+		}
+	})
+}
+
+func (w *world) resume() {
+	for _, s := range w.servers {
+		if s.process != nil {
+			s.process.resume()
+		}
+	}
+}
+
+// separate cuts a group off from the rest: its sending, its receiving or both.
+func (w *world) separate(group []*server) {
+	var cuts []*int
+	sending, receiving := !w.oneIn(4), !w.oneIn(4)
+	for _, inside := range group {
+		for _, outside := range w.servers {
+			if sending && !slices.Contains(group, outside) {
+				cuts = append(cuts, &inside.cutTo[outside.id])
+			}
+			if receiving && !slices.Contains(group, outside) {
+				cuts = append(cuts, &outside.cutTo[inside.id])
+			}
+		}
+	}
+	w.impose(cuts...)
+}
+
+// spoil wipes or damages a server's data, if the fault model allows: the other
+// voters that still have theirs must be a quorum.
+func (w *world) spoil(s *server, f fault) {
+	intact := func(id uint64) bool { return id != s.id && w.servers[id-1].trusted }
+	if !w.membersSettled() || !w.model.members.HasQuorum(intact) || f == flipByte && len(w.listing(s).Voters()) < 2 {
+		return
+	}
+	s.halt(true)
+	s.listed = w.listing(s)
+	s.witness = witness{spoiled: true, flipped: f == flipByte}
+	if f == wipe {
+		w.counts[wipes]++
+		s.fs = vfs.NewMem()
+		return
+	}
+	files := s.flippable()
+	if len(files) == 0 {
+		return
+	}
+	name := pick(w.rng, files...)
+	data, err := vfs.ReadFile(s.fs, name)
+	if err == nil && len(data) > 0 {
+		w.counts[flips]++
+		err = s.fs.FlipByte(name, w.rng.Int64N(int64(len(data))))
+	}
+	if w.tracef("flipped a byte of %s", name); err != nil {
+		panic(err)
+	}
+}
+
+// flippable leaves out the newest segment, where damage to the last write cannot be told from a torn one.
+func (s *server) flippable() (files []string) {
+	folders, newest := s.folders(), true
+	for _, dir := range slices.Compact([]string{folders.DataDir, folders.LogDir}) {
+		names, _ := s.fs.List(dir)
+		for _, name := range slices.Backward(names) {
+			segment := strings.HasPrefix(name, "txnlog-0")
+			if segment && !newest || name == "promise" || strings.HasPrefix(name, "snapshot-") {
+				files = append(files, path.Join(dir, name))
+			}
+			newest = newest && !segment
+		}
+	}
+	return files
+}
+
+// listing is the configuration that an operator would give s today.
+func (w *world) listing(s *server) member.Set {
+	members := slices.Clone(w.model.members.Members)
+	if _, found := w.model.members.Find(s.id); !found {
+		members = append(members, memberOf(s.id, s.id%2 == 0))
+	}
+	set, err := member.NewSet(members)
+	if err != nil {
+		panic(err)
+	}
+	return set
+}
+
+func (w *world) startJoiners() {
+	for _, s := range w.servers {
+		if len(s.listed.Members) == 0 && w.model.begun() {
+			s.listed = w.listing(s)
+			s.boot()
+		}
+	}
+}
+
+// membersSettled reports that the committed membership is the only one that can come to govern.
+func (w *world) membersSettled() bool {
+	return w.model.begun() && w.ledger.membersProposed <= w.model.zxid && !slices.ContainsFunc(w.reconfigs, w.model.mayYetApply)
+}
+
+func (w *world) restartInTurn() {
+	if w.healed {
+		return
+	}
+	w.after(w.restartEvery, w.restartInTurn)
+	if s := pick(w.rng, w.servers...); s.process != nil && w.counts[drains] <= w.counts[kills] {
+		w.inflict(drain, s, s)
+	} else if s.process != nil {
+		s.halt(false)
+	}
+}

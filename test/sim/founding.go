@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/wire"
+)
+
+// An imported history creates one node with each of its transactions.
+const (
+	importEpoch = 3
+	importStart = importEpoch << 32
+	importTxns  = 4
+)
+
+func importedPath(zxid int64) string { return fmt.Sprint("/i", zxid-importStart) }
+
+// prepareFolders gives the founders what an operator put there: imports that end at different points, or initialize files.
+func (w *world) prepareFolders() {
+	var points []int64
+	for i, s := range w.servers[:w.voters] {
+		var err error
+		switch {
+		case w.imported && (i <= w.voters/2 || !w.oneIn(4)):
+			points = append(points, importStart+1+w.rng.Int64N(importTxns))
+			err = s.seed(points[len(points)-1])
+		case w.initialize && !w.imported:
+			dir := s.folders().DataDir
+			if err = s.fs.MkdirAll(dir); err == nil {
+				err = vfs.WriteAtomic(s.fs, path.Join(dir, "initialize"), nil)
+			}
+		}
+		if err != nil {
+			panic(err)
+		}
+	}
+	if slices.Sort(points); w.imported {
+		w.counts[imports]++
+		w.ledger.importFloor = points[w.voters/2]
+	}
+}
+
+func (s *server) seed(upTo int64) error {
+	st := state.New()
+	defer st.Close()
+	for zxid := int64(importStart + 1); zxid <= upTo; zxid++ {
+		change := txn.Change{Op: wire.OpCreate, Path: []byte(importedPath(zxid)), Version: int32(zxid - importStart)}
+		st.Apply(&txn.Txn{Zxid: zxid, Changes: []txn.Change{change}}, nil)
+	}
+	return s.folders().Seed(st, importEpoch+s.w.rng.Uint32N(3), s.logger)
+}
+
+// adoptImport starts the model from the import that the first leader had.
+func (m *model) adoptImport(upTo int64) {
+	for zxid := int64(importStart + 1); zxid <= upTo; zxid++ {
+		m.zxid = zxid
+		m.create(&wire.Request{Path: []byte(importedPath(zxid))}, 0, new(wire.Reply))
+	}
+}

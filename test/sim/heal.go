@@ -1,0 +1,76 @@
+package sim
+
+import "slices"
+
+// progressWrites is how many writes each client must get through after the healing.
+const progressWrites = 3
+
+// heal ends the faults of one quorum, and makes all others permanent.
+func (w *world) heal() {
+	w.chooseCore()
+	for _, s := range w.servers {
+		if !s.inCore && s.process != nil && w.oneIn(2) {
+			w.inflict(pick(w.rng, crashNow, stallDisk, pause, cutOneWay, cutLink, isolate), s, pick(w.rng, w.servers...))
+		}
+	}
+	w.healed = true
+	for _, s := range w.core {
+		w.tracef("%v is healed", s)
+		s.paused, s.stalled = 0, 0
+		for _, other := range w.core {
+			s.cutTo[other.id] = 0
+		}
+		if s.diskGone() {
+			s.crash()
+		}
+		s.doomedAt = 0
+		s.fs.FailAfter(0, nil)
+		w.after(w.upTo(w.netLag), s.boot)
+	}
+	w.resume()
+	for _, c := range w.clients {
+		c.hurry()
+	}
+}
+
+// chooseCore picks a bare quorum of voters that have their data or, if it cannot be known which they are, everyone.
+func (w *world) chooseCore() {
+	everyone := !w.membersSettled() || w.oneIn(4)
+	members := w.model.members
+	for _, i := range w.rng.Perm(len(w.servers)) {
+		s := w.servers[i]
+		needed := s.trusted && members.IsVoter(s.id) && !members.HasQuorum(func(id uint64) bool { return w.servers[id-1].inCore })
+		if len(s.listed.Members) > 0 && (everyone || needed) {
+			s.inCore = true
+			w.core = append(w.core, s)
+		}
+	}
+	// A server that crashed as it gained trust may have it without the simulator's knowing.
+	if !everyone && !members.HasQuorum(func(id uint64) bool { return w.servers[id-1].inCore }) {
+		w.core = slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool { return len(s.listed.Members) == 0 })
+		for _, s := range w.core {
+			s.inCore = true
+		}
+	}
+}
+
+// recovered is the liveness rule: every client is served, and if no fault is
+// left, every member is trusted and has what the clients were told.
+func (w *world) recovered() bool {
+	var told int64
+	for _, c := range w.clients {
+		if c.healedWrites < progressWrites {
+			return false
+		}
+		told = max(told, c.healedZxid)
+	}
+	if slices.ContainsFunc(w.servers, func(s *server) bool { return !s.inCore && len(s.listed.Members) > 0 }) {
+		return true
+	}
+	for _, m := range w.model.members.Members {
+		if s := w.servers[m.ID-1]; s.inCore && (!s.trusted || s.applied < told) {
+			return false
+		}
+	}
+	return true
+}

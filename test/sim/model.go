@@ -1,0 +1,246 @@
+package sim
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/wire"
+)
+
+// model is a sequential ZooKeeper that remembers every version of every node.
+// From the committed history it takes only the order of the clients' requests
+// and the leader's own decisions; it works out each result by itself.
+type model struct {
+	w          *world
+	zxid, time int64
+	versions   map[string][]version
+	journal    []version
+	sessions   map[int64]*session
+	members    member.Set
+}
+
+type session struct {
+	conn        *conn
+	generation  uint32
+	seq         uint64
+	lastWriteID int64
+	closing     bool
+	closedAt    int64 // a zxid
+	// It must not expire before lease. expiredAt is 0 unless it did expire.
+	lease, expiredAt time.Duration
+}
+
+func newModel(w *world) model {
+	m := model{w: w, versions: map[string][]version{}, sessions: map[int64]*session{}}
+	m.put("/", &znode{children: []string{"zookeeper"}, stat: wire.Stat{Cversion: -1}}, 0)
+	m.put("/zookeeper", &znode{children: []string{"config", "quota"}, stat: wire.Stat{Cversion: -2}}, 0)
+	m.put(zab.ConfigPath, &znode{stat: wire.Stat{Aversion: -1}}, 0)
+	m.put("/zookeeper/quota", &znode{}, 0)
+	return m
+}
+
+func (m *model) begun() bool { return len(m.members.Members) > 0 }
+
+func (m *model) failf(format string, args ...any) {
+	m.w.failf("transaction %#x: %s", m.zxid, fmt.Sprintf(format, args...))
+}
+
+func (m *model) applyBatch(b txn.Batch) {
+	var t txn.Txn
+	for txns := b.Txns(); txns.Next(&t); {
+		m.zxid, m.time = t.Zxid, t.Time
+		if m.w.trace != nil {
+			m.w.tracef("committed %#x: kind %d, %v, session %#x generation %d seq %d, %v", t.Zxid, t.Kind, t.Op, t.Session, t.Generation, t.Seq, t.Failure.Err)
+		}
+		m.apply(&t)
+	}
+}
+
+func (m *model) apply(t *txn.Txn) {
+	var o *op
+	if t.Seq > 0 {
+		o = m.takeRequest(t)
+	}
+	switch {
+	case t.Kind.IsHandshake():
+		m.handshake(t)
+	case t.Kind == txn.ClosingSession || t.Kind == txn.CloseSession:
+		m.closeSession(t)
+	case t.Kind == txn.SetMembers:
+		m.setMembers(t, o)
+	case o == nil:
+		m.sweep(t)
+	case o.Op == wire.OpReconfig:
+		if o.want.Err = t.Failure.Err; !slices.Contains([]wire.Code{wire.ErrReconfigInProgress, wire.ErrNewConfigNoQuorum, wire.ErrBadArguments}, o.want.Err) {
+			m.failf("a reconfig changes nothing, with %v", o.want.Err)
+		}
+	default:
+		if m.execute(&o.Request, t.Session, &o.want); o.want.Err != t.Failure.Err {
+			m.failf("%v ends with %q, but should with %q", o, t.Failure.Err, o.want.Err)
+		}
+	}
+}
+
+// takeRequest finds the write that t answers, which must be its session's next, and new.
+func (m *model) takeRequest(t *txn.Txn) *op {
+	s := m.sessions[t.Session]
+	if s == nil || s.closedAt != 0 || t.Generation != s.generation || t.Seq != s.seq+1 || int(t.Seq) > len(s.conn.writes) {
+		m.failf("write %d of generation %d is out of order in session %#x: %+v", t.Seq, t.Generation, t.Session, s)
+	}
+	o := s.conn.writes[s.seq]
+	if o.want.Zxid != 0 {
+		m.failf("%v was already applied at %#x", o, o.want.Zxid)
+	}
+	if s.seq++; s.conn.client.native {
+		if o.previousWrite != s.lastWriteID {
+			m.failf("%v follows write %d, not %d", o, s.lastWriteID, o.previousWrite)
+		}
+		s.lastWriteID = o.ID
+	}
+	o.want.Op, o.want.Zxid = o.Op, t.Zxid
+	m.extendLease(t.Session, o.sentAt)
+	return o
+}
+
+// mayYetApply reports whether a write that was sent could still be committed.
+func (m *model) mayYetApply(o *op) bool {
+	s := m.sessions[o.session]
+	return o.want.Zxid == 0 && s.closedAt == 0 && (s.conn.client.native || slices.Contains(s.conn.writes, o))
+}
+
+// handshake knows the connection by its timeout, which no other asks for.
+func (m *model) handshake(t *txn.Txn) {
+	if t.Kind == txn.RefuseSession {
+		if t.Failure.Err != wire.ErrSessionExpired && t.Failure.Err != wire.OK {
+			m.failf("a client is refused with %v", t.Failure.Err)
+		}
+		return
+	}
+	c := m.w.conns[int64(t.Timeout)-m.w.sessionTimeout.Milliseconds()]
+	if t.Kind == txn.OpenSession && m.sessions[t.Session] == nil {
+		m.sessions[t.Session] = &session{}
+	}
+	s := m.sessions[t.Session]
+	if s == nil || s.closing || t.Generation != s.generation+1 {
+		m.failf("generation %d cannot attach to session %#x: %+v", t.Generation, t.Session, s)
+	}
+	s.conn, s.generation, s.seq, c.lastWriteID = c, t.Generation, 0, s.lastWriteID
+	m.extendLease(t.Session, c.openedAt)
+}
+
+// extendLease notes that a leader with a quorum has heard what a session sent at a time.
+func (m *model) extendLease(id int64, sentAt time.Duration) {
+	s := m.sessions[id]
+	if s.lease = max(s.lease, sentAt+m.w.sessionTimeout); s.expiredAt != 0 && s.expiredAt < s.lease {
+		m.failf("session %#x expired at %v, but was promised until %v", id, s.expiredAt, s.lease)
+	}
+}
+
+func (m *model) closeSession(t *txn.Txn) {
+	s := m.sessions[t.Session]
+	if s == nil || s.closedAt != 0 {
+		m.failf("session %#x is not open", t.Session)
+	}
+	if c := s.conn; !s.closing && !c.client.askedToClose[t.Session] {
+		m.w.counts[expiries]++
+		s.expiredAt = m.w.sinceStart(t.Time) + time.Millisecond
+		if m.extendLease(t.Session, 0); c.steadySince != 0 && c.steadySince < s.expiredAt && c.client.conn == c {
+			m.failf("session %#x expired, though connected to a healed server since %v", t.Session, c.steadySince)
+		}
+	}
+	s.closing = true
+	for _, change := range t.Changes {
+		if n := m.node(string(change.Path)); n == nil || n.stat.EphemeralOwner != t.Session {
+			m.failf("session %#x does not own %s", t.Session, change.Path)
+		}
+		m.remove(string(change.Path))
+	}
+	if t.Kind == txn.ClosingSession {
+		m.w.counts[steppedCloses]++
+		return
+	}
+	s.closedAt = t.Zxid
+	for _, p := range m.subtree("/") {
+		if m.node(p).stat.EphemeralOwner == t.Session {
+			m.failf("%s outlives its session", p)
+		}
+	}
+}
+
+// sweep checks a write of the leader's own.
+func (m *model) sweep(t *txn.Txn) {
+	for _, change := range t.Changes {
+		n := m.node(string(change.Path))
+		if change.Op != wire.OpDelete || n == nil || !n.container || n.created == 0 || len(n.children) > 0 {
+			m.failf("%s is not a spent container", change.Path)
+		}
+		m.w.counts[sweeps]++
+		m.remove(string(change.Path))
+	}
+}
+
+func (m *model) setMembers(t *txn.Txn, o *op) {
+	next, err := member.Decode(t.Members)
+	if changed := changedVoters(m.members, next); err != nil || m.begun() && (changed > 1 || next.Ensemble != m.members.Ensemble) {
+		m.failf("the membership goes from %v to %v: %v", m.members, next, err)
+	} else if m.begun() {
+		m.w.counts[memberChanges] += changed
+	}
+	m.members = next
+	config := *m.node(zab.ConfigPath)
+	if !bytes.Equal(config.data, next.Text()) {
+		config.data, config.stat.Version, config.stat.Mzxid, config.stat.Mtime = next.Text(), -1, m.zxid, m.time
+		m.put(zab.ConfigPath, &config, wire.NodeDataChanged)
+	}
+	if o == nil {
+		return
+	}
+	if !slices.Equal(next.Members, o.target.Members) {
+		m.failf("a reconfig to %v ends at %v", o.target.Members, next.Members)
+	}
+	if o.want.Data, o.want.HasStat, o.want.Stat = config.data, true, config.stat; o.severalVoters {
+		m.w.counts[multiVoterChanges]++
+	}
+}
+
+func changedVoters(a, b member.Set) (count int) {
+	for id := uint64(1); id <= maxServers; id++ {
+		if a.IsVoter(id) != b.IsVoter(id) {
+			count++
+		}
+	}
+	return count
+}
+
+// compare returns the first difference between a server's state and the model as of the same zxid.
+func (m *model) compare(st *state.State) error {
+	var got wire.Stat
+	for p, ref := range st.Tree.Walk([]byte("/"), nil) {
+		// Equal counts of children leave no room for a missing node.
+		want := m.at(string(p), st.Zxid)
+		if st.Stat(ref, &got); want == nil || got != want.stat || !bytes.Equal(st.Data(ref), want.data) {
+			return fmt.Errorf("%s is %q %+v, want %+v", p, st.Data(ref), got, want)
+		}
+	}
+	open := 0
+	for id, want := range m.sessions {
+		if id > st.Zxid || want.closedAt != 0 && want.closedAt <= st.Zxid {
+			continue
+		}
+		open++
+		got := st.Session(id)
+		if got == nil || st.Zxid == m.zxid && (got.Generation != want.generation || got.Seq != want.seq || got.LastWriteID != want.lastWriteID) {
+			return fmt.Errorf("session %#x is %+v, want %+v", id, got, want)
+		}
+	}
+	if open != st.SessionCount() {
+		return fmt.Errorf("it has %d sessions, want %d", st.SessionCount(), open)
+	}
+	return nil
+}

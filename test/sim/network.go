@@ -1,0 +1,117 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/pipeline"
+)
+
+// linkEnd is one process's end of a link between peers.
+type linkEnd struct {
+	owner, peer *process
+	in, out     *pipe
+	dialledAt   time.Duration
+}
+
+// dial links to the servers that the configuration or the log names, as the peer transport does.
+func (p *process) dial() {
+	for _, s := range p.w.servers {
+		peer, pending := s.process, p.dialling[s.id]
+		if peer == nil || peer == p || p.links[s.id] != nil || pending != nil && p.w.now-pending.dialledAt < peerTimeout/2 {
+			continue
+		}
+		_, listed := p.listed.Find(s.id)
+		_, logged := member.Set{Members: p.members}.Find(s.id)
+		if (listed || logged) && p.paused+peer.paused+p.cutTo[s.id]+peer.cutTo[p.id] == 0 {
+			near, far := p.newLinkEnd(peer), peer.newLinkEnd(p)
+			near.out, far.out = far.in, near.in
+		}
+	}
+}
+
+func (p *process) newLinkEnd(peer *process) *linkEnd {
+	end := &linkEnd{owner: p, peer: peer, dialledAt: p.w.now}
+	end.in = p.w.newPipe(func() bool { return p.paused+peer.cutTo[p.id] > 0 }, end.receive)
+	end.in.send(openPacket, nil)
+	p.dialling[peer.id] = end
+	return end
+}
+
+func (end *linkEnd) receive(got packet) {
+	p, from := end.owner, end.peer.id
+	switch {
+	case !p.alive():
+		return
+	case p.dialling[from] == end && got.kind == openPacket:
+		if p.links[from] != nil {
+			p.replica.LinkDown(from)
+		}
+		p.w.tracef("%v links to %d", p, from)
+		p.links[from], p.dialling[from] = end, nil
+		p.replica.LinkUp(from)
+	case p.links[from] != end:
+		return
+	case got.kind == closePacket:
+		p.w.tracef("%v loses its link to %d", p, from)
+		p.links[from] = nil
+		p.replica.LinkDown(from)
+	default:
+		p.traceMessage(from, got.data)
+		p.replica.Deliver(from, [][]byte{got.data})
+		p.ambush(end, zab.Kind(got.data[0]))
+	}
+	p.wake(pipeline.Core)
+}
+
+func (p *process) traceMessage(from uint64, data []byte) {
+	var m zab.Message
+	switch {
+	case p.w.trace == nil || m.Decode(data) != nil:
+	case m.Kind == zab.KindStatus:
+		p.w.tracef("%d → %d status %+v", from, p.id, m.Status)
+	default:
+		p.w.tracef("%d → %d %v epoch %d flag %v zxid %#x commit %#x round %d offset %d ends %#x, %d bytes",
+			from, p.id, m.Kind, m.Epoch, m.Flag, m.Zxid, m.Commit, m.Round, m.Offset, m.Ends, len(m.Body))
+	}
+}
+
+// ambush aims faults at discovery and synchronisation, which are too short for chance to hit.
+func (p *process) ambush(end *linkEnd, kind zab.Kind) {
+	w := p.w
+	if w.healed || kind == zab.KindStatus || !p.synchronising() || !w.oneIn(2*w.ambushOdds) {
+		return
+	}
+	switch w.rng.IntN(4) {
+	case 0:
+		end.reset()
+	case 1:
+		end.peer.server.doom(1 + w.rng.IntN(4))
+	default:
+		p.doom(1 + w.rng.IntN(pick(w.rng, 3, 30)))
+	}
+}
+
+func (end *linkEnd) reset() {
+	end.in.reset()
+	end.out.reset()
+}
+
+// Send implements pipeline.Network.
+func (p *process) Send(to uint64, head, body []byte) {
+	p.w.ledger.overhear(p, head)
+	if end := p.links[to]; end != nil {
+		end.out.send(dataPacket, slices.Concat(head, body))
+	}
+}
+
+// Flush implements pipeline.Network.
+func (p *process) Flush() {}
+
+// Drop implements pipeline.Network.
+func (p *process) Drop(id uint64) { p.w.failf("%v finds that server %d misbehaves", p, id) }
+
+// SetMembers implements pipeline.Network.
+func (p *process) SetMembers(members []member.Member) { p.members = members }

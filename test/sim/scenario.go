@@ -1,0 +1,65 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// scenario is what a seed fixes before a run begins.
+type scenario struct {
+	voters, observers, joiners int
+	standalone, reconfig       bool
+	imported, initialize       bool
+	clientCount                int
+
+	length, faultGap, faultSpan time.Duration
+	faults                      []fault // to pick from, some more than once
+	// Odds are one in so many, or never for 0.
+	spikeOdds, ambushOdds int
+
+	netLag, diskLag, thinkTime time.Duration
+	sessionTimeout             time.Duration
+
+	segmentBytes                        int64
+	batchBytes, windowBytes, cacheBytes int
+	uncommittedBytes, chunkBytes        int
+	snapshotTxns, retainSnapshots       int
+	counterLimit                        uint32
+	tightBuffers, oneFolder             bool
+
+	// A scripted run restarts its servers in turn, and cuts the power at one disk operation.
+	restartEvery time.Duration
+	cutAtOp      int
+	cutSeed      uint64
+}
+
+func newScenario(rng *rand.Rand) scenario {
+	const ms = time.Millisecond
+	s := scenario{
+		voters: pick(rng, 1, 2, 3, 3, 3, 3, 3, 4, 5, 5), observers: pick(rng, 0, 0, 0, 1),
+		reconfig: rng.IntN(3) == 0, imported: rng.IntN(8) == 0, initialize: rng.IntN(8) == 0, clientCount: 1 + rng.IntN(3),
+
+		length:   pick(rng, 500*ms, 1000*ms, 1500*ms, 2000*ms, 3000*ms, 4000*ms, 7000*ms),
+		faultGap: pick(rng, 100*ms, 300*ms, 600*ms, 1200*ms), faultSpan: pick(rng, 100*ms, 500*ms, 1500*ms, 3000*ms),
+		spikeOdds: pick(rng, 0, 30, 300), ambushOdds: pick(rng, 0, 4, 12, 40),
+
+		netLag: pick(rng, ms/5, 2*ms, 20*ms), diskLag: pick(rng, ms/2, 5*ms, 40*ms), thinkTime: pick(rng, 150*ms, 300*ms, 600*ms),
+		sessionTimeout: pick(rng, 1000*ms, 2000*ms, 4000*ms),
+
+		segmentBytes: pick[int64](rng, 512, 2048, 8192), batchBytes: pick(rng, 1, 128, 4096), windowBytes: pick(rng, 200, 1024, 1<<16),
+		cacheBytes: pick(rng, 0, 512, 1<<16), uncommittedBytes: pick(rng, 256, 1<<16), chunkBytes: pick(rng, 128, 512, 4096),
+		snapshotTxns: pick(rng, 10, 30, 1000), retainSnapshots: pick(rng, 0, 1, 1, 2, 3),
+		counterLimit: pick[uint32](rng, 25, 1<<30, 1<<30, 1<<30), tightBuffers: rng.IntN(8) == 0, oneFolder: rng.IntN(2) == 0,
+	}
+	for f := range faultCount {
+		for range pick(rng, 0, 0, 1, 1, 3) {
+			s.faults = append(s.faults, f)
+		}
+	}
+	if s.reconfig {
+		s.joiners = min(rng.IntN(3), 6-s.voters-s.observers)
+		s.faults = append(s.faults, reconfigure, reconfigure, reconfigure, reconfigure)
+	}
+	s.standalone = s.voters == 1 && s.observers == 0 && !s.reconfig
+	return s
+}

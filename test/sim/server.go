@@ -1,0 +1,188 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/paddock/paddock/internal/acl"
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/pipeline"
+)
+
+const maxServers = 6
+
+var errDisk = errors.New("the simulated disk has failed")
+
+// server is a machine. It outlives its processes.
+type server struct {
+	w       *world
+	id      uint64
+	listed  member.Set // empty until a joiner is set up
+	fs      *vfs.Mem
+	process *process // nil while it is down
+	logger  *slog.Logger
+
+	// Counts of the faults in force. cutTo is by the receiver's id.
+	paused, stalled int
+	cutTo           [maxServers + 1]int
+	// doomedAt is the disk operation at which the machine dies, if not 0.
+	doomedAt  int
+	diskFails bool
+	pastOps   int // of earlier processes
+	inCore    bool
+
+	witness
+}
+
+func (s *server) String() string { return fmt.Sprint("server ", s.id) }
+
+func memberOf(id uint64, observer bool) member.Member {
+	return member.Member{ID: id, Host: fmt.Sprint("s", id), QuorumPort: 1, ElectionPort: 2, Observer: observer, ClientHost: "0.0.0.0", ClientPort: 3}
+}
+
+func (w *world) addServers() {
+	var founders member.Set
+	for i := range w.voters + w.observers {
+		founders.Members = append(founders.Members, memberOf(uint64(i+1), i >= w.voters))
+	}
+	if w.standalone {
+		founders.Members = []member.Member{{ID: 1}}
+	}
+	for i := range w.voters + w.observers + w.joiners {
+		s := &server{w: w, id: uint64(i + 1), fs: vfs.NewMem()}
+		s.logger = slog.New(logHandler{s})
+		w.servers = append(w.servers, s)
+		if i < len(founders.Members) {
+			s.listed = founders
+			w.after(w.lag(w.netLag), s.boot)
+		}
+	}
+	w.prepareFolders()
+}
+
+func (s *server) folders() store.Folders {
+	if s.w.oneFolder {
+		return store.Folders{FS: s.fs, DataDir: "/data", LogDir: "/data"}
+	}
+	return store.Folders{FS: s.fs, DataDir: "/data", LogDir: "/log"}
+}
+
+func (s *server) options(p *process) pipeline.Options {
+	w := s.w
+	o := pipeline.Options{
+		Store: store.Options{
+			Folders: s.folders(), Listed: s.listed, Static: !w.reconfig, RetainSnapshots: w.retainSnapshots,
+			SegmentBytes: w.segmentBytes, ChunkBytes: w.chunkBytes, Rand: w.newRand(), Logger: s.logger,
+		},
+		Zab: zab.Config{
+			ID: s.id, Listed: s.listed, Static: !w.reconfig, Timeout: peerTimeout, DiskDeadline: diskDeadline,
+			WindowBytes: w.windowBytes, CacheBytes: w.cacheBytes, CounterLimit: w.counterLimit, Rand: w.newRand(), Logger: s.logger,
+		},
+		Clock: w.wall, Secrets: randomBytes{w.newRand()}, Network: p, Wake: p.wake, Logger: s.logger,
+
+		MinSessionTimeout: time.Millisecond, MaxSessionTimeout: time.Hour, MaxSessions: 1000, MaxWatches: 1000, MaxRequestBytes: 1 << 20,
+		BufferBytes: 1 << 30, BatchBytes: w.batchBytes, UncommittedBytes: w.uncommittedBytes, SlowSync: time.Hour,
+		SnapshotTxns: w.snapshotTxns, SnapshotMaxBytes: math.MaxInt64,
+		ACL: acl.Policy{Skip: true}, Reconfig: w.reconfig, MinVoters: 1, SweepInterval: peerTimeout / 2, SweepPerMinute: 6000,
+	}
+	if w.tightBuffers {
+		o.BufferBytes = -1 // always spent, whatever the pools hand out
+	}
+	return o
+}
+
+type randomBytes struct{ rng *rand.Rand }
+
+func (r randomBytes) Read(b []byte) (int, error) {
+	for i := range b {
+		b[i] = byte(r.rng.Uint32())
+	}
+	return len(b), nil
+}
+
+// boot starts a process, unless one runs or the machine is to stay down.
+func (s *server) boot() {
+	w := s.w
+	if s.process != nil || w.healed && !s.inCore {
+		return
+	}
+	if left := w.cutAtOp - s.pastOps; left > 0 && !w.healed {
+		s.doom(left)
+	} else if !w.healed && w.oneIn(2*w.ambushOdds) {
+		s.doom(1 + w.rng.IntN(20))
+	}
+	w.tracef("%v boots", s)
+	p := &process{server: s}
+	replica, err := pipeline.Open(s.options(p))
+	if err != nil && !s.diskGone() {
+		w.failf("%v does not start: %v", s, err)
+	}
+	if err == nil {
+		s.process = p
+		p.start(replica)
+	}
+	if s.diskGone() {
+		w.counts[recoveryCrashes]++
+		s.crash()
+	}
+}
+
+// doom makes the nth disk operation from now the machine's last.
+func (s *server) doom(n int) {
+	if s.doomedAt == 0 {
+		s.doomedAt = s.fs.Ops() + n
+		s.fs.FailAfter(n, errDisk)
+	}
+}
+
+func (s *server) diskGone() bool { return s.doomedAt > 0 && s.fs.Ops() >= s.doomedAt }
+
+// crash is a power cut or a kill.
+func (s *server) crash() { s.halt(s.w.cutAtOp > 0 || !s.w.oneIn(3)) }
+
+func (s *server) halt(powerCut bool) {
+	w := s.w
+	w.tracef("%v halts, power cut: %v", s, powerCut)
+	var left *vfs.Mem
+	if s.pastOps += s.fs.Ops(); powerCut {
+		w.counts[powerCuts]++
+		left = s.fs.Crash(rand.New(rand.NewPCG(w.rng.Uint64(), w.cutSeed)))
+	} else {
+		w.counts[kills]++
+		left = s.fs.Kill()
+	}
+	if p := s.process; p != nil {
+		if p.synchronising() {
+			w.counts[syncCrashes]++
+		}
+		p.closeSockets(powerCut && w.oneIn(2))
+		s.end()
+	}
+	s.fs, s.doomedAt, s.diskFails = left, 0, false
+	w.after(w.upTo(w.faultSpan), s.boot)
+}
+
+// end closes the process's replica, which frees its memory.
+func (s *server) end() {
+	s.w.ledger.countSyncs(s.process)
+	_ = s.process.replica.Close() // its disk may have failed
+	s.process = nil
+}
+
+func (s *server) describe() string {
+	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d, cut to %v", s, s.inCore, s.paused, s.stalled, s.cutTo[1:])
+	if s.process == nil {
+		return text + ", down"
+	}
+	node, st := s.process.replica.Inspect()
+	leader, _ := node.Leader()
+	return text + fmt.Sprintf(", role %d, leader %d, term %v, trusted %v, applied %#x, last %#x, voters %v, %s",
+		node.Role(), leader, node.Term() != 0, node.Trusted(), st.Zxid, node.Log().Last(), node.Members().Voters(), s.process.replica.View().Obstacle)
+}
