@@ -79,9 +79,10 @@ func (n *Node) joining(p *peer) bool { return p.status.HasTarget && p.status.Tar
 
 func (n *Node) electable() bool {
 	// A server that an uncommitted change removes may be the only one that can commit it.
+	// Each epoch since then has logged the membership again.
 	voter := n.Members().IsVoter(n.cfg.ID)
-	if sets := n.log.sets; len(sets) > 1 {
-		voter = voter || sets[len(sets)-2].set.IsVoter(n.cfg.ID)
+	for _, logged := range n.log.sets {
+		voter = voter || logged.set.IsVoter(n.cfg.ID)
 	}
 	if !voter || n.election.retired || !n.trusted || !n.willing() {
 		return false

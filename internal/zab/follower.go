@@ -79,7 +79,7 @@ func (n *Node) ackEpoch() {
 
 func (n *Node) toLeader(m Message) {
 	m.Attempt, m.Epoch = n.attempt, n.promise.AcceptedEpoch
-	n.host.Send(n.target, &m)
+	n.send(n.target, m)
 }
 
 func (n *Node) onSync(m *Message) {

@@ -87,7 +87,7 @@ func (n *Node) dropFollower(p *peer) {
 
 func (n *Node) toFollower(p *peer, m Message) {
 	m.Attempt, m.Epoch = p.follower.attempt, n.promise.AcceptedEpoch
-	n.host.Send(p.id, &m)
+	n.send(p.id, m)
 }
 
 // CanPropose reports whether the node is an established leader that takes new transactions.

@@ -66,6 +66,7 @@ type Config struct {
 
 // Host is what a node asks of its surroundings. No call may block or re-enter the node.
 type Host interface {
+	// Send may not keep m, but may keep its Body.
 	Send(to uint64, m *Message)
 
 	// Each of these is one disk operation.
@@ -108,6 +109,7 @@ type Node struct {
 	hasTarget bool
 	attempt   uint64
 	peers     []*peer // those with a link, by id
+	outgoing  Message // spares an allocation per message
 
 	election  election
 	following following

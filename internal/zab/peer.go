@@ -55,6 +55,12 @@ func (n *Node) LinkDown(id uint64) {
 	}
 }
 
+func (n *Node) send(to uint64, m Message) {
+	n.outgoing = m
+	n.host.Send(to, &n.outgoing)
+	n.outgoing.Body = nil
+}
+
 func (n *Node) hears(p *peer) bool { return n.now.Sub(p.heardAt) <= n.cfg.Timeout }
 
 // reachable reports whether messages lately went both ways to a server of this ensemble.
@@ -74,7 +80,7 @@ func (n *Node) onStatus(p *peer, m *Message) {
 		n.dropFollower(p)
 	}
 	if joining && s.Role == Following && p.follower == nil {
-		n.host.Send(p.id, &Message{Kind: KindDismiss, Attempt: s.Attempt})
+		n.send(p.id, Message{Kind: KindDismiss, Attempt: s.Attempt})
 	}
 }
 
@@ -97,7 +103,7 @@ func (n *Node) announce() {
 		status.HearsYou = n.hears(p)
 		if status != p.told || n.now.Sub(p.toldAt) >= n.cfg.Timeout/heartbeatsPerTimeout {
 			p.told, p.toldAt = status, n.now
-			n.host.Send(p.id, &Message{Kind: KindStatus, Status: status})
+			n.send(p.id, Message{Kind: KindStatus, Status: status})
 		}
 	}
 }
