@@ -61,14 +61,16 @@ func (p *prep) stepReconfig() {
 	if job == nil || !r.node.Log().MembersSettled() {
 		return
 	}
+	// The connection that asked is gone. A client that resends must not find its own request in the way.
+	if s := p.sessions.byID[job.answer.Session]; s == nil || s.generation != job.answer.Generation {
+		p.reconfig = nil
+		return
+	}
 	next, last := r.node.Members().StepToward(job.target, r.opts.Zab.ID)
 	feasible := p.hasSyncedQuorum(next)
 	t := p.begin(txn.Write)
 	if last || !feasible {
-		p.reconfig = nil
-		if s := p.sessions.byID[job.answer.Session]; s != nil && s.generation == job.answer.Generation {
-			*t = job.answer
-		}
+		p.reconfig, *t = nil, job.answer
 	}
 	if !feasible {
 		p.fail(wire.ErrNewConfigNoQuorum, nil, -1, 0)

@@ -55,11 +55,14 @@ func (p *prep) adoptSessions() {
 }
 
 // renew returns the session, or nil, after moving its deadline. Activity is
-// reported once a beat, so the deadline allows for a late report.
+// reported once a beat, so the deadline allows for a late report. A timeout that
+// has shrunk must not bring forward a deadline that a lease relies on.
 func (p *prep) renew(id int64) *liveSession {
 	s := p.sessions.byID[id]
 	if s != nil {
-		s.deadline = p.r.now.Add(s.timeout + 2*p.r.Beat())
+		if deadline := p.r.now.Add(s.timeout + 2*p.r.Beat()); deadline.After(s.deadline) {
+			s.deadline = deadline
+		}
 		if s.deadline.Before(p.sessions.earliest) {
 			p.sessions.earliest = s.deadline
 		}
@@ -85,12 +88,8 @@ func (p *prep) prepHello(token uint64, id int64, secret txn.Secret, timeout time
 		t.Kind = txn.AttachSession
 	}
 	if t.Failure.Err == wire.OK {
-		// A shorter timeout must not bring forward a deadline that a lease relies on.
-		promised := s.deadline
 		s.generation, s.seq, s.timeout = s.generation+1, 0, timeout
-		if p.renew(s.id); promised.After(s.deadline) {
-			s.deadline = promised
-		}
+		p.renew(s.id)
 		t.Session, t.Generation, t.Timeout = s.id, s.generation, int32(timeout.Milliseconds())
 	}
 	p.emit()
