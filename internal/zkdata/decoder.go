@@ -95,6 +95,8 @@ func (d *decoder) count() int {
 
 func (d *decoder) buffer() []byte { return d.bufferUpTo(maxFieldBytes) }
 
+func (d *decoder) text() string { return string(d.buffer()) }
+
 func (d *decoder) bufferUpTo(limit int) []byte {
 	n := d.count()
 	if n > limit {
@@ -113,7 +115,7 @@ func (d *decoder) acl() wire.ACLList {
 	}
 	var entries []wire.ACL
 	for ; n > 0 && d.err == nil; n-- {
-		entries = append(entries, wire.ACL{Perms: wire.Perm(d.int32()), Scheme: string(d.buffer()), ID: string(d.buffer())})
+		entries = append(entries, wire.ACL{Perms: wire.Perm(d.int32()), Scheme: d.text(), ID: d.text()})
 		if d.offset-start > maxFieldBytes {
 			d.fail("an ACL is over the limit of %d bytes", maxFieldBytes)
 		}

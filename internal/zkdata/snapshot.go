@@ -152,7 +152,7 @@ func (d *decoder) seal() {
 		d.offset = start
 		d.fail("the checksum of the bytes before this offset does not match")
 	}
-	if string(d.buffer()) != "/" {
+	if d.text() != "/" {
 		d.fail("a checksum lacks its end mark")
 	}
 }

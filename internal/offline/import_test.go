@@ -1,0 +1,182 @@
+package offline
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/state/statetest"
+	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/snapshot"
+)
+
+func quiet() *slog.Logger { return slog.New(slog.DiscardHandler) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustFail(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Fatalf("got the error %v, want %q", err, want)
+	}
+}
+
+func on(fs vfs.FS) store.Folders { return store.Folders{FS: fs, DataDir: "/data", LogDir: "/log"} }
+
+func stateAfter(t *testing.T, batches int) *state.State {
+	st, history := state.New(), statetest.NewHistory(1)
+	t.Cleanup(st.Close)
+	for range batches {
+		must(t, st.ApplyBatch(history.Next()))
+	}
+	return st
+}
+
+// zooKeeperWrites adds a snapshot to ZooKeeper's folder, and returns its zxid.
+func zooKeeperWrites(t *testing.T, f store.Folders, batches int) int64 {
+	st := stateAfter(t, batches)
+	var content bytes.Buffer
+	must(t, zkdata.WriteSnapshot(&content, st))
+	must(t, f.FS.MkdirAll("/data/version-2"))
+	must(t, vfs.WriteAtomic(f.FS, "/data/version-2/"+zkdata.SnapshotName(st.Zxid), content.Bytes()))
+	return st.Zxid
+}
+
+// paddockServes leaves the folders as a server would, and returns their zxid.
+func paddockServes(t *testing.T, f store.Folders) int64 {
+	st := stateAfter(t, 70)
+	st.Members = member.Set{Ensemble: 1, Members: []member.Member{{ID: 1}}}
+	must(t, f.Seed(st, 0, quiet()))
+	return st.Zxid
+}
+
+func wantZxid(t *testing.T, f store.Folders, want int64) {
+	t.Helper()
+	st, _, err := f.Load()
+	must(t, err)
+	defer st.Close()
+	if st.Zxid != want {
+		t.Fatalf("the folders are at zxid %#x, want %#x", st.Zxid, want)
+	}
+}
+
+func wantEmpty(t *testing.T, f store.Folders) {
+	t.Helper()
+	if empty, err := f.Empty(); !empty || err != nil {
+		t.Fatalf("the folders are not empty (%v)", err)
+	}
+}
+
+func wipe(t *testing.T, f store.Folders) {
+	for _, dir := range []string{f.DataDir, f.LogDir} {
+		names, err := f.FS.List(dir)
+		must(t, err)
+		for _, name := range names {
+			if name != markerName && name != zkdata.Subfolder {
+				must(t, f.FS.Remove(filepath.Join(dir, name)))
+			}
+		}
+	}
+}
+
+func TestEmptyFolderIsNoImport(t *testing.T) {
+	f := on(vfs.NewMem())
+	must(t, f.FS.MkdirAll("/data/version-2"))
+	must(t, Import(f, false, quiet()))
+	wantEmpty(t, f)
+}
+
+func TestInterruptedImport(t *testing.T) {
+	for _, replacing := range []bool{false, true} {
+		for n, finished := 1, false; !finished; n++ {
+			disk := vfs.NewMem()
+			if replacing {
+				zooKeeperWrites(t, on(disk), 10)
+				must(t, Import(on(disk), true, quiet()))
+			}
+			zxid := zooKeeperWrites(t, on(disk), 50)
+			disk.FailAfter(n, errors.New("power cut"))
+			finished = Import(on(disk), true, quiet()) == nil
+			for _, left := range []*vfs.Mem{disk.Kill(), disk.Crash(rand.New(rand.NewPCG(1, uint64(n))))} {
+				f := on(left)
+				must(t, Import(f, true, quiet()))
+				wantZxid(t, f, zxid)
+				served := paddockServes(t, f)
+				must(t, Import(f, true, quiet()))
+				wantZxid(t, f, served)
+			}
+		}
+	}
+}
+
+func TestStaleCopyIsRefused(t *testing.T) {
+	f := on(vfs.NewMem())
+	first := zooKeeperWrites(t, f, 10)
+	must(t, Import(f, false, quiet()))
+	served := paddockServes(t, f)
+	later := zooKeeperWrites(t, f, 50)
+	mustFail(t, Import(f, false, quiet()), zkdata.SnapshotName(later)+" is new")
+
+	for _, zxid := range []int64{later, first} {
+		must(t, f.FS.Remove("/data/version-2/"+zkdata.SnapshotName(zxid)))
+		must(t, Import(f, false, quiet()))
+		wantZxid(t, f, served)
+	}
+}
+
+func TestZooKeeperAfterPaddockIsNoticed(t *testing.T) {
+	f := on(vfs.NewMem())
+	paddockServes(t, f)
+	zooKeeperWrites(t, f, 10)
+	mustFail(t, Import(f, false, quiet()), "may be stale")
+}
+
+func TestWipedServerDoesNotImportAgain(t *testing.T) {
+	f := on(vfs.NewMem())
+	zxid := zooKeeperWrites(t, f, 10)
+	must(t, Import(f, true, quiet()))
+	wipe(t, f)
+	must(t, Import(f, true, quiet()))
+	wantEmpty(t, f)
+	mustFail(t, Import(f, false, quiet()), "delete /data/"+markerName)
+
+	must(t, f.FS.Remove(markerPath(f)))
+	must(t, Import(f, false, quiet()))
+	wantZxid(t, f, zxid)
+}
+
+func TestRestoreSupersedesZooKeeperAndEarlierRestores(t *testing.T) {
+	f := on(vfs.NewMem())
+	zooKeeperWrites(t, f, 10)
+	info, err := snapshot.Write(f.FS, "/", stateAfter(t, 50))
+	must(t, err)
+	o := RestoreOptions{From: "/" + info.Name, AfterEpoch: 1 << 20}
+	_, err = Restore(f, o, quiet())
+	mustFail(t, err, "--force")
+
+	o.Force = true
+	for _, o.AfterEpoch = range []uint32{1 << 20, 0} {
+		_, err = Restore(f, o, quiet())
+		must(t, err)
+		must(t, Import(f, false, quiet()))
+		st, promise, err := f.Load()
+		must(t, err)
+		if st.Zxid>>32 != info.Zxid>>32+epochLeap || promise.AcceptedEpoch != 1<<20 || st.SessionCount()+st.EphemeralCount() > 0 {
+			t.Errorf("zxid %#x, %+v, %d sessions", st.Zxid, promise, st.SessionCount())
+		}
+		st.Close()
+	}
+}

@@ -1,0 +1,54 @@
+package zkdata
+
+import (
+	"bytes"
+	"log/slog"
+	"testing"
+)
+
+// checkRewrite checks that whatever loads can be written and loaded again.
+func checkRewrite(t *testing.T, content files) {
+	if loaded, err := tryLoad(t, content); err == nil {
+		if again := load(t, files{"snapshot.0": snapshotOf(t, loaded.State)}); again.Tree.Len() != loaded.State.Tree.Len() {
+			t.Errorf("got\n%s\nwant\n%s", describe(again), describe(loaded.State))
+		}
+	}
+}
+
+func FuzzSnapshot(f *testing.F) {
+	suffixes := []string{"", gzipSuffix, snappySuffix}
+	for i, suffix := range suffixes {
+		f.Add(uint8(i), compress(f, suffix, snapshotOf(f, randomState(f, 1))))
+	}
+	f.Fuzz(func(t *testing.T, format uint8, content []byte) {
+		checkRewrite(t, files{"snapshot.0" + suffixes[format%3]: content})
+		checkRewrite(t, files{"snapshot.0": sealed(bytes.Clone(content[:max(0, len(content)-13)]))})
+	})
+}
+
+func FuzzLog(f *testing.F) {
+	f.Add(logOf(1, story()...))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		checkRewrite(t, files{"snapshot.0": emptySnapshot(t), "log.1": content})
+	})
+}
+
+// FuzzRecord gets past the checksum.
+func FuzzRecord(f *testing.F) {
+	for _, r := range story() {
+		f.Add(r.kind, []byte(r.body))
+	}
+	f.Fuzz(func(t *testing.T, kind int32, body []byte) {
+		l := newLoader(0)
+		defer l.builder.Close()
+		for i, r := range append(story(), record{kind, body}) {
+			if l.replay(payload(int64(i+1), r)) != nil {
+				return
+			}
+		}
+		if st, err := l.finish(l.zxid, slog.New(slog.DiscardHandler)); err == nil {
+			defer st.Close()
+			load(t, files{"snapshot.0": snapshotOf(t, st)})
+		}
+	})
+}
