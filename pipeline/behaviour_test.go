@@ -1,0 +1,268 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paddock/paddock/wire"
+)
+
+func TestNothingShowsBeforeTheFsync(t *testing.T) {
+	g := newRig(t, nil)
+	writer, rival, reader := g.native(), g.native(), g.native()
+	g.stalledDisk = true
+	writer.send(create("/a", wire.Persistent))
+	rival.send(create("/a", wire.Persistent))
+	reader.expect(wire.ErrNoNode, get("/a")) // and it does not wait for the others
+	if early := append(writer.replies(), rival.replies()...); len(early) > 0 {
+		t.Fatalf("answered before the fsync: %+v", early)
+	}
+	g.stalledDisk = false
+	if first, second := writer.replies()[0].Err, rival.replies()[0].Err; first != wire.OK || second != wire.ErrNodeExists {
+		t.Errorf("got %v and %v", first, second)
+	}
+}
+
+func TestMixedPipelineTakesOneFsync(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	before := g.Status().Stages[proposeStage].Count
+	var requests []wire.Request
+	for i := range 100 {
+		requests = append(requests, set("/", []byte{byte(i)}), wire.Request{Op: wire.OpSync}, get("/"))
+	}
+	c.send(requests...)
+	replies := c.replies()
+	for i := range 100 {
+		if data := replies[3*i+2].Data; data[0] != byte(i) {
+			t.Fatalf("read %d saw write %d", i, data[0])
+		}
+	}
+	if fsyncs := g.Status().Stages[proposeStage].Count - before; fsyncs != 1 {
+		t.Errorf("%d fsyncs", fsyncs)
+	}
+}
+
+func TestSessionExpiresOnlyAfterItsTimeoutOfSilence(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	c.expect(wire.OK, create("/mine", wire.Ephemeral))
+	for range 5 {
+		g.pass(3900 * time.Millisecond)
+		c.expect(wire.OK, wire.Request{Op: wire.OpPing})
+	}
+	g.pass(4500 * time.Millisecond)
+	if c.read(); !c.ended || c.resume().welcome.Session != 0 {
+		t.Error("the session lives on")
+	}
+	g.native().expect(wire.ErrNoNode, get("/mine"))
+}
+
+func TestClientThatWaitsForTheDiskIsNotExpired(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	g.stalledDisk = true
+	c.send(create("/slow", wire.Ephemeral))
+	g.pass(20 * time.Second)
+	g.stalledDisk = false
+	c.expect(wire.OK, get("/slow"))
+}
+
+func TestCloseOfVeryManyEphemeralsTakesBoundedSteps(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.BatchBytes = 1024 })
+	c := g.native()
+	c.send(slices.Repeat([]wire.Request{create("/e", wire.EphemeralSequential)}, 2000)...)
+	before := c.replies()[1999].Zxid
+	closed := c.expect(wire.OK, wire.Request{Op: wire.OpCloseSession})
+	if status := g.Status(); closed.Zxid-before < 5 || status.Ephemerals != 0 || status.Sessions != 0 {
+		t.Errorf("%d transactions left %d ephemerals and %d sessions", closed.Zxid-before, status.Ephemerals, status.Sessions)
+	}
+}
+
+func TestResendGetsTheOriginalResultsAfterARestart(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	requests := []wire.Request{create("/n", wire.PersistentSequential), get("/"), create("/missing/child", wire.Persistent), get("/")}
+	c.send(requests...)
+	first := c.replies()
+	g.restart()
+	again := c.resume()
+	again.send(requests...)
+	second := again.replies()
+	if string(second[0].Path) != "/n0000000000" || second[0].Zxid != first[0].Zxid || second[1].Err != wire.ErrReadOvertaken ||
+		second[2].Err != wire.ErrNoNode || second[3].Err != wire.OK {
+		t.Errorf("got %+v", second)
+	}
+	again.expect(wire.ErrNoNode, get("/n0000000001"))
+}
+
+func streamFrom(zxid int64) wire.Request {
+	return wire.Request{Op: wire.OpOpenStream, Path: []byte("/"), Flags: wire.FlagRecursive, Zxid: zxid, Stream: 7}
+}
+
+func TestSlowStreamCatchesUpFromTheLogWithNoGap(t *testing.T) {
+	g := newRig(t, nil)
+	writer, slow := g.native(), g.native()
+	slow.expect(wire.OK, streamFrom(-1))
+	for range 100 {
+		writer.expect(wire.OK, set("/", make([]byte, 100_000)))
+	}
+	if buffered := g.Status().BufferedBytes; buffered > 2<<20 {
+		t.Errorf("%d bytes are buffered for a client that does not read", buffered)
+	}
+	var versions, want []int32
+	for _, event := range slow.replies() {
+		for _, entry := range event.Entries {
+			versions = append(versions, entry.Stat.Version)
+		}
+	}
+	for v := range int32(100) {
+		want = append(want, v+1)
+	}
+	if !slices.Equal(versions, want) {
+		t.Errorf("the stream showed the versions %v", versions)
+	}
+}
+
+func TestStreamBehindTheHistoryIsTold(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.SnapshotTxns, o.Store.SegmentBytes = 10, 2048 })
+	c := g.native()
+	start := c.expect(wire.OK, set("/", nil)).Zxid
+	for range 100 {
+		c.expect(wire.OK, set("/", make([]byte, 500)))
+	}
+	c.expect(wire.ErrHistoryLost, streamFrom(start))
+}
+
+func TestGrowthIsRefusedNearAFullDiskOrTheMemoryLimit(t *testing.T) {
+	for name, run := range map[string]func(*rig){
+		"minFreeDisk": func(g *rig) { g.fs.SetFreeBytes(10) },
+		"memoryLimit": func(g *rig) { g.opts.MemoryLimit = 50_000 },
+	} {
+		g := newRig(t, func(o *Options) { o.MinFreeDisk = 1000 })
+		c := g.native()
+		c.expect(wire.OK, create("/big", wire.Persistent))
+		c.expect(wire.OK, set("/big", make([]byte, 100_000)))
+		run(g)
+		g.pass(time.Second)
+		c.expect(wire.ErrNoSpace, create("/more", wire.Persistent))
+		c.expect(wire.ErrNoSpace, set("/big", make([]byte, 100_001)))
+		c.expect(wire.OK, get("/big"))
+		c.expect(wire.OK, wire.Request{Op: wire.OpDelete, Path: []byte("/big"), Version: wire.AnyVersion})
+		g.fs.SetFreeBytes(1 << 30)
+		g.pass(time.Second)
+		c.expect(wire.OK, create("/more", wire.Persistent))
+		if !strings.Contains(g.log.String(), name) {
+			t.Errorf("the log does not name %s", name)
+		}
+	}
+}
+
+func TestLimitsAreRefusedAndTheConnectionLives(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.MaxWatches, o.MaxSessions = 3, 1 })
+	c := g.native()
+	if g.native().welcome.Session != 0 || !strings.Contains(g.log.String(), "maxSessions") {
+		t.Error("a session past the limit was not refused by name")
+	}
+	watch := func(i int) wire.Request {
+		return wire.Request{Op: wire.OpAddWatch, Path: fmt.Appendf(nil, "/w%d", i), WatchKind: wire.WatchPersistent}
+	}
+	for _, i := range []int{1, 2, 3, 3} {
+		c.expect(wire.OK, watch(i))
+	}
+	c.expect(wire.ErrLimitReached, watch(4))
+	c.expect(wire.ErrTooLarge, set("/", make([]byte, 1<<20)))
+
+	c.expect(wire.OK, set("/", make([]byte, 1_000_000)))
+	c.expect(wire.ErrTooLarge, wire.Request{Op: wire.OpMultiRead, Ops: slices.Repeat([]wire.Request{get("/")}, 26)})
+
+	for depth := 1; depth <= maxPathDepth; depth += 256 {
+		var multi []wire.Request
+		for i := range 256 {
+			multi = append(multi, create(strings.Repeat("/d", depth+i), wire.Persistent))
+		}
+		c.send(multi...)
+		c.replies()
+	}
+	c.expect(wire.OK, get(strings.Repeat("/d", maxPathDepth)))
+	c.expect(wire.ErrBadArguments, create(strings.Repeat("/d", maxPathDepth+1), wire.Persistent))
+	c.expect(wire.ErrLimitReached, wire.Request{Op: wire.OpDeleteTree, Path: []byte("/d"), Version: wire.AnyVersion, Limit: maxPathDepth - 1})
+
+	for id := range uint32(maxStreamsPerConn) {
+		c.expect(wire.OK, wire.Request{Op: wire.OpOpenStream, Path: []byte("/s"), Zxid: -1, Stream: id})
+	}
+	c.expect(wire.ErrLimitReached, wire.Request{Op: wire.OpOpenStream, Path: []byte("/s"), Zxid: -1, Stream: maxStreamsPerConn})
+}
+
+func TestDeleteTreeSeesWritesStillInFlight(t *testing.T) {
+	c := newRig(t, nil).native()
+	c.expect(wire.OK, create("/t", wire.Persistent))
+	c.expect(wire.OK, create("/t/gone", wire.Persistent))
+	c.send(create("/t/new", wire.Persistent), create("/t/new/leaf", wire.Ephemeral), create("/tail", wire.Persistent),
+		wire.Request{Op: wire.OpDelete, Path: []byte("/t/gone"), Version: wire.AnyVersion})
+	if reply := c.expect(wire.OK, wire.Request{Op: wire.OpDeleteTree, Path: []byte("/t"), Version: wire.AnyVersion}); reply.Count != 3 {
+		t.Errorf("%d nodes were deleted", reply.Count)
+	}
+	c.expect(wire.OK, get("/tail"))
+}
+
+func TestDigestMismatchIsAnAlarm(t *testing.T) {
+	g := newRig(t, nil)
+	zxid := g.native().expect(wire.OK, set("/", nil)).Zxid
+	if g.compareDigest(2, zxid, g.Status().Digest); g.Status().DigestMismatches != 0 {
+		t.Fatal("equal digests raised the alarm")
+	}
+	if g.compareDigest(2, zxid, 1); g.Status().DigestMismatches != 1 || !strings.Contains(g.log.String(), "level=ERROR") {
+		t.Error("different digests raised no alarm")
+	}
+}
+
+func TestClosedConnectionsGiveBackAllTheyHeld(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	watched := get("/")
+	watched.Flags = wire.FlagWatch
+	c.send(set("/", make([]byte, 500_000)), watched, streamFrom(-1), get("/"), get("/"))
+	g.settle()
+	c.conn.Receive(c.encode(set("/", make([]byte, 500_000)))[:400_000])
+	c.conn.Close()
+	g.pass(g.Beat())
+	if s := g.Status(); s.BufferedBytes != 0 || s.Watches != 0 || s.Streams != 0 || len(g.allConns()) != 0 {
+		t.Errorf("left %d bytes, %d watches and %d streams", s.BufferedBytes, s.Watches, s.Streams)
+	}
+}
+
+// FuzzRequests checks that no bytes from a client break the replica or leave a log that replays differently.
+func FuzzRequests(f *testing.F) {
+	for _, protocol := range []wire.Protocol{wire.ZooKeeper, wire.Native} {
+		c := caller{encoder: wire.RequestEncoder{Protocol: protocol}}
+		f.Add(protocol == wire.Native, c.encode(
+			create("/a", wire.Persistent), create("/a/b", wire.EphemeralSequential), create("/a/c", wire.Container), set("/a", []byte("x")), get("/a"),
+			wire.Request{Op: wire.OpMulti, Ops: []wire.Request{create("/m", wire.Ephemeral), {Op: wire.OpDelete, Path: []byte("/m")}}},
+			wire.Request{Op: wire.OpAuth, Scheme: []byte("digest"), Data: []byte("u:p")},
+			wire.Request{Op: wire.OpSetACL, Path: []byte("/a"), ACL: wire.EncodeACL([]wire.ACL{{Perms: wire.PermAll, Scheme: "auth"}})},
+			create("/zookeeper/quota/a", wire.Persistent), create("/zookeeper/quota/a/zookeeper_limits", wire.Persistent),
+			create("/zookeeper/quota/a/zookeeper_stats", wire.Persistent), wire.Request{Op: wire.OpAddWatch, Path: []byte("/"), WatchKind: wire.WatchRecursive},
+		))
+	}
+	c := caller{encoder: wire.RequestEncoder{Protocol: wire.Native}}
+	f.Add(true, c.encode(streamFrom(0), create("/a", wire.Persistent), wire.Request{Op: wire.OpTreePage, Path: []byte("/")},
+		wire.Request{Op: wire.OpDeleteTree, Path: []byte("/a")}, wire.Request{Op: wire.OpCloseSession}))
+	f.Fuzz(func(t *testing.T, native bool, input []byte) {
+		g := newRig(t, func(o *Options) { o.SnapshotTxns, o.Store.SegmentBytes, o.EnforceQuota = 7, 4096, true })
+		var hello wire.Hello
+		if native {
+			hello.Protocol = wire.Native
+		}
+		c := g.connect(hello)
+		c.conn.Receive(input)
+		c.read()
+		before := g.Status().Digest
+		if g.restart(); g.Status().Digest != before {
+			t.Error("the state differs after a restart")
+		}
+	})
+}
