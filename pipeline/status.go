@@ -221,12 +221,17 @@ type SessionInfo struct {
 	Ephemerals []string
 }
 
-// Sessions describes every session, by id.
+// Sessions describes every session, by id. Writes go on between one session and the next.
 func (r *Replica) Sessions() (infos []SessionInfo) {
 	r.mu.RLock()
-	defer r.mu.RUnlock()
 	for _, s := range r.state.Sessions() {
-		infos = append(infos, SessionInfo{s.ID, time.Duration(s.Timeout) * time.Millisecond, r.state.Ephemerals(s.ID)})
+		infos = append(infos, SessionInfo{ID: s.ID, Timeout: time.Duration(s.Timeout) * time.Millisecond})
+	}
+	r.mu.RUnlock()
+	for i := range infos {
+		r.mu.RLock()
+		infos[i].Ephemerals = r.state.Ephemerals(infos[i].ID)
+		r.mu.RUnlock()
 	}
 	return infos
 }

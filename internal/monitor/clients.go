@@ -27,7 +27,7 @@ func (m *Monitor) writeConns(b *bytes.Buffer, detailed bool) {
 	b.WriteByte('\n')
 }
 
-// lastOperation abbreviates a connection's last write as ZooKeeper does: CREA, SETD, MULT and so on.
+// lastOperation abbreviates a connection's last request as ZooKeeper does: CREA, SETD, MULT and so on.
 func lastOperation(c *pipeline.ConnInfo) string {
 	if c.LastOp == wire.OpInvalid {
 		return "NA"

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -74,7 +75,7 @@ func (m *Monitor) unready() string {
 	case m.replica.Draining():
 		return "the server is stopping"
 	case view.Mode == "":
-		return "no quorum: " + view.Obstacle
+		return cmp.Or(view.Obstacle, "no quorum")
 	case view.Mode == "read-only":
 		return "no quorum: serving only read-only clients"
 	}

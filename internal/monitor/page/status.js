@@ -21,7 +21,7 @@ const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).form
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const count = orDash(new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format);
 const time = orDash((ms) => (ms < 1 ? `${digits(ms * 1000)} µs` : ms < 1000 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`));
-const size = (bytes) => (bytes < 2 ** 20 ? `${digits(bytes / 1024)} KiB` : `${digits(bytes / 2 ** 20)} MiB`);
+const size = (bytes) => (bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${digits(bytes / 2 ** 20)} MiB`);
 
 function age(ms) {
   const [unit, name] = [[86400e3, "d"], [3600e3, "h"], [60e3, "min"]].find(([length]) => ms >= 2 * length) ?? [1000, "s"];
@@ -65,7 +65,7 @@ function showState(label, colour, alert) {
 function trouble(s) {
   return [
     s.stopping && "This server is stopping.",
-    !s.mode && `No quorum, so this server is not serving: ${s.obstacle}.`,
+    !s.mode && `This server is not serving (${s.obstacle}).`,
     s.mode === "read-only" && "No quorum: this server serves only read-only clients.",
     s.shortOfSpace && "Disk or memory is short: writes that grow the data are refused.",
     s.digestMismatches > 0 && "A follower’s state has differed from this server’s. The log names it.",
@@ -92,7 +92,7 @@ function showMembers(s) {
     element("td", "", m.voter ? "yes" : "no"),
     element("td", "", element("span", `badge ${roleColours[m.role] ?? ""}`, m.role || "unknown")),
     element("td", "number", count(m.lag)))));
-  byId("members-note").hidden = s.standalone || s.mode === "leader";
+  byId("members-note").hidden = !["follower", "observer"].includes(s.mode);
 }
 
 function show(s, recent) {

@@ -1,0 +1,158 @@
+//go:build compat
+
+package server_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/server"
+)
+
+// browser is one tab of a headless Chromium, driven over its DevTools pipe.
+type browser struct {
+	t        *testing.T
+	commands *os.File
+	answers  *bufio.Reader
+	session  string
+	lastID   int
+	problems []string // uncaught exceptions and breaches of the content policy
+}
+
+type browserResult struct {
+	TargetID, SessionID string
+	Data                []byte
+	Result              struct{ Value bool }
+}
+
+func openBrowser(t *testing.T) *browser {
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--disable-sync", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(),
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	var ends [4]*os.File
+	for i := 0; i < len(ends); i += 2 {
+		var err error
+		if ends[i], ends[i+1], err = os.Pipe(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	chromium := exec.Command("chromium", args...)
+	chromium.ExtraFiles = []*os.File{ends[0], ends[3]}
+	if err := chromium.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ends[0].Close()
+	ends[3].Close()
+	t.Cleanup(func() {
+		ends[1].Close() // which asks it to quit
+		defer time.AfterFunc(10*time.Second, func() { _ = chromium.Process.Kill() }).Stop()
+		_ = chromium.Wait()
+		ends[2].Close()
+	})
+	_ = ends[2].SetReadDeadline(time.Now().Add(5 * servertest.Patience))
+	b := &browser{t: t, commands: ends[1], answers: bufio.NewReader(ends[2])}
+	target := b.call("Target.createTarget", `{"url":"about:blank"}`).TargetID
+	b.session = b.call("Target.attachToTarget", fmt.Sprintf(`{"targetId":%q,"flatten":true}`, target)).SessionID
+	b.call("Runtime.enable", "{}")
+	b.call("Log.enable", "{}")
+	b.call("Emulation.setDeviceMetricsOverride", `{"width":1280,"height":1120,"deviceScaleFactor":1,"mobile":false}`)
+	return b
+}
+
+func (b *browser) call(method, params string) browserResult {
+	b.t.Helper()
+	b.lastID++
+	fmt.Fprintf(b.commands, `{"id":%d,"sessionId":%q,"method":%q,"params":%s}`+"\x00", b.lastID, b.session, method, params)
+	for {
+		text, err := b.answers.ReadString(0)
+		if err != nil {
+			b.t.Fatalf("%s: %v", method, err)
+		}
+		var message struct {
+			ID     int
+			Method string
+			Result browserResult
+			Error  json.RawMessage
+		}
+		if err := json.Unmarshal([]byte(text[:len(text)-1]), &message); err != nil || message.Error != nil {
+			b.t.Fatalf("%s: %s", method, text)
+		}
+		if message.ID == b.lastID {
+			return message.Result
+		}
+		if message.Method == "Runtime.exceptionThrown" || strings.Contains(text, "Content Security Policy") {
+			b.problems = append(b.problems, text)
+		}
+	}
+}
+
+func (b *browser) visit(s *server.Server) {
+	b.call("Page.navigate", fmt.Sprintf(`{"url":"http://%s/"}`, s.AdminAddr()))
+}
+
+// await waits for a JavaScript condition, in which text(id) is what an element shows.
+func (b *browser) await(condition string) {
+	b.t.Helper()
+	script := "(text => Boolean(" + condition + "))(id => document.getElementById(id).innerText)"
+	servertest.Eventually(b.t, condition, func() bool {
+		return b.call("Runtime.evaluate", fmt.Sprintf(`{"expression":%q}`, script)).Result.Value
+	})
+}
+
+// screenshot is kept by go test -artifacts.
+func (b *browser) screenshot(name string) {
+	if err := os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), b.call("Page.captureScreenshot", "{}").Data, 0o644); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func TestStatusPage(t *testing.T) {
+	binary, b := processtest.Binary(t), openBrowser(t)
+	e := servertest.StartEnsemble(t, 3, server.Config{AdminAddress: anyLoopbackPort, PeerTimeout: 3 * time.Second})
+	leader := e.Leader()
+	b.visit(leader)
+	b.await(`text("mode") == "leader" && text("members").match(/follower\s+0/g).length == 2 && document.getElementById("alert").hidden`)
+
+	load := exec.CommandContext(servertest.Context(t), binary, "loadgen", "--server", e.Addr(), "--duration", "6s", "--rate", "20000")
+	if err := load.Start(); err != nil {
+		t.Fatal(err)
+	}
+	b.await(`parseInt(text("reads")) > 0 && parseInt(text("writes")) > 0 && /\d [µm]?s/.test(text("latency")) && !text("stages").includes("–")`)
+	b.await(`document.querySelector("#latency-chart path.green").getAttribute("d").split("L").length > 3`)
+	b.await(`[...document.querySelectorAll(".bar")].filter(bar => bar.style.width == "100%").length == 1 && !document.body.innerText.includes("loadgen-")`)
+	b.screenshot("load")
+	if err := load.Wait(); err != nil {
+		t.Errorf("loadgen: %v", err)
+	}
+
+	b.visit(notLeading(e))
+	b.await(`text("mode") == "follower" && text("members").includes("leader") && text("members").includes("unknown")`)
+	b.visit(leader)
+	for _, s := range e {
+		if s != leader {
+			s.Close()
+		}
+	}
+	b.await(`text("mode") == "no quorum" && text("alert").includes("not serving")`)
+	b.screenshot("no-quorum")
+	leader.Close()
+	b.await(`text("mode") == "unreachable" && text("alert").includes("has not answered")`)
+	b.screenshot("unreachable")
+	for _, problem := range b.problems {
+		t.Error(problem)
+	}
+}
