@@ -1,12 +1,25 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build test lint clean dist
+.PHONY: build test lint clean dist compat
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/paddock ./cmd/paddock
 
 test:
 	go test ./...
+
+COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
+	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium
+COMPAT_FILES = $(shell grep -rl --include='*_test.go' '^//go:build compat' .)
+COMPAT_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(COMPAT_FILES) | paste -sd'|' -)
+
+# Runs only the tests that need other projects' programs, which it installs from Debian's packages.
+compat:
+	@missing=$$(for p in $(COMPAT_PEERS); do dpkg-query -Wf '$${Status}' $$p 2>/dev/null | grep -q 'ok installed' || echo $$p; done); \
+	test -z "$$missing" || { \
+		sudo=; test "$$(id -u)" = 0 || sudo=sudo; \
+		$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; }
+	go test -tags compat -count=1 -run '^($(COMPAT_TESTS))$$' $(sort $(dir $(COMPAT_FILES)))
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
