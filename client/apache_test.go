@@ -3,53 +3,26 @@
 package client_test
 
 import (
-	"context"
-	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/apachetest"
 	"github.com/paddock/paddock/wire"
 )
 
-// startApache runs Debian's ZooKeeper on loopback until the test ends.
+// startApache runs Debian's ZooKeeper, with one SASL user, until the test ends.
 func startApache(t *testing.T) (address string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	port := listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
-	dir := t.TempDir()
-	config, jaas := filepath.Join(dir, "zoo.cfg"), filepath.Join(dir, "jaas.conf")
-	check(t, os.WriteFile(config, fmt.Appendf(nil, `dataDir=%s
-clientPortAddress=127.0.0.1
-clientPort=%d
-admin.enableServer=false
-extendedTypesEnabled=true
-authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider
-`, dir, port), 0o600))
+	jaas := filepath.Join(t.TempDir(), "jaas.conf")
 	check(t, os.WriteFile(jaas, []byte(`Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_ann="secret"; };`), 0o600))
-	apache := exec.CommandContext(t.Context(), "java", "-Xmx256m", "-Djava.security.auth.login.config="+jaas,
-		"-cp", "/usr/share/java/zookeeper.jar", "org.apache.zookeeper.server.quorum.QuorumPeerMain", config)
-	check(t, apache.Start())
-	t.Cleanup(func() { _ = apache.Wait() })
-
-	address = listener.Addr().String()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	for {
-		c, err := client.Connect(ctx, address)
-		if err == nil {
-			equal(t, c.Protocol(), wire.ZooKeeper)
-			check(t, c.Close())
-			return address
-		}
-		check(t, ctx.Err())
-	}
+	address = apachetest.Start(t, apachetest.Options{
+		Config:    []string{"authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider"},
+		JavaFlags: []string{"-Djava.security.auth.login.config=" + jaas},
+	}).Address
+	equal(t, site{t, testContext(t), address, nil}.connect().Protocol(), wire.ZooKeeper)
+	return address
 }
 
 func TestApache(t *testing.T) {
