@@ -14,6 +14,7 @@ type Hold struct {
 	token     int64
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
+	stopWatch context.CancelFunc
 	unwatched chan struct{} // closed once the node has no watch from this hold
 
 	release    sync.Once
@@ -41,24 +42,27 @@ func (t *ticket) hold(ctx context.Context) (*Hold, error) {
 		cancel(nil)
 		return nil, asDeleted(err)
 	}
+	watching, stopWatch := context.WithCancel(held)
 	h := &Hold{
-		ticket: t, token: node.Stat.Czxid, ctx: held, cancel: cancel,
+		ticket: t, token: node.Stat.Czxid, ctx: held, cancel: cancel, stopWatch: stopWatch,
 		unwatched: make(chan struct{}), released: make(chan struct{}),
 	}
-	go h.watch(w)
+	go h.watch(watching, w)
 	return h, nil
 }
 
 // watch ends the context when the node goes.
-func (h *Hold) watch(w *client.Watcher) {
+func (h *Hold) watch(ctx context.Context, w *client.Watcher) {
 	defer close(h.unwatched)
 	for {
-		_, err := await(h.ctx, w)
+		_, err := await(ctx, w)
 		if err == nil {
-			_, w, err = h.ticket.getW(h.ctx, h.ticket.node)
+			_, w, err = h.ticket.getW(ctx, h.ticket.node)
 		}
 		if err != nil {
-			h.cancel(asDeleted(err))
+			if ctx.Err() == nil {
+				h.cancel(asDeleted(err))
+			}
 			return
 		}
 	}
@@ -87,7 +91,8 @@ func (h *Hold) Path() string { return h.ticket.node }
 // deletion goes on until it succeeds or the session ends. It may be called again.
 func (h *Hold) Release(ctx context.Context) error {
 	h.release.Do(func() {
-		h.end()
+		h.cancel(ErrReleased)
+		h.unwatch()
 		go func() {
 			defer close(h.released)
 			h.releaseErr = h.ticket.remove()
@@ -101,8 +106,8 @@ func (h *Hold) Release(ctx context.Context) error {
 	}
 }
 
-// end cancels the context and drops the watch, so that the deletion notifies only the next in line.
-func (h *Hold) end() {
-	h.cancel(ErrReleased)
+// unwatch comes before a deletion, which then notifies only the next in line.
+func (h *Hold) unwatch() {
+	h.stopWatch()
 	<-h.unwatched
 }

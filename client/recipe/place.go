@@ -43,6 +43,9 @@ func (p *place) with(options ...client.CallOption) []client.CallOption {
 // ensure creates dir, which is p.path or below it. The options do not apply
 // above p.path, since those nodes are not the recipe's alone.
 func (p *place) ensure(ctx context.Context, dir string, options ...client.CallOption) error {
+	if !wire.ValidPath([]byte(p.path)) { // before any parent is made
+		return fmt.Errorf("%w: not a valid absolute path", client.ErrBadArguments)
+	}
 	return p.retry(ctx, func() error {
 		if err := p.client.EnsurePath(ctx, path.Dir(p.path), p.acl...); err != nil {
 			return err

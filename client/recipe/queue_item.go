@@ -21,7 +21,8 @@ type Item struct {
 func (i *Item) Ack(ctx context.Context, ops ...client.Op) error {
 	t := i.ticket
 	ops = slices.Concat(ops, []client.Op{client.DeleteOp(t.node, client.AnyVersion), client.DeleteOp(i.node, client.AnyVersion)})
-	i.end()
+	i.unwatch()
+	defer i.cancel(ErrReleased) // not sooner, since ctx may be the item's own
 	err := i.ack(ctx, ops)
 	if failure := (*client.Error)(nil); errors.As(err, &failure) && failure.Index == len(ops)-2 && errors.Is(err, client.ErrNoNode) {
 		err = client.ErrFenced

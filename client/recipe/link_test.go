@@ -1,0 +1,114 @@
+package recipe
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// link is a client's way to its servers, with faults.
+type link struct {
+	mu       sync.Mutex
+	conns    []net.Conn
+	down     bool
+	deaf     bool // replies are dropped
+	budget   int  // if positive, the link goes down after sending this many bytes
+	tapped   bool
+	received []byte
+}
+
+type linkConn struct {
+	net.Conn
+	link *link
+}
+
+func (l *link) change(f func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f()
+}
+
+func (l *link) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.down {
+		conn.Close()
+		return nil, errors.New("link is down")
+	}
+	l.conns = append(l.conns, conn)
+	return linkConn{conn, l}, nil
+}
+
+func (l *link) cutLocked() {
+	for _, conn := range l.conns {
+		conn.Close()
+	}
+	l.conns, l.deaf = nil, false
+}
+
+func (l *link) cut()         { l.change(l.cutLocked) }
+func (l *link) dropReplies() { l.change(func() { l.deaf = true }) }
+func (l *link) goDown()      { l.change(func() { l.down = true; l.cutLocked() }) }
+func (l *link) comeUp()      { l.change(func() { l.down = false }) }
+
+func (c linkConn) Read(p []byte) (int, error) {
+	for {
+		n, err := c.Conn.Read(p)
+		c.link.change(func() {
+			if c.link.deaf {
+				n = 0
+			} else if c.link.tapped {
+				c.link.received = append(c.link.received, p[:n]...)
+			}
+		})
+		if n > 0 || err != nil {
+			return n, err
+		}
+	}
+}
+
+func (c linkConn) Write(p []byte) (int, error) {
+	allowed, last := len(p), false
+	c.link.change(func() {
+		if c.link.budget > 0 {
+			allowed = min(allowed, c.link.budget)
+			c.link.budget -= allowed
+			last = c.link.budget == 0
+		}
+	})
+	n, err := c.Conn.Write(p[:allowed])
+	if last {
+		c.link.goDown()
+		return n, net.ErrClosed
+	}
+	return n, err
+}
+
+// tally counts by operation what a tapped link's one native connection has received.
+func (l *link) tally(t *testing.T, counts map[wire.Op]int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	rest := l.received[4+binary.BigEndian.Uint32(l.received):] // after the welcome
+	decoder := wire.ReplyDecoder{Protocol: wire.Native}
+	for {
+		var reply wire.Reply
+		n, err := decoder.Decode(rest, wire.OpInvalid, &reply)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if n == 0 {
+			return
+		}
+		counts[reply.Op]++
+		rest = rest[n:]
+	}
+}

@@ -1,0 +1,114 @@
+// Fencing pauses the holder of a lock until another has taken it, and shows the
+// paused holder's late writes being refused, by Paddock and by a store elsewhere.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/recipe"
+	"github.com/paddock/paddock/server"
+)
+
+func main() {
+	if err := run(context.Background(), os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, out io.Writer) error {
+	dir, err := os.MkdirTemp("", "paddock")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	s, err := server.Start(server.Config{
+		DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
+		TickTime: 100 * time.Millisecond, MaxSessionTimeout: time.Minute, // allows short sessions
+	})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	// The third client stands for the connections that outlive a pause.
+	var clients [3]*client.Client
+	for i, timeout := range []time.Duration{2 * time.Second, time.Minute, time.Minute} {
+		if clients[i], err = client.Connect(ctx, s.Addr(), client.WithSessionTimeout(timeout)); err != nil {
+			return err
+		}
+		defer clients[i].Close()
+	}
+	a, b, data := clients[0], clients[1], clients[2]
+	if _, err := data.Create(ctx, "/report", nil); err != nil {
+		return err
+	}
+	var disk store
+	write := func(who string, hold *recipe.Hold) error {
+		_, err := data.Multi(ctx, hold.Fence(), client.SetOp("/report", []byte(who), client.AnyVersion))
+		if err != nil && !errors.Is(err, client.ErrFenced) {
+			return err
+		}
+		fmt.Fprintf(out, "%s writes: Paddock %s, the disk %s\n", who, verdict(err == nil), verdict(disk.write(hold.Token(), who)))
+		return nil
+	}
+
+	first, err := recipe.NewMutex(a, "/locks/report").Lock(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "A holds the lock with token", first.Token())
+	if err := write("A", first); err != nil {
+		return err
+	}
+
+	fmt.Fprintln(out, "A pauses just before another write, and its session expires")
+	a.Detach() // the server hears nothing more, as from a stopped process
+	second, err := recipe.NewMutex(b, "/locks/report").Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer second.Release(ctx)
+	fmt.Fprintln(out, "B holds the lock with token", second.Token())
+	if err := write("B", second); err != nil {
+		return err
+	}
+
+	fmt.Fprintln(out, "A wakes up")
+	if err := write("A", first); err != nil {
+		return err
+	}
+	report, err := data.Get(ctx, "/report")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "the report is by %s in Paddock, and by %s on the disk\n", report.Data, disk.value)
+	return nil
+}
+
+// store is a system outside Paddock that refuses a token below the greatest it has seen.
+type store struct {
+	token int64
+	value string
+}
+
+func (s *store) write(token int64, value string) bool {
+	if token < s.token {
+		return false
+	}
+	s.token, s.value = token, value
+	return true
+}
+
+func verdict(accepted bool) string {
+	if accepted {
+		return "accepts"
+	}
+	return "refuses"
+}

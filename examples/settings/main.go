@@ -1,0 +1,100 @@
+// Settings has a leader publish 5,000 settings behind a ready node, pipelined
+// and then one by one, and prints the time that each way takes.
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/recipe"
+	"github.com/paddock/paddock/server"
+)
+
+func main() {
+	if err := run(context.Background(), os.Stdout, 5000); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, out io.Writer, count int) error {
+	dir, err := os.MkdirTemp("", "paddock")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	s, err := server.Start(server.Config{
+		DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	c, err := client.Connect(ctx, s.Addr())
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	reader, err := client.Connect(ctx, s.Addr())
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+
+	leadership, err := recipe.NewElection(c, "/app/leader").Campaign(ctx, "leader-1")
+	if err != nil {
+		return err
+	}
+	defer leadership.Release(ctx)
+
+	for _, way := range []struct {
+		name    string
+		publish func(context.Context, map[string][]byte) error
+	}{
+		{"pipelined", recipe.NewConfig(c, "/app/config").Publish},
+		{"one by one", func(ctx context.Context, values map[string][]byte) error {
+			return updateOneByOne(ctx, c, leadership, values)
+		}},
+	} {
+		values := map[string][]byte{}
+		for i := range count {
+			values[fmt.Sprintf("setting-%04d", i)] = fmt.Appendf(nil, "%d, written %s", i, way.name)
+		}
+		start := time.Now()
+		if err := way.publish(leadership.Context(), values); err != nil {
+			return err
+		}
+		took := time.Since(start).Round(time.Millisecond)
+
+		settings, err := recipe.NewConfig(reader, "/app/config").Read(ctx)
+		if err != nil {
+			return err
+		}
+		if !maps.EqualFunc(settings.Values, values, bytes.Equal) {
+			return fmt.Errorf("the reader got other settings than were written %s", way.name)
+		}
+		fmt.Fprintf(out, "%s: %d settings published in %v, and read whole\n", way.name, len(settings.Values), took)
+	}
+	return nil
+}
+
+// updateOneByOne takes the steps of Config.Publish, but waits for each write before it sends the next.
+func updateOneByOne(ctx context.Context, c *client.Client, leadership *recipe.Hold, values map[string][]byte) error {
+	ops := []client.Op{client.DeleteOp("/app/config/ready", client.AnyVersion)}
+	for name, value := range values {
+		ops = append(ops, client.SetOp("/app/config/settings/"+name, value, client.AnyVersion))
+	}
+	for _, op := range append(ops, client.CreateOp("/app/config/ready", nil)) {
+		if _, err := c.Multi(ctx, leadership.Fence(), op); err != nil {
+			return err
+		}
+	}
+	return nil
+}
