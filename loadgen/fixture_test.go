@@ -21,7 +21,7 @@ func must[T any](value T, err error) T {
 }
 
 // startServer returns a small dataset's description, and a session on its server.
-func startServer(t *testing.T) (Data, *client.Client) {
+func startServer(t testing.TB) (Data, *client.Client) {
 	t.Helper()
 	s := must(server.Start(server.Config{DataDir: t.TempDir(), ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)}))
 	t.Cleanup(func() { _ = s.Close() })

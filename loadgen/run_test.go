@@ -188,3 +188,22 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkStandardLoad is for profiles of the generator, the client and the server together.
+func BenchmarkStandardLoad(b *testing.B) {
+	small, _ := startServer(b)
+	data := DefaultData()
+	data.Server = small.Server
+	d := must(Create(b.Context(), data))
+	for _, protocol := range []Protocol{ZooKeeper, Native} {
+		for _, mix := range []Mix{Reads(1), Reads(0)} {
+			b.Run(string(protocol)+"/"+mix.String(), func(b *testing.B) {
+				load := DefaultLoad()
+				load.Protocol, load.Mix, load.Warmup, load.Duration = protocol, mix, 0, 3*time.Second
+				for b.Loop() {
+					b.ReportMetric(must(d.Run(b.Context(), load)).Throughput, "requests/s")
+				}
+			})
+		}
+	}
+}
