@@ -10,8 +10,8 @@ data:
     dataLogDir=/var/lib/paddock-log/log
     tickTime=2000
     maxClientCnxns=0
-    # Somewhat below the container's limit.
-    memoryLimit=1536MiB
+    # The rest of the container's limit is for sessions, watches and buffers.
+    memoryLimit=1280MiB
     4lw.commands.whitelist=ruok, srvr, mntr, conf, envi, isro
     admin.serverPort=8080
     reconfigEnabled=true

@@ -41,7 +41,7 @@ func (s *Session) Lock(ctx context.Context, path string, command []string, o Loc
 		return err
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.farewell())
 		defer cancel()
 		if err := hold.Release(ctx); err != nil {
 			s.remark("the lock will go when the session expires: %v", err)

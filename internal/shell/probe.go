@@ -53,30 +53,46 @@ func (p *prober) probeAll(ctx context.Context, addresses []string) {
 }
 
 func (p *prober) probe(ctx context.Context, address string) report {
+	text, remote, err := p.ask(ctx, address, "srvr")
+	r := parseReport(text)
+	if r.remote = remote; r.err != nil && err != nil {
+		r.err = err
+	}
+	return r
+}
+
+// identify returns a server's id, if it allows the word conf.
+func (p *prober) identify(ctx context.Context, address string) (id uint64, known bool) {
+	text, _, _ := p.ask(ctx, address, "conf")
+	_, rest, _ := strings.Cut(text, "\nserverId=")
+	number, _, _ := strings.Cut(rest, "\n")
+	id, err := strconv.ParseUint(number, 10, 64)
+	return id, err == nil
+}
+
+func (p *prober) ask(ctx context.Context, address, word string) (answer, remote string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
+	defer func() {
+		if err = innermost(err); err != nil && ctx.Err() != nil {
+			err = errors.New("no answer in " + p.timeout.String())
+		}
+	}()
 	dial := new(net.Dialer).DialContext
 	if p.secure != nil {
 		dial = (&tls.Dialer{Config: p.secure}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", address)
 	if err != nil {
-		return report{err: innermost(err)}
+		return "", "", err
 	}
 	defer conn.Close()
 	context.AfterFunc(ctx, func() { conn.Close() })
 	var text []byte
-	if _, err = io.WriteString(conn, "srvr"); err == nil {
+	if _, err = io.WriteString(conn, word); err == nil {
 		text, err = io.ReadAll(io.LimitReader(conn, maxReportBytes))
 	}
-	r := parseReport(string(text))
-	r.remote = conn.RemoteAddr().String()
-	if r.err != nil && ctx.Err() != nil {
-		r.err = errors.New("no answer in " + p.timeout.String())
-	} else if r.err != nil && err != nil {
-		r.err = innermost(err)
-	}
-	return r
+	return string(text), conn.RemoteAddr().String(), err
 }
 
 // innermost drops the addresses that the net package wraps around a cause.

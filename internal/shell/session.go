@@ -35,11 +35,13 @@ func (s *Session) Close() {
 		return
 	}
 	s.client = nil
-	// A server that has stopped answering is left to expire the session.
-	giveUp := time.AfterFunc(min(s.Timeout, time.Second), func() { c.Detach() })
+	giveUp := time.AfterFunc(s.farewell(), func() { c.Detach() })
 	defer giveUp.Stop()
 	_ = c.Close()
 }
+
+// farewell bounds the wait for what the session's expiry would do anyway.
+func (s *Session) farewell() time.Duration { return s.Timeout / 4 }
 
 func (s *Session) connect(ctx context.Context) (_ *client.Client, err error) {
 	if s.client != nil && s.client.Err() != nil {

@@ -63,8 +63,19 @@ func (t Target) survey(ctx context.Context) (v survey, err error) {
 	}
 	for _, address := range given {
 		r := p.reports[address]
-		if !slices.ContainsFunc(v.servers, func(s sighting) bool { return s.address == address || r.remote != "" && s.remote == r.remote }) {
+		if slices.ContainsFunc(v.servers, func(s sighting) bool { return s.address == address || r.remote != "" && s.remote == r.remote }) {
+			continue
+		}
+		// The membership lacks this address, but may have the server: behind a proxy, or with no client port.
+		i := -1
+		if r.inQuorum() && len(members) > 0 {
+			id, known := p.identify(ctx, address)
+			i = slices.IndexFunc(members, func(m member.Member) bool { return known && m.ID == id })
+		}
+		if i < 0 {
 			v.servers = append(v.servers, sighting{address: address, report: r})
+		} else if !v.servers[i].inQuorum() {
+			v.servers[i].address, v.servers[i].report = address, r
 		}
 	}
 	v.dropMembersSeenByAddress()

@@ -105,7 +105,10 @@ func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
 		return nil
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReportBytes))
-	var answer struct{ Error string }
+	var answer struct {
+		Error  string
+		Leader *uint64 `json:"leader_id"`
+	}
 	if json.Unmarshal(body, &answer) != nil || answer.Error == "" {
 		answer.Error = strings.TrimSpace(string(body))
 	}
@@ -114,7 +117,10 @@ func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return &ExitError{ExitDenied, fmt.Errorf("%w; give --auth or PADDOCK_AUTH the super user's user:password", refusal)}
 	case http.StatusConflict:
-		return &ExitError{ExitConflict, fmt.Errorf("%w; --admin must be the leader's admin port", refusal)}
+		if answer.Leader != nil && strings.Contains(answer.Error, "not the leader") {
+			refusal = fmt.Errorf("%w; --admin must be the admin port of the leader, server %d", refusal, *answer.Leader)
+		}
+		return &ExitError{ExitConflict, refusal}
 	case http.StatusNotFound:
 		return fmt.Errorf("%s has no %s: it is not Paddock's admin port, or admin.commandURL differs", endpoint.Host, endpoint.Path)
 	}
