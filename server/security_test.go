@@ -4,12 +4,12 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -237,23 +237,29 @@ func TestAuditLogNamesUsersAndHoldsNoSecret(t *testing.T) {
 }
 
 func TestAuditLogHoldsWritesOfAClientThatLeft(tt *testing.T) {
-	t := startTrial(tt, server.Config{Audit: true})
-	for range 20 {
-		conn, err := net.Dial("tcp", t.server.Addr())
+	cfg := server.Config{Audit: true}
+	t := newTrial(tt, &cfg)
+	cfg.NoSync = false // a write is then in flight for longer
+	e := servertest.StartEnsemble(t, 3, cfg)
+	c := t.connectTo(e[0].Addr())
+	for i := range 30 {
+		conn, err := net.Dial("tcp", e[i%3].Addr())
 		t.ok(err)
 		t.ok(trialError(conn.Write(wire.AppendHello(nil, &wire.Hello{Protocol: wire.ZooKeeper, Timeout: 60_000}))))
 		t.ok(trialError(io.ReadFull(conn, make([]byte, 4+36))))
-		var frames []byte
-		for id := range int64(100) {
-			frames, _ = wire.AppendZooKeeperRequest(frames, id+1, &wire.Request{Op: wire.OpSetData, Path: []byte("/"), Version: -1})
+		for id := range int64(20) {
+			frame, _ := wire.AppendZooKeeperRequest(nil, id+1, &wire.Request{Op: wire.OpSetData, Path: []byte("/"), Version: -1})
+			t.ok(trialError(conn.Write(frame)))
+			runtime.Gosched()
 		}
-		t.ok(trialError(conn.Write(frames)))
+		t.ok(conn.(*net.TCPConn).SetLinger(0))
 		t.ok(conn.Close())
 	}
-	c := t.connect()
 	t.create(c, "/last", "")
 	applied := int(t.get(c, "/").Stat.Version)
-	t.ok(errors.Join(c.Close(), t.server.Close()))
+	for _, s := range e {
+		t.ok(t.connectTo(s.Addr()).Sync(t.ctx))
+	}
 	if audited := strings.Count(t.log.String(), "operation=setData"); audited < applied {
 		t.Errorf("%d writes were applied, and %d audited", applied, audited)
 	}
