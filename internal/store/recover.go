@@ -143,6 +143,9 @@ func (s *Store) setAside(dir string) error {
 	for _, name := range names {
 		if strings.HasPrefix(name, "snapshot-") || strings.HasPrefix(name, "txnlog-") {
 			aside := fmt.Sprintf("%s%d-%s", asidePrefix, s.record.AcceptedEpoch, name)
+			for slices.Contains(names, aside) { // a new log reuses the old one's names
+				aside += ".later"
+			}
 			if err := s.FS.Rename(filepath.Join(dir, name), filepath.Join(dir, aside)); err != nil {
 				return err
 			}
