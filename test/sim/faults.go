@@ -22,6 +22,7 @@ const (
 	cutOneWay
 	cutLink
 	isolate
+	strand
 	partition
 	resetLink
 	resetClient
@@ -35,7 +36,7 @@ const (
 
 func (f fault) String() string {
 	return [faultCount]string{"crash", "crash at a disk operation", "blackout", "disk error", "stall", "pause", "one-way cut", "cut",
-		"isolation", "partition", "link reset", "client reset", "wipe", "flipped byte", "drain", "transfer", "reconfig"}[f]
+		"isolation", "stranding", "partition", "link reset", "client reset", "wipe", "flipped byte", "drain", "transfer", "reconfig"}[f]
 }
 
 func (w *world) strike() {
@@ -93,6 +94,8 @@ func (w *world) inflict(f fault, s, other *server) {
 		w.impose(&s.cutTo[other.id], &other.cutTo[s.id])
 	case isolate:
 		w.separate([]*server{s})
+	case strand:
+		w.strand(s)
 	case partition:
 		w.separate([]*server{s, other})
 	case resetLink:
@@ -154,6 +157,18 @@ func (w *world) separate(group []*server) {
 			if receiving && !slices.Contains(group, outside) {
 				cuts = append(cuts, &outside.cutTo[inside.id])
 			}
+		}
+	}
+	w.impose(cuts...)
+}
+
+// strand closes the links to s at the other ends only, so that it goes on believing in them.
+func (w *world) strand(s *server) {
+	var cuts []*int
+	for _, other := range w.servers {
+		cuts = append(cuts, &s.cutTo[other.id], &other.cutTo[s.id])
+		if p := other.process; p != nil && p.paused == 0 && p.links[s.id] != nil {
+			p.links[s.id].receive(packet{kind: closePacket})
 		}
 	}
 	w.impose(cuts...)

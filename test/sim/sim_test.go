@@ -27,7 +27,7 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	defer debug.SetGCPercent(debug.SetGCPercent(1600)) // runs leave much garbage and little that lives
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // runs leave much garbage and little that lives
 	var (
 		mu      sync.Mutex
 		total   Counts
