@@ -27,7 +27,9 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	defer debug.SetGCPercent(debug.SetGCPercent(800)) // runs leave much garbage and little that lives
+	// A replica's pools keep its whole run alive for two collections, so a heap that may grow in proportion grows without end.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(128+16*runtime.GOMAXPROCS(0)) << 20))
 	var (
 		mu      sync.Mutex
 		total   Counts
