@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/internal/acl"
 	"github.com/paddock/paddock/internal/sasl"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
@@ -54,6 +56,10 @@ func (c *Conn) authFailed(scheme string, reason error) {
 func (c *Conn) audit(t *txn.Txn) {
 	var users []string
 	for _, id := range c.who.WhoAmI() {
+		// A digest credential without a colon is its own user name, and may be a password.
+		if bare, _ := acl.Digest(c.r.opts.ACL.DigestAlgorithm, id.ID); slices.Contains(c.who.List(), wire.Identity{Scheme: id.Scheme, ID: bare}) {
+			id.ID = "?"
+		}
 		users = append(users, id.ID)
 	}
 	log := c.r.opts.Audit.With("session", hex(c.session), "user", strings.Join(users, ","), "ip", c.client.Address.Addr())

@@ -157,7 +157,8 @@ func (r *Replica) forget(gone []*Conn) {
 	for _, c := range gone {
 		forgotten[c] = true
 		delete(r.byToken, c.token)
-		if r.bySession[c.session] == c {
+		// Writes in flight must still be audited. The session's close or resume removes the entry then.
+		if r.bySession[c.session] == c && (r.opts.Audit == nil || c.seq == 0) {
 			delete(r.bySession, c.session)
 		}
 		r.mu.RLock()

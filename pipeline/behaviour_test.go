@@ -266,3 +266,19 @@ func FuzzRequests(f *testing.F) {
 		}
 	})
 }
+
+func TestTreePagesHideAllBelowAnUnreadableNode(t *testing.T) {
+	c := newRig(t, nil).native()
+	closed := create("/t/closed", wire.Persistent)
+	closed.ACL = wire.EncodeACL([]wire.ACL{{Perms: wire.PermCreate, Scheme: "world", ID: "anyone"}})
+	c.send(create("/t", wire.Persistent), closed, create("/t/closed/secret", wire.Persistent), create("/t/open", wire.Persistent))
+	for cursor, want := range map[string]string{"": "/t /t/open", "/t/closed": "/t/open", "/t/closed/a": "/t/open"} {
+		var paths []string
+		for _, entry := range c.expect(wire.OK, wire.Request{Op: wire.OpTreePage, Path: []byte("/t"), Cursor: []byte(cursor)}).Entries {
+			paths = append(paths, string(entry.Path))
+		}
+		if got := strings.Join(paths, " "); got != want {
+			t.Errorf("after %q: got %s, want %s", cursor, got, want)
+		}
+	}
+}

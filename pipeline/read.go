@@ -118,29 +118,6 @@ func (c *Conn) listChildren(node tree.Ref, after []byte, limit, room int, reply 
 	return false
 }
 
-// listTree leaves out the nodes that the client may not read. They count
-// against the page, so its cost is bounded.
-func (c *Conn) listTree(s *scratch, root []byte, req *wire.Request, reply *wire.Reply) {
-	st, limit, room := c.r.state, pageLimit(req), maxPageBytes
-	s.paths = s.paths[:0]
-	for path, node := range st.Tree.Walk(root, req.Cursor) {
-		if limit == 0 || room <= 0 {
-			reply.More = true
-			return
-		}
-		limit--
-		room -= len(path)
-		s.paths = append(s.paths, path...)
-		reply.Path = s.paths[len(s.paths)-len(path):]
-		if c.r.opts.ACL.Allows(st.Tree.ACL(node), c.who, wire.PermRead) {
-			entry := wire.Entry{Path: reply.Path, Data: st.Data(node)}
-			st.Stat(node, &entry.Stat)
-			reply.Entries = append(reply.Entries, entry)
-			room -= len(entry.Data)
-		}
-	}
-}
-
 func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.Code {
 	room := maxMultiReadBytes
 	for i := range req.Ops {

@@ -58,7 +58,7 @@ func (c *Conn) restoreWatches(req *wire.Request) wire.Code {
 			if err := c.addWatch(w.Path, watch.KindsOf(w.Kind)); err != wire.OK {
 				return err
 			}
-		} else if node == 0 || c.r.opts.ACL.Allows(t.ACL(node), c.who, wire.PermRead) {
+		} else if node == 0 || c.mayRead(node) {
 			c.send(&wire.Reply{Op: wire.OpNotification, Zxid: -1, Event: missed, Path: w.Path})
 		}
 	}

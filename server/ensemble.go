@@ -42,7 +42,11 @@ func StartEnsemble(size int, base Config) (_ Ensemble, err error) {
 		}
 		listeners = append(listeners, l)
 		// The line must name an election port, which is never used.
-		base.Members = append(base.Members, fmt.Sprintf("server.%d=%s:1", id, l.Addr()))
+		line := fmt.Sprintf("server.%d=%s:1", id, l.Addr())
+		if address := base.forMember(id - 1).ClientAddress; address != "" && !strings.HasSuffix(address, ":0") && address[0] != ':' {
+			line += ";" + address
+		}
+		base.Members = append(base.Members, line)
 	}
 	for i, l := range listeners {
 		s, err := start(base.forMember(i), l)

@@ -292,6 +292,9 @@ func (r *reader) zkOps(req *Request) {
 		if r.zkRequest(inner, code); !inner.Mode.Valid() {
 			r.fail()
 		}
+		if inner.Mode == Container {
+			inner.Flags |= FlagStat // here the flag picks the opcode
+		}
 		inner.Flags &^= FlagWatch // a multiRead leaves no watches
 	}
 }
