@@ -23,6 +23,8 @@ version=${version#v}
 case $version in
 [!0-9]* | *[!0-9A-Za-z.+~-]*) echo "dist: version '$version' is not like 1.2.3 or 1.2.3-rc1" >&2; exit 1 ;;
 esac
+info=$(go list -m)/internal/buildinfo
+stamp="-X $info.version=$version $(git log -1 --format="-X $info.commit=%H -X $info.date=%cI" 2>/dev/null || true)"
 
 # deb FOLDER ARCH packages the content of an archive.
 deb() {
@@ -52,9 +54,7 @@ for platform in $platforms; do
 	name=paddock_${version}_${os}_$arch
 	echo "building $name"
 	mkdir -p "$work/$name/deploy"
-	# The toolchain records the commit and its date by itself.
-	GOOS=$os GOARCH=$arch go build -trimpath -o "$work/$name/paddock" \
-		-ldflags "-s -w -X $(go list -m)/internal/buildinfo.version=$version" ./cmd/paddock
+	GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w $stamp" -o "$work/$name/paddock" ./cmd/paddock
 	cp -R LICENSE docs "$work/completions" "$work/$name/"
 	cp deploy/zoo.cfg deploy/paddock.service deploy/kubernetes.yaml "$work/$name/deploy/"
 	tar -C "$work" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"

@@ -16,7 +16,7 @@ const maxReportBytes = 64 << 10
 
 // report is what a server said to the four-letter word srvr.
 type report struct {
-	remote      string // the IP address and port that answered
+	remote      string // the endpoint that answered
 	mode        string // empty if the server is not serving
 	zxid        int64
 	nodes       int64
@@ -92,7 +92,16 @@ func (p *prober) ask(ctx context.Context, address, word string) (answer, remote 
 	if _, err = io.WriteString(conn, word); err == nil {
 		text, err = io.ReadAll(io.LimitReader(conn, maxReportBytes))
 	}
-	return string(text), conn.RemoteAddr().String(), err
+	return string(text), endpoint(conn), err
+}
+
+// endpoint names the other end of conn, alike for loopback and for this machine's own address.
+func endpoint(conn net.Conn) string {
+	local, _, _ := net.SplitHostPort(conn.LocalAddr().String())
+	if host, port, _ := net.SplitHostPort(conn.RemoteAddr().String()); host == local {
+		return ":" + port
+	}
+	return conn.RemoteAddr().String()
 }
 
 // innermost drops the addresses that the net package wraps around a cause.
