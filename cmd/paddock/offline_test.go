@@ -124,6 +124,7 @@ func TestBackupAndRestore(t *testing.T) {
 	}
 
 	alone := t.TempDir()
+	o.refused("move", "restore", "--force", "--from", filepath.Join(alone, "snapshot-0000000000000001"), "--data-dir", alone)
 	o.run("restore", "--from", file, "--data-dir", alone)
 	s := servertest.Start(t, server.Config{DataDir: alone})
 	o.wantRoot(s, "kept zookeeper")

@@ -38,12 +38,15 @@ func Export(f store.Folders, dir string, logger *slog.Logger) (Result, error) {
 	if err := mustNotExist(target, "move it away, or export to another folder"); err != nil {
 		return Result{}, err
 	}
-	st, _, err := f.Load()
+	st, promise, err := f.Load()
 	if err != nil {
 		return Result{}, err
 	}
 	result := resultOf(target, st)
 	result.Notes = exportNotes(f, dir, st)
+	if !promise.Trusted {
+		result.Notes = append(result.Notes, "This member began empty and had not caught up, so it counts towards no quorum of exports.")
+	}
 	staging := filepath.Join(dir, "export-unfinished")
 	staged := filepath.Join(staging, zkdata.Subfolder)
 	defer os.RemoveAll(staging)

@@ -76,12 +76,12 @@ func (i *inspection) log(fs vfs.FS, dir, only string) {
 			i.fault(&txnlog.DamageError{File: file, Offset: offset,
 				Reason: fmt.Sprintf("the log starts after zxid %#x, but the newest sound snapshot ends at %#x", b.Prev(), i.snapshotZxid)})
 		}
-		if err := i.batch(b); err != nil {
-			return &txnlog.DamageError{File: file, Offset: offset, Reason: err.Error()}
-		}
 		if file != s.file {
 			printSummary()
 			s = segmentSummary{file: file, first: b.First()}
+		}
+		if err := i.batch(b); err != nil {
+			return &txnlog.DamageError{File: file, Offset: offset, Reason: err.Error()}
 		}
 		s.last, s.transactions, i.lastZxid = b.Last(), s.transactions+b.Count(), max(i.lastZxid, b.Last())
 		return nil

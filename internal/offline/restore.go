@@ -5,11 +5,13 @@ import (
 	"log/slog"
 	"math"
 	"path/filepath"
+	"strings"
 
 	"github.com/paddock/paddock/internal/member"
 	"github.com/paddock/paddock/internal/state"
 	"github.com/paddock/paddock/internal/store"
 	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/internal/zkdata"
 	"github.com/paddock/paddock/snapshot"
@@ -38,6 +40,9 @@ type RestoreOptions struct {
 // Restore seeds the folders from a backup. One file gives every member the same
 // state and zxid.
 func Restore(f store.Folders, o RestoreOptions, logger *slog.Logger) (Result, error) {
+	if strings.HasPrefix(filepath.Base(o.From), "snapshot-") && inFolder(o.From, f.DataDir) {
+		return Result{}, fmt.Errorf("a restore removes the snapshots in %s: move %s out of it first", f.DataDir, o.From)
+	}
 	empty, err := f.Empty()
 	if err != nil {
 		return Result{}, err
@@ -64,6 +69,8 @@ func Restore(f store.Folders, o RestoreOptions, logger *slog.Logger) (Result, er
 	}
 	return resultOf(f.DataDir, st), nil
 }
+
+func inFolder(path, dir string) bool { return vfs.SameDir(vfs.OS{}, filepath.Dir(path), dir) }
 
 // Recover saves a stopped survivor's whole log as a backup file, which the result
 // names, and restores the folders from it.
