@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/zab"
 )
@@ -51,6 +52,21 @@ func (w *world) strike() {
 	}
 	if s.process != nil {
 		w.inflict(pick(w.rng, w.faults...), s, other)
+	}
+}
+
+// ambushLeader strikes while a batch is on its way, above all one that changes the membership.
+func (w *world) ambushLeader(p *process, b txn.Batch) {
+	odds := 8 * w.ambushOdds
+	if b.SetsMembers() && uint32(b.First()) > 0 {
+		odds = min(w.ambushOdds, 3)
+	}
+	if w.oneIn(odds) {
+		w.after(w.upTo(w.netLag), func() {
+			if p.alive() && !w.healed {
+				w.inflict(pick(w.rng, strand, strand, crashAtDiskOp, partition, resetLink), p.server, pick(w.rng, w.servers...))
+			}
+		})
 	}
 }
 

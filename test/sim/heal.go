@@ -74,3 +74,14 @@ func (w *world) recovered() bool {
 	}
 	return true
 }
+
+// checkCalm requires that the faults which remain cause no run of elections.
+func (w *world) checkCalm() {
+	// A leader may yet go for a stalled disk, a drain or a full counter.
+	const excused = 3
+	before := w.counts[leaders]
+	w.runUntil(w.now+3*diskDeadline, func() bool { return false })
+	if elected := w.counts[leaders] - before; elected > excused {
+		w.failf("%d leaders follow each other in a healed quorum\n%s", elected, w.describe())
+	}
+}

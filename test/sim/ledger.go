@@ -76,6 +76,7 @@ func (l *ledger) takeProposals(p *process, log *zab.History) {
 		if l.proposed[b.Last()] = b; b.SetsMembers() {
 			l.membersProposed = max(l.membersProposed, b.Last())
 		}
+		w.ambushLeader(p, b)
 		if w.trace != nil {
 			w.tracef("%v proposes %#x to %#x after %#x", p, b.First(), b.Last(), b.Prev())
 		}

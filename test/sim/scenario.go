@@ -10,6 +10,7 @@ type scenario struct {
 	voters, observers, joiners int
 	standalone, reconfig       bool
 	imported, initialize       bool
+	watchCalm                  bool
 	clientCount                int
 
 	length, faultGap, faultSpan time.Duration
@@ -38,6 +39,7 @@ func newScenario(rng *rand.Rand) scenario {
 	s := scenario{
 		voters: pick(rng, 1, 2, 3, 3, 3, 3, 3, 4, 5, 5), observers: pick(rng, 0, 0, 0, 1),
 		reconfig: rng.IntN(3) == 0, imported: rng.IntN(8) == 0, initialize: rng.IntN(8) == 0, clientCount: 1 + rng.IntN(3),
+		watchCalm: rng.IntN(12) == 0,
 
 		length:   pick(rng, 500*ms, 1000*ms, 1500*ms, 2000*ms, 3000*ms, 4000*ms, 7000*ms),
 		faultGap: pick(rng, 100*ms, 300*ms, 600*ms, 1200*ms), faultSpan: pick(rng, 100*ms, 500*ms, 1500*ms, 3000*ms),

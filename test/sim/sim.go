@@ -73,6 +73,9 @@ func run(s scenario, rng *rand.Rand, trace io.Writer) (counts Counts, err error)
 	if !w.runUntil(w.now+patience, w.recovered) {
 		w.failf("no progress with a healed quorum\n%s", w.describe())
 	}
+	if w.watchCalm {
+		w.checkCalm()
+	}
 	return w.counts, nil
 }
 

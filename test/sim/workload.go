@@ -23,7 +23,12 @@ func (c *client) work() {
 	switch {
 	case w.healed:
 		ops = append(ops, c.number(c.write()))
-	case w.oneIn(40):
+	case w.oneIn(30):
+		ops = append(ops, c.number(wire.Request{Op: wire.OpMulti, Ops: []wire.Request{
+			{Op: wire.OpCreate, Path: []byte("/c"), Mode: wire.Container, Flags: wire.FlagStat},
+			{Op: wire.OpCreate, Path: []byte("/c/x"), Flags: wire.FlagStat},
+		}}), c.number(wire.Request{Op: wire.OpDelete, Path: []byte("/c/x"), Version: wire.AnyVersion}))
+	case w.oneIn(30):
 		c.askedToClose[c.session] = true
 		ops = append(ops, c.number(wire.Request{Op: wire.OpCloseSession}))
 	case w.oneIn(40):
