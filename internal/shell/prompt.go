@@ -77,7 +77,7 @@ func (s *Session) prompt(ctx context.Context, interpreter Interpreter) error {
 		head, candidates := interpreter.completeLine(ctx, before)
 		return head, candidates, line[len(before):]
 	})
-	var history io.Writer = io.Discard
+	history := io.Discard
 	if file, err := openHistory(interpreter.History, editor); err != nil {
 		s.remark("keeping no history: %v", err)
 	} else if file != nil {
