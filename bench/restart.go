@@ -3,8 +3,9 @@ package bench
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
-	"syscall"
+	"path/filepath"
 	"time"
 
 	"github.com/paddock/paddock/loadgen"
@@ -91,10 +92,9 @@ func (t *trial) timeRestarts(n *node, znodes int) error {
 	}
 	for range t.options.Runs {
 		n.kill()
-		if err := errors.Join(os.RemoveAll(n.dataDir()), os.CopyFS(n.dataDir(), os.DirFS(crashed))); err != nil {
+		if err := errors.Join(os.RemoveAll(n.dataDir()), os.CopyFS(n.dataDir(), os.DirFS(crashed)), flushTree(n.dataDir())); err != nil {
 			return err
 		}
-		syscall.Sync() // or the server's first fsync would pay for the copy
 		began := time.Now()
 		if err := n.restart(t.ctx); err != nil {
 			return err
@@ -107,4 +107,18 @@ func (t *trial) timeRestarts(n *node, znodes int) error {
 		t.record(memoryName(znodes)+", after the restart", mebibytes, used.residentMiB)
 	}
 	return nil
+}
+
+// flushTree keeps a server's first fsync from paying for the copy of its files.
+func flushTree(dir string) error {
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(file.Sync(), file.Close())
+	})
 }
