@@ -93,13 +93,13 @@ func (a *actor) confirmSession() error {
 }
 
 // mayExpire cuts a doomed actor off until its session has expired, and then lets it go on unawares.
-func (a *actor) mayExpire() {
+func (a *actor) mayExpire() (expired bool) {
 	if !a.doomed.Load() {
-		return
+		return false
 	}
 	sign := (&place{client: a.c, path: "/alive"}).newTicket("/alive", "")
 	if sign.create(a.ctx, nil) != nil {
-		return
+		return false
 	}
 	a.link.goDown()
 	witness := place{client: a.witness}
@@ -108,6 +108,7 @@ func (a *actor) mayExpire() {
 	}
 	a.link.comeUp()
 	a.doomed.Store(false)
+	return true
 }
 
 // impatient sometimes gives up within moments, at any stage of an acquisition.

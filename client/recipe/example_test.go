@@ -62,7 +62,7 @@ func ExampleRWMutex() {
 	first, second := must(lock.RLock(ctx)), must(lock.RLock(ctx))
 	check(errors.Join(first.Release(ctx), second.Release(ctx)))
 	writer := must(lock.Lock(ctx))
-	defer writer.Release(ctx)
+	defer func() { check(writer.Release(ctx)) }()
 	fmt.Println(writer.Token() > second.Token())
 	// Output: true
 }
@@ -75,7 +75,7 @@ func ExampleSemaphore() {
 	for range 3 {
 		uploads.Go(func() {
 			permit := must(recipe.NewSemaphore(c, "/uploads", 2).Acquire(ctx))
-			defer permit.Release(ctx)
+			defer func() { check(permit.Release(ctx)) }()
 			fmt.Println("uploading, with at most one other")
 		})
 	}
@@ -92,7 +92,7 @@ func ExampleElection() {
 
 	election := recipe.NewElection(c, "/scheduler")
 	leadership := must(election.Campaign(ctx, "host-1"))
-	defer leadership.Release(ctx)
+	defer func() { check(leadership.Release(ctx)) }()
 	fmt.Println(must(election.Leader(ctx)).ID)
 	// Output: host-1
 }
@@ -170,7 +170,7 @@ func ExampleGroup() {
 
 	group := recipe.NewGroup(c, "/workers")
 	membership := must(group.Join(ctx, []byte("rack 7")))
-	defer membership.Release(ctx)
+	defer func() { check(membership.Release(ctx)) }()
 	for _, member := range must(group.Members(ctx)) {
 		fmt.Println(member.Name, string(member.Data))
 	}

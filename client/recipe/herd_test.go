@@ -23,15 +23,26 @@ func gather(t *testing.T, waiters int, first, others func(context.Context, *clie
 	t.Parallel()
 	ctx, address := servertest.Context(t), servertest.Start(t, quickConfig()).Addr()
 	w := &crowd{t: t, acquired: make(chan *Hold, waiters)}
+	var connecting []*pending[*client.Client]
 	for range 1 + waiters {
 		l := &link{tapped: true}
 		w.links = append(w.links, l)
-		w.clients = append(w.clients, servertest.Connect(t, address, client.WithSessionTimeout(10*time.Minute), client.WithDialer(l.dial)))
+		connecting = append(connecting, begin(ctx, func(ctx context.Context) (*client.Client, error) {
+			return client.Connect(ctx, address, client.WithSessionTimeout(10*time.Minute), client.WithDialer(l.dial))
+		}))
+		if len(connecting) == 50 || len(w.links) == 1+waiters { // within any listener's backlog
+			for _, connect := range connecting {
+				c := must(connect.wait())(t)
+				t.Cleanup(func() { c.Detach() })
+				w.clients = append(w.clients, c)
+			}
+			connecting = nil
+		}
 	}
 	hold := must(first(ctx, w.clients[0]))(t)
 	for _, c := range w.clients[1:] {
 		go func() {
-			if hold, err := others(ctx, c); err == nil {
+			if hold, err := others(t.Context(), c); err == nil { // one that timed out would notify its successor
 				w.acquired <- hold
 			}
 		}()
@@ -73,8 +84,12 @@ func (w *crowd) cost(hold *Hold, letIn, notifications, listings int) (next *Hold
 // tally first reads on each connection, since notifications come before a later reply.
 func (w *crowd) tally() map[wire.Op]int {
 	counts := map[wire.Op]int{}
-	for i, c := range w.clients {
-		must(c.Exists(w.t.Context(), "/"))(w.t)
+	var reads []*client.Future[*client.Stat]
+	for _, c := range w.clients {
+		reads = append(reads, c.ExistsAsync(w.t.Context(), "/"))
+	}
+	for i, read := range reads {
+		check(w.t, read.Err(w.t.Context()))
 		w.links[i].tally(w.t, counts)
 	}
 	return counts

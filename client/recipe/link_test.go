@@ -20,6 +20,8 @@ type link struct {
 	budget   int  // if positive, the link goes down after sending this many bytes
 	tapped   bool
 	received []byte
+	// beforeWrite, if set, sees what the client is about to send, and can hold it up.
+	beforeWrite func([]byte)
 }
 
 type linkConn struct {
@@ -78,13 +80,18 @@ func (c linkConn) Read(p []byte) (int, error) {
 
 func (c linkConn) Write(p []byte) (int, error) {
 	allowed, last := len(p), false
+	var beforeWrite func([]byte)
 	c.link.change(func() {
+		beforeWrite = c.link.beforeWrite
 		if c.link.budget > 0 {
 			allowed = min(allowed, c.link.budget)
 			c.link.budget -= allowed
 			last = c.link.budget == 0
 		}
 	})
+	if beforeWrite != nil {
+		beforeWrite(p)
+	}
 	n, err := c.Conn.Write(p[:allowed])
 	if last {
 		c.link.goDown()

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"iter"
@@ -254,5 +255,29 @@ func deadPublisherScenario(t *testing.T, s *site) {
 	l.comeUp()
 	check(t, config.Publish(s.ctx, generation(2)))
 	wantErr(t, errOf(dying.wait()), client.ErrSessionExpired)
+	want(t, sameValues(must(reading.wait())(t).Values, generation(2)), true)
+}
+
+// overtakenReaderScenario starts a publication after a reader has seen ready, and before it reads the values.
+func overtakenReaderScenario(t *testing.T, s *site) {
+	config := NewConfig(s.c, "/config")
+	check(t, config.Publish(s.ctx, generation(1)))
+	c, l := s.connect(time.Minute)
+	overtaken := make(chan error, 1)
+	overtake := sync.OnceFunc(func() {
+		overtaken <- errOf(s.c.Multi(s.ctx,
+			client.DeleteOp("/config/ready", client.AnyVersion), client.SetOp("/config/settings/key5", nil, client.AnyVersion)))
+	})
+	l.change(func() {
+		l.beforeWrite = func(request []byte) {
+			if bytes.Contains(request, []byte("/settings")) {
+				overtake()
+			}
+		}
+	})
+	reading := begin(s.ctx, NewConfig(c, "/config").Read)
+	check(t, <-overtaken)
+	reading.stillWaits(s)
+	check(t, config.Publish(s.ctx, generation(2)))
 	want(t, sameValues(must(reading.wait())(t).Values, generation(2)), true)
 }

@@ -23,6 +23,7 @@ func runScenarios(t *testing.T, address string, options ...client.Option) {
 		"election": electionScenario, "barrier": barrierScenario, "double-barrier": doubleBarrierScenario, "acl": aclScenario,
 		"counter": counterScenario, "queue": queueScenario, "lost-ack": lostAckScenario, "server-set": serverSetScenario,
 		"cache": cacheScenario, "config": configScenario, "dead-publisher": deadPublisherScenario, "bad-input": badInputScenario,
+		"overtaken-reader": overtakenReaderScenario,
 	} {
 		running.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, newSite(t, address, "/"+name, options...)) }) })
 	}

@@ -88,8 +88,11 @@ func (a *actor) fencedIncrement(node string) func(*Hold) error {
 		if value != int(was.Stat.Version) {
 			a.t.Errorf("%s is %d after %d increments", node, value, was.Stat.Version)
 		}
-		a.mayExpire()
+		expired := a.mayExpire()
 		_, err = a.witness.Multi(a.ctx, hold.Fence(), client.SetOp(node, []byte(strconv.Itoa(value+1)), client.AnyVersion))
+		if expired && err == nil {
+			a.t.Errorf("%s wrote after its session had expired", a.name)
+		}
 		if p.interrupted(a.ctx, err) {
 			return nil
 		}

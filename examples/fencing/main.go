@@ -74,7 +74,6 @@ func run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer second.Release(ctx)
 	fmt.Fprintln(out, "B holds the lock with token", second.Token())
 	if err := write("B", second); err != nil {
 		return err
@@ -89,7 +88,7 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	fmt.Fprintf(out, "the report is by %s in Paddock, and by %s on the disk\n", report.Data, disk.value)
-	return nil
+	return second.Release(ctx)
 }
 
 // store is a system outside Paddock that refuses a token below the greatest it has seen.

@@ -52,7 +52,6 @@ func run(ctx context.Context, out io.Writer, count int) error {
 	if err != nil {
 		return err
 	}
-	defer leadership.Release(ctx)
 
 	for _, way := range []struct {
 		name    string
@@ -82,7 +81,7 @@ func run(ctx context.Context, out io.Writer, count int) error {
 		}
 		fmt.Fprintf(out, "%s: %d settings published in %v, and read whole\n", way.name, len(settings.Values), took)
 	}
-	return nil
+	return leadership.Release(ctx)
 }
 
 // updateOneByOne takes the steps of Config.Publish, but waits for each write before it sends the next.
