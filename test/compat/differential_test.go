@@ -122,9 +122,10 @@ func (d *differential) randomStep() {
 	case n < 110:
 		d.run(slot, g.ordinary())
 	case n < 150:
-		burst := make([]request, 2+g.IntN(8))
-		for i := range burst {
-			burst[i] = g.ordinary()
+		// Apache may check a write against the ACL from before a setACL that is still in flight.
+		burst := []request{g.ordinary()}
+		for g.IntN(6) > 0 && burst[len(burst)-1].op != opSetACL {
+			burst = append(burst, g.ordinary())
 		}
 		d.run(slot, burst...)
 	case n < 166:

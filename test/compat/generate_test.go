@@ -59,11 +59,11 @@ func (g *generator) acl(oneIn int) []aclEntry {
 		return openACL()
 	}
 	if g.rarely(15) {
-		return pick(g, nil, []aclEntry{})
+		return pick(g, nil, []aclEntry{}, []aclEntry{{31, "auth", null}})
 	}
 	var list []aclEntry
 	for range 1 + g.IntN(3) {
-		e := pick(g, aclEntry{0, "world", "anyone"}, aclEntry{0, "world", "anyone"}, aclEntry{0, "auth", pick(g, "", null, "x")},
+		e := pick(g, aclEntry{0, "world", "anyone"}, aclEntry{0, "world", "anyone"}, aclEntry{0, "auth", pick(g, "", "x")},
 			aclEntry{0, "digest", digestID("ann:1")}, aclEntry{0, "digest", digestID("bob:2")},
 			aclEntry{0, "ip", pick(g, "127.0.0.1", "127.0.0.0/8", "127.0.0.2", "0.0.0.0/0", "127.0.0.2/30")})
 		if g.rarely(8) {

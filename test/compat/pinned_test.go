@@ -90,6 +90,15 @@ func TestReplyShapes(t *testing.T) {
 	}
 }
 
+func TestWriteBehindASetACLObeysIt(t *testing.T) {
+	s := startRaw(t)
+	requests := []request{setACL("/", []aclEntry{{1, "world", "anyone"}}, -1), setData("/", "", -1)}
+	s.send(0, requests)
+	if first, second := s.await(0, requests[0]), s.await(0, requests[1]); first.err != 0 || second.err != errNoAuth {
+		t.Errorf("got %s; %s", first.text, second.text)
+	}
+}
+
 func TestMalformedRequests(t *testing.T) {
 	s := startRaw(t)
 	s.expect(multi(opMulti, withPath(opGetACL, "/")), "-5")
