@@ -1,9 +1,20 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build test lint clean dist compat
+RUN_PORT ?= 21810
+BENCH_FLAGS ?=
+
+.PHONY: build run test lint bench clean dist compat
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/paddock ./cmd/paddock
+
+# A throwaway server under ten seconds of load.
+run: build
+	@dir=$$(mktemp -d bin/run.XXXXXX); \
+	bin/paddock serve --data-dir $$dir --client-port $(RUN_PORT) --set admin.enableServer=false 2>$$dir/log & server=$$!; \
+	trap 'kill $$server 2>/dev/null; wait $$server; rm -rf $$dir' EXIT; trap 'exit 130' INT TERM; \
+	until grep -qs msg=listening $$dir/log; do kill -0 $$server 2>/dev/null || { cat $$dir/log; exit 1; }; sleep 0.1; done; \
+	cat $$dir/log; bin/paddock loadgen --server 127.0.0.1:$(RUN_PORT)
 
 test:
 	go test ./...
@@ -25,6 +36,10 @@ lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
 	go vet -tags compat ./...
 	$(GOLANGCI_LINT) run
+
+# Needs Debian's zookeeper and libnetty-java packages.
+bench: build
+	bin/paddock bench --dir bin $(BENCH_FLAGS)
 
 dist:
 	deploy/dist.sh

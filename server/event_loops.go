@@ -131,7 +131,7 @@ func (c *loopConn) serve(data []byte) gnet.Action {
 	out, last := c.conn.Output()
 	if out != nil {
 		n, err := unix.Write(c.socket.Fd(), out.B)
-		if err != nil && err != unix.EAGAIN && err != unix.EINTR { //nolint:errorlint // a bare errno
+		if err != nil && err != unix.EAGAIN && err != unix.EINTR {
 			c.conn.Sent(out)
 			return gnet.Close
 		}
