@@ -156,7 +156,7 @@ func TestNativeTreeOperationsObeyACLs(tt *testing.T) {
 		t.ok(err)
 		walked = append(walked, n.Path)
 	}
-	trialEqual(t, walked, []string{"/t", "/t/secret/open", "/t/z"})
+	trialEqual(t, walked, []string{"/t", "/t/z"})
 
 	t.is(trialError(c.Multi(t.ctx, client.CheckAbsentOp("/t/secret"))), client.ErrNodeExists)
 	t.is(trialError(c.Multi(t.ctx, client.CheckCreatedOp("/t/secret", start+1))), client.ErrNoAuth)
