@@ -75,7 +75,10 @@ func (h *History) MembersSettled() bool { return len(h.sets) == 1 }
 func (h *History) Members() member.Set { return h.sets[len(h.sets)-1].set }
 
 // provisional reports whether the state came from an import that no leader has adopted yet.
-func (h *History) provisional() bool { return h.Ensemble() == 0 && h.applied > 0 }
+// Adoption counts from its commit: a snapshot sent after that could take the log backwards.
+func (h *History) provisional() bool {
+	return h.Ensemble() == 0 && h.applied > 0 && h.commit == h.applied
+}
 
 func (h *History) append(b txn.Batch) error {
 	if b.Prev() != h.last {

@@ -192,6 +192,17 @@ func TestVoterWhoseRemovalIsUncommittedLeadsAgain(t *testing.T) {
 	}
 }
 
+func TestImportIsNotReplacedOnceItsAdoptionIsCommitted(t *testing.T) {
+	imported, opening := zxid(3, 4), zxid(4, 0)
+	log := NewHistory(imported, member.Set{})
+	if err := log.append(txn.NewBatch(txn.Header{Prev: imported, First: opening, Count: 1}, new(txn.Txn).Append(nil))); err != nil || !log.provisional() {
+		t.Fatalf("an import is not provisional: %v", err)
+	}
+	if log.commit = opening; log.provisional() {
+		t.Error("it is still provisional between the commit and the applying")
+	}
+}
+
 func FuzzMessage(f *testing.F) {
 	for _, m := range []Message{
 		{Status: Status{Role: Leading, AcceptedEpoch: 3, Last: zxid(3, 0), Trusted: true}},
