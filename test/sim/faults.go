@@ -220,6 +220,22 @@ func (w *world) spoil(s *server, f fault) {
 	}
 }
 
+// lossUnnoticed reports that a leader may still count on a server that has lost
+// its data. A reconfig could then leave too few voters that have theirs.
+func (w *world) lossUnnoticed() bool {
+	for _, s := range w.servers {
+		if s.process == nil {
+			continue
+		}
+		for _, end := range slices.Concat(s.process.links[:], s.process.dialling[:]) {
+			if end != nil && end.peer.spoiled && !end.peer.alive() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // flippable leaves out the newest segment, where damage to the last write cannot be told from a torn one.
 func (s *server) flippable() (files []string) {
 	folders, newest := s.folders(), true

@@ -59,6 +59,6 @@ func (s *server) seed(upTo int64) error {
 func (m *model) adoptImport(upTo int64) {
 	for zxid := int64(importStart + 1); zxid <= upTo; zxid++ {
 		m.zxid = zxid
-		m.create(&wire.Request{Path: []byte(importedPath(zxid))}, 0, new(wire.Reply))
+		m.execute(&wire.Request{Op: wire.OpCreate, Path: []byte(importedPath(zxid))}, 0, new(wire.Reply))
 	}
 }

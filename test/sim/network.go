@@ -20,6 +20,9 @@ type linkEnd struct {
 func (p *process) dial() {
 	for _, s := range p.w.servers {
 		peer, pending := s.process, p.dialling[s.id]
+		if end := p.links[s.id]; end != nil && peer != nil && end.peer != peer && len(end.in.packets) == 0 {
+			end.in.reset() // a machine that is back refuses its old connections
+		}
 		if peer == nil || peer == p || p.links[s.id] != nil || pending != nil && p.w.now-pending.dialledAt < peerTimeout/2 {
 			continue
 		}
@@ -88,7 +91,7 @@ func (p *process) ambush(end *linkEnd, kind zab.Kind) {
 	case 0:
 		end.reset()
 	case 1:
-		end.peer.server.doom(1 + w.rng.IntN(4))
+		end.peer.doom(1 + w.rng.IntN(4))
 	default:
 		p.doom(1 + w.rng.IntN(pick(w.rng, 3, 30)))
 	}

@@ -31,7 +31,7 @@ type process struct {
 	lastChecked int64
 }
 
-func (p *process) alive() bool { return p.server.process == p }
+func (p *process) alive() bool { return p.process == p }
 
 func (p *process) start(replica *pipeline.Replica) {
 	p.replica, p.lastChecked = replica, -1

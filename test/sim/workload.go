@@ -101,8 +101,7 @@ func (c *client) path() []byte {
 // reconfigure asks for a membership in which up to three servers have another part.
 func (c *client) reconfigure() {
 	w := c.w
-	// The fault model has no change of membership while a server is without its data.
-	if !w.reconfig || c.conn == nil || !c.conn.welcomed || c.askedToClose[c.session] || slices.ContainsFunc(w.servers, func(s *server) bool { return s.spoiled }) {
+	if !w.reconfig || c.conn == nil || !c.conn.welcomed || c.askedToClose[c.session] || w.lossUnnoticed() {
 		return
 	}
 	members := slices.Clone(w.model.members.Members)
