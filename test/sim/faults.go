@@ -184,6 +184,7 @@ func (w *world) strand(s *server) {
 	for _, other := range w.servers {
 		cuts = append(cuts, &s.cutTo[other.id], &other.cutTo[s.id])
 		if p := other.process; p != nil && p.paused == 0 && p.links[s.id] != nil {
+			p.links[s.id].out.reset() // which s hears when the cut ends
 			p.links[s.id].receive(packet{kind: closePacket})
 		}
 	}
