@@ -151,10 +151,12 @@ func (c *Client) renew() *renewal {
 	return r
 }
 
+// left heeds the wall clock too, since the monotonic one stops while the machine sleeps.
 func (t *leaseTable) left() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return time.Until(t.provenAt.Add(t.length))
+	end := t.provenAt.Add(t.length)
+	return min(time.Until(end), time.Until(end.Round(0)))
 }
 
 // shorten follows a server that granted a shorter timeout than the last one did.

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"unsafe"
 
 	"github.com/paddock/paddock/wire"
 )
@@ -26,4 +27,26 @@ func TestLeaseRunsFromTheSendingOfItsRenewal(t *testing.T) {
 			t.Fatalf("ended %v after the renewal was sent, with %v", lasted, context.Cause(held))
 		}
 	})
+}
+
+// beforeSuspend is a reading of the clock from just before the machine slept for
+// d: the wall clock has gone on since, and the monotonic clock has not.
+func beforeSuspend(t *testing.T, d time.Duration) time.Time {
+	then := time.Now().Add(-d)
+	(*struct {
+		_         uint64
+		monotonic time.Duration
+	})(unsafe.Pointer(&then)).monotonic += d
+	if time.Since(then) >= d || time.Since(then.Round(0)) < d {
+		t.Skip("time.Time has another layout")
+	}
+	return then
+}
+
+func TestLeaseCountsTheTimeThatTheMachineSlept(t *testing.T) {
+	l := &lease{table: &leaseTable{provenAt: beforeSuspend(t, time.Hour), length: time.Minute}}
+	l.Context, l.cancel = context.WithCancelCause(t.Context())
+	if l.Err() == nil {
+		t.Fatal("a lease of a minute outlived an hour's sleep")
+	}
 }
