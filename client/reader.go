@@ -100,7 +100,9 @@ func (c *Client) deliverEvent(r *wire.Reply) bool {
 		c.see(r.Zxid)
 		c.watches.notify(r, c.clientPath(r.Path))
 	case wire.OpStreamEvent:
-		c.see(r.Zxid)
+		if len(r.Entries) > 0 { // a bare position may be the caller's own, which no server need have reached
+			c.see(r.Zxid)
+		}
 		c.streams.receive(r)
 	default:
 		return false

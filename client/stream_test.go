@@ -115,3 +115,16 @@ func TestListingFoldsTheChangesBetweenItsPages(t *testing.T) {
 	equal(t, nextUpdate(t, s), "14 listing, created /s=, created /s/a=behind, created /s/b=new, created /s/e=second")
 	equal(t, nextUpdate(t, s), "15, deleted /s/a=")
 }
+
+// A server echoes a position that it has not reached, and refuses a hello with a zxid that does not exist.
+func TestStreamPositionIsNotTakenForStateSeen(t *testing.T) {
+	f := newFake(t, wire.Native)
+	c, p := f.connect()
+	opened := openStream(t, c, client.After(1<<50))
+	open := p.serve(wire.OpOpenStream, wire.Reply{Zxid: 10})
+	opened()
+	p.stream(open, 1<<50)
+	p.settle(c)
+	p.Close()
+	equal(t, f.accept().hello.LastZxid, 10)
+}
