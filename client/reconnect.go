@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/paddock/paddock/wire"
@@ -174,8 +175,9 @@ func (c *Client) finish() {
 func (c *Client) seekQuorum(ctx context.Context, conn *connection) error {
 	tick := time.NewTicker(quorumSearchInterval)
 	defer tick.Stop()
+	othersExist := slices.ContainsFunc(c.hosts, func(host string) bool { return host != conn.address })
 	for i := 0; ; i = (i + 1) % len(c.hosts) {
-		if c.hosts[i] == conn.address && len(c.hosts) > 1 {
+		if c.hosts[i] == conn.address && othersExist {
 			continue
 		}
 		select {

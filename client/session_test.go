@@ -327,3 +327,21 @@ func TestCloseWithoutAServerSaysSo(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestReadOnlyClientStopsThoughItsOnlyServerIsListedTwice(t *testing.T) {
+	f := newFake(t, wire.Native)
+	f.welcome.ReadOnly = true
+	ctx := testContext(t)
+	connecting := inBackground(t, func() (*client.Client, error) {
+		return client.Connect(ctx, f.address()+","+f.address(), client.WithReadOnly())
+	})
+	p := f.accept()
+	c := connecting()
+	p.settle(c)
+	go c.Detach()
+	select {
+	case <-c.Done():
+	case <-ctx.Done():
+		t.Fatal("the client never stopped")
+	}
+}
