@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"path"
 	"slices"
@@ -104,7 +105,7 @@ func (c *Client) walkByNode(ctx context.Context, root string, options []CallOpti
 			if err == nil && node.Stat.NumChildren > 0 {
 				names, err = c.Children(ctx, node.Path)
 			}
-			if errors.Is(err, ErrNoAuth) || errors.Is(err, ErrNoNode) && read.path != root {
+			if read.path != root && (errors.Is(err, ErrNoAuth) || errors.Is(err, ErrNoNode)) {
 				continue
 			}
 			if !yield(node, err) || err != nil {
@@ -130,7 +131,9 @@ func (c *Client) DeleteTree(ctx context.Context, path string, version int32, lim
 	}
 	ops := []Op{DeleteOp(path, version)}
 	for node, err := range c.Walk(ctx, path) {
-		if err != nil {
+		if errors.Is(err, ErrNoAuth) {
+			break // a node that may not be read may still be deleted
+		} else if err != nil {
 			return 0, err
 		}
 		if node.Path != path {
@@ -152,6 +155,9 @@ func (c *Client) DeleteTreeAsync(ctx context.Context, path string, version int32
 
 // EnsurePath creates a node and its missing parents, empty. Nodes that exist stay as they are.
 func (c *Client) EnsurePath(ctx context.Context, node string, options ...CallOption) error {
+	if CreateOp(node, nil, options...).request.Mode.IsSequential() {
+		return opError(wire.OpCreate, node, fmt.Errorf("%w: a sequential node never gets the name asked for", ErrBadArguments))
+	}
 	if stat, err := c.Exists(ctx, node, Repeatable()); stat != nil || errors.Is(err, ErrNoAuth) {
 		return nil
 	} else if err != nil {
