@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
@@ -117,7 +118,12 @@ func (c *Client) restore(conn *connection) error {
 				break
 			}
 		}
-		if _, err := c.exchange(conn, &wire.Request{Op: wire.OpSetWatches, Zxid: c.repliedZxid, Watches: watches[:n]}); err != nil {
+		_, err := c.exchange(conn, &wire.Request{Op: wire.OpSetWatches, Zxid: c.repliedZxid, Watches: watches[:n]})
+		if errors.Is(err, wire.ErrLimitReached) || errors.Is(err, wire.ErrQuotaExceeded) {
+			// Asking again for ever would keep the session, and its locks, alive with no request going out.
+			c.watches.endAll(fmt.Errorf("restore watches: %w", err))
+		}
+		if err != nil {
 			return fmt.Errorf("restore watches: %w", err)
 		}
 		watches = watches[n:]

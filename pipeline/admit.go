@@ -36,7 +36,7 @@ func (s *scratch) oversized() bool {
 // admit decodes requests until the bytes or the room run out, and returns the
 // bytes used. It holds the state's read lock and the connection's lock.
 func (c *Conn) admit(s *scratch, data []byte) (used int) {
-	c.stalled = false
+	c.stalled, c.visited = false, 0
 	if c.phase == awaitingHello {
 		used = c.takeHello(data)
 	}
@@ -47,7 +47,7 @@ func (c *Conn) admit(s *scratch, data []byte) (used int) {
 	c.answerQueued(s, false)
 	draining, admitted := c.r.draining.Load(), c.stats.received
 	for c.phase == open && used < len(data) {
-		if draining || c.stalled || !c.hasQueueRoom() || !c.hasOutputRoom(0) {
+		if draining || c.stalled || !c.hasQueueRoom() || !c.mayAnswer(0) {
 			c.stalled = true
 			break
 		}
@@ -90,7 +90,7 @@ func (c *Conn) dispatch(s *scratch) {
 	if kind == writeEntry {
 		c.seq++
 		e.seq = c.seq
-		c.largestWrite = max(c.largestWrite, len(req.Data))
+		c.largestWrite = max(c.largestWrite, largestData(req))
 	} else {
 		e.reply = int32(min(c.expectedReply(req), wire.MaxReplyBytes))
 	}
@@ -103,6 +103,14 @@ func (c *Conn) dispatch(s *scratch) {
 	if c.queue.len() == 1 {
 		c.answerQueued(s, false)
 	}
+}
+
+func largestData(req *wire.Request) int {
+	largest := len(req.Data)
+	for i := range req.Ops {
+		largest = max(largest, len(req.Ops[i].Data))
+	}
+	return largest
 }
 
 // classify says how a request is answered, and refuses what this connection may not ask.
@@ -147,7 +155,7 @@ func (c *Conn) answerQueued(s *scratch, force bool) {
 		if e.kind == writeEntry || !force && e.kind == syncEntry && (e.seq == 0 || e.seq > c.r.syncDone) {
 			return
 		}
-		if !force && !c.hasOutputRoom(int(e.reply)) {
+		if !force && !c.mayAnswer(int(e.reply)) {
 			c.stalled = true
 			return
 		}
@@ -157,8 +165,12 @@ func (c *Conn) answerQueued(s *scratch, force bool) {
 		}
 		s.req.ID, s.req.Op, s.req.Refusal, s.req.Hangup = popped.id, popped.op, popped.refusal, popped.hangup
 		c.answer(s)
-		if popped.reply >= floorBytes {
+		if c.unsent() >= floorBytes {
 			c.recharge()
+		}
+		// Others' writes have made the replies far larger than the room reserved for them.
+		if force && c.unsent() > maxQueuedBytes && c.r.buffered.Load() > c.r.opts.BufferBytes*3/2 {
+			c.overflow()
 		}
 	}
 }

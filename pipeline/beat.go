@@ -113,13 +113,14 @@ func (r *Replica) inspect(c *Conn) {
 	}
 	// A client is not to blame for pings that the server has left unread.
 	held := c.phase == open && (c.queue.len() > 0 || c.stalled || c.codec.Need > readAheadBytes && c.reservedIn == 0)
+	if !c.active || r.buffered.Load() > r.opts.BufferBytes/2 {
+		c.queue.trim()
+		c.recharge()
+	}
 	if c.active || held && c.sending == 0 {
 		if c.active, c.activeAt = false, r.now; c.session != 0 && !c.readOnly {
 			r.active = append(r.active, c.session)
 		}
-	} else if c.queue.len() == 0 {
-		c.queue = queue{}
-		c.recharge()
 	}
 	if held {
 		r.touch(c) // the shared budget may have room again

@@ -55,6 +55,19 @@ func (c *Conn) hasOutputRoom(size int) bool {
 	return c.unsent() < maxUnsentBytes && c.sending < 4*maxUnsentBytes
 }
 
+// mayAnswer also ends the turn of a connection whose reads are costly, however small
+// their replies, since it holds the state's lock. Sending those replies resumes it.
+func (c *Conn) mayAnswer(size int) bool {
+	const visitsPerTurn = 10_000
+	return c.visited < visitsPerTurn && c.hasOutputRoom(size)
+}
+
+func (c *Conn) overflow() {
+	c.r.warn("closing a connection whose unsent output has grown too large", "client", c.client.Address, "bytes", c.unsent()+c.sending)
+	c.r.metrics.dropped.Add(1)
+	c.drop()
+}
+
 // hasQueueRoom reports whether another request may be admitted.
 func (c *Conn) hasQueueRoom() bool {
 	q := &c.queue

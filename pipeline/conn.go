@@ -56,6 +56,7 @@ type Conn struct {
 	fenced  bool // admit nothing until the queue is empty
 	queue   queue
 	listed  bool // in the Core's ready list
+	visited int  // nodes that reads have looked at in this turn
 
 	out     *bytebufferpool.ByteBuffer
 	sending int  // bytes between Output and Sent
@@ -170,16 +171,25 @@ func (c *Conn) Sent(out *bytebufferpool.ByteBuffer) (resume bool) {
 	defer c.mu.Unlock()
 	c.sending -= cap(out.B)
 	release(&c.r.outPool, out)
-	if c.stalled {
-		c.active = true // its pings are unread, but it is reading
-	}
 	if c.starved {
 		c.starved = false
 		c.r.opts.Wake(Core)
 	}
-	c.progressedAt = time.Time{}
+	c.noteSending()
 	c.recharge()
 	return c.stalled
+}
+
+// Sending reports that the client has taken another part of a large buffer.
+func (c *Conn) Sending() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.noteSending()
+}
+
+func (c *Conn) noteSending() {
+	c.active = c.active || c.stalled // its pings are unread, but it is reading
+	c.progressedAt = time.Time{}
 }
 
 // Aborted reports whether the transport should close the socket without finishing a write.
@@ -213,7 +223,7 @@ func (c *Conn) hangUp() {
 func (c *Conn) drop() {
 	c.hangUp()
 	c.abort = true
-	c.keepInput(nil)
+	c.in, c.inStart = nil, 0 // not pooled: a request that is being answered may alias it
 	if c.out != nil {
 		c.codec.Seal(c.out.B)
 		release(&c.r.outPool, c.out)
@@ -241,8 +251,6 @@ func (c *Conn) send(reply *wire.Reply) {
 	out.B = c.codec.AppendReply(out.B, reply)
 	c.stats.sent++
 	if len(out.B)+c.sending > overflowBytes {
-		c.r.warn("closing a connection that does not read its replies", "client", c.client.Address, "limit", overflowBytes)
-		c.hangUp()
-		c.abort = true
+		c.overflow()
 	}
 }

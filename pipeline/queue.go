@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/paddock/paddock/wire"
@@ -27,6 +28,8 @@ type entry struct {
 	hangup  bool
 }
 
+const entryBytes = int(unsafe.Sizeof(entry{}))
+
 // queue holds a connection's unanswered requests, in order. Writes stay until
 // they are applied, so that they can go to a new leader.
 type queue struct {
@@ -47,7 +50,7 @@ func (q *queue) len() int { return len(q.entries) - q.head }
 
 // footprint counts expected replies only while a write may force them out.
 func (q *queue) footprint() int {
-	bytes := cap(q.bodies) + cap(q.entries)*int(unsafe.Sizeof(entry{}))
+	bytes := cap(q.bodies) + cap(q.entries)*entryBytes
 	if q.writes > 0 {
 		bytes += q.replies
 	}
@@ -79,6 +82,16 @@ func (q *queue) compact() {
 	q.bodies = q.bodies[:copy(q.bodies, q.bodies[q.bodyHead:])]
 	q.next, q.bodyNext = q.next-q.head, q.bodyNext-q.bodyHead
 	q.head, q.bodyHead = 0, 0
+}
+
+// trim gives back the room that an earlier burst took.
+func (q *queue) trim() {
+	if q.len() == 0 {
+		*q = queue{}
+	} else if q.footprint() > 4*q.cost+q.len()*entryBytes+floorBytes {
+		q.compact()
+		q.entries, q.bodies = slices.Clone(q.entries), slices.Clone(q.bodies)
+	}
 }
 
 func (q *queue) first() *entry { return &q.entries[q.head] }

@@ -113,6 +113,7 @@ func (c *Conn) listChildren(node tree.Ref, after []byte, limit, room int, reply 
 			return true
 		}
 		reply.Names = append(reply.Names, name)
+		c.visited++
 		room -= len(name) + nameOverhead
 	}
 	return false
@@ -122,6 +123,7 @@ func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.
 	room := maxMultiReadBytes
 	for i := range req.Ops {
 		op := &req.Ops[i]
+		c.visited++
 		op.Flags &^= wire.FlagWatch
 		result := reply.AddResult(op.Op)
 		if result.Err = c.read(s, op, result); result.Err != wire.OK {
@@ -141,6 +143,7 @@ func (c *Conn) listEphemerals(req *wire.Request, reply *wire.Reply) wire.Code {
 		prefix = ""
 	}
 	for _, path := range c.r.state.Ephemerals(c.session) {
+		c.visited++
 		if strings.HasPrefix(path, prefix) {
 			reply.Names = append(reply.Names, []byte(path))
 			if room -= len(path) + nameOverhead; room < 0 {

@@ -20,6 +20,7 @@ func (c *Conn) listTree(s *scratch, root []byte, req *wire.Request, reply *wire.
 				return
 			}
 			limit--
+			c.visited++
 			room -= len(path)
 			s.paths = append(s.paths, path...)
 			reply.Path = s.paths[len(s.paths)-len(path):]

@@ -12,7 +12,9 @@ func (c *Conn) addWatch(path []byte, kinds watch.Kinds) wire.Code {
 	defer r.watchMu.Unlock()
 	limit := r.opts.MaxWatches
 	count, bytes := c.watcher.Paths()
-	full := count >= limit || bytes > limit*watchPathBytes || r.watches.Len() >= limit*watchLimitMultiple
+	// A full server still takes a few watches from each connection, so that no client can deny them to all.
+	serverFull := r.watches.Len() >= 10*limit || r.watches.PathBytes() > 2*limit*watchPathBytes
+	full := count >= limit || bytes > limit*watchPathBytes || serverFull && bytes+len(path)+count*watchPathBytes > floorBytes
 	if full && !r.watches.Has(&c.watcher, path, watch.KindsOf(wire.WatchAny)) {
 		r.warn("refusing a watch", "client", c.client.Address, "watches", count, "maxWatchesPerConnection", limit)
 		return wire.ErrLimitReached

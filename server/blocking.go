@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +15,10 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
-const blockingReadBytes = 32 << 10
+const (
+	blockingReadBytes  = 32 << 10
+	blockingWriteBytes = 128 << 10
+)
 
 // socket is a TLS connection, or the descriptor of a parked one.
 type socket interface {
@@ -105,7 +109,7 @@ func (b *blockingConn) read(ctx context.Context, conn *pipeline.Conn, data []byt
 func (b *blockingConn) write(ctx context.Context, conn *pipeline.Conn, out *bytebufferpool.ByteBuffer, sent int) {
 	for last, shut := false, false; ; sent = 0 {
 		if out != nil {
-			_, err := b.socket.Write(out.B[sent:])
+			err := b.writeAll(conn, out.B[sent:])
 			if conn.Sent(out); err != nil {
 				return
 			}
@@ -129,4 +133,15 @@ func (b *blockingConn) write(ctx context.Context, conn *pipeline.Conn, out *byte
 		}
 		out, last = conn.Output()
 	}
+}
+
+// writeAll reports progress as it goes, so that a slow download is not taken for a dead client.
+func (b *blockingConn) writeAll(conn *pipeline.Conn, data []byte) error {
+	for piece := range slices.Chunk(data, blockingWriteBytes) {
+		if _, err := b.socket.Write(piece); err != nil {
+			return err
+		}
+		conn.Sending()
+	}
+	return nil
 }

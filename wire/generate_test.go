@@ -64,7 +64,7 @@ func (g generator) op(fits func(Op) bool) Op {
 func (g generator) request(id int64) Request {
 	r := g.requestFor(g.op(func(op Op) bool { return !op.has(traitNested) }), false)
 	if r.ID = id; g.protocol == ZooKeeper {
-		r.ID = int64(ZooKeeperXid(&r))
+		r.ID = int64(zkXid(r.Op, r.ID))
 	}
 	return r
 }

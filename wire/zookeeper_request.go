@@ -77,10 +77,7 @@ func zkCode(r *Request) int32 {
 	return r.Op.spec().zkCode
 }
 
-// ZooKeeperXid is the xid that carries r in ZooKeeper's protocol, and so the ID
-// of its reply.
-func ZooKeeperXid(r *Request) int32 { return zkXid(r.Op, r.ID) }
-
+// zkXid is the xid that carries a request, and so the ID of its reply.
 func zkXid(op Op, id int64) int32 {
 	switch op {
 	case OpPing:

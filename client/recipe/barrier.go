@@ -28,7 +28,19 @@ func (b *Barrier) Raise(ctx context.Context) error {
 // Lower lets all who wait go on.
 func (b *Barrier) Lower(ctx context.Context) error {
 	p := &b.place
-	err := p.retry(ctx, func() error { return p.client.Delete(ctx, p.path, client.AnyVersion) })
+	var raised int64
+	err := p.retry(ctx, func() error {
+		// A delete of unknown outcome must not be repeated on a barrier that was raised again.
+		if err := p.client.Sync(ctx); err != nil {
+			return err
+		}
+		stat, err := p.client.Exists(ctx, p.path, client.Repeatable())
+		if err != nil || stat == nil || raised != 0 && stat.Czxid != raised {
+			return err
+		}
+		raised = stat.Czxid
+		return p.client.Delete(ctx, p.path, client.AnyVersion)
+	})
 	return p.failed("lower barrier", ignore(err, client.ErrNoNode))
 }
 

@@ -31,7 +31,7 @@ func (s *State) Apply(t *txn.Txn, reply *wire.Reply) {
 	}
 	if t.Seq > 0 || t.RequestID > 0 {
 		if session := s.sessionOf(t); session != nil {
-			session.noteWrite(t, reply)
+			s.noteWrite(session, t, reply)
 		} else if !failed && t.Kind != txn.CloseSession {
 			diverged(t, "its session is unknown", nil)
 		}

@@ -129,8 +129,10 @@ func (b *Builder) PutSession(id int64, timeout int32, secret txn.Secret) *Sessio
 // PutResult adds to a session's kept results, which come by rising id.
 func (b *Builder) PutResult(session *Session, id int64, body []byte) {
 	q := &session.results
-	q.makeRoom(0, id)
+	b.s.resultBytes -= q.liveBytes()
+	q.makeRoom(0, id, MaxResultBytes)
 	q.push(id, append(q.bodies, body...))
+	b.s.resultBytes += q.liveBytes()
 }
 
 // RemoveSession removes a session, if it is there, and leaves its nodes.

@@ -9,6 +9,10 @@ const (
 	// MaxResultBytes bounds what a session keeps, beside its newest result.
 	MaxResultBytes = 8 << 20
 
+	// While all sessions together keep over crowdedBytes, each that writes is cut to crowdedShare.
+	crowdedBytes = 128 << 20
+	crowdedShare = 256 << 10
+
 	resultEntryBytes = 16
 	// A queue with less room than this is not worth shrinking.
 	smallQueueBytes = 4 << 10
@@ -60,11 +64,11 @@ func (q *resultQueue) all(yield func(int64, []byte) bool) {
 
 // makeRoom drops what is acknowledged or over the bound. It also drops results
 // from next on, which only a client that reuses ids has, so that ids keep rising.
-func (q *resultQueue) makeRoom(acked, next int64) {
+func (q *resultQueue) makeRoom(acked, next int64, bound int) {
 	for n := len(q.entries); n > q.head && q.entries[n-1].id >= next; n-- {
 		q.entries, q.bodies = q.entries[:n-1], q.bodies[:q.start(n-1)]
 	}
-	for q.head < len(q.entries) && (q.entries[q.head].id <= acked || q.liveBytes() > MaxResultBytes) {
+	for q.head < len(q.entries) && (q.entries[q.head].id <= acked || q.liveBytes() > bound) {
 		q.head++
 	}
 	live, dropped := q.liveBytes(), q.start(q.head)
@@ -74,7 +78,7 @@ func (q *resultQueue) makeRoom(acked, next int64) {
 	}
 	// The wait is longer than a burst takes to refill the queue, so that steady
 	// bursts do not allocate.
-	shrink := q.sparse > room/(16*resultEntryBytes)
+	shrink := q.sparse > room/(16*resultEntryBytes) || room > 8*bound
 	if !shrink && dropped+q.head*resultEntryBytes <= live {
 		return
 	}

@@ -41,15 +41,20 @@ func (s *Session) Result(id int64) []byte { return s.results.find(id) }
 // Results yields the kept results by rising request id.
 func (s *Session) Results() iter.Seq2[int64, []byte] { return s.results.all }
 
-func (s *Session) noteWrite(t *txn.Txn, reply *wire.Reply) {
+func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 	if t.Seq > 0 {
-		s.Seq = t.Seq
+		session.Seq = t.Seq
 	}
 	if t.RequestID > 0 {
-		s.LastWriteID = t.RequestID
-		q := &s.results
-		q.makeRoom(t.Acked, t.RequestID)
+		session.LastWriteID = t.RequestID
+		q, bound := &session.results, MaxResultBytes
+		if s.resultBytes > crowdedBytes {
+			bound = crowdedShare
+		}
+		s.resultBytes -= q.liveBytes()
+		q.makeRoom(t.Acked, t.RequestID, bound)
 		q.push(t.RequestID, wire.AppendReplyBody(q.bodies, reply))
+		s.resultBytes += q.liveBytes()
 	}
 }
 
@@ -62,6 +67,7 @@ func (s *State) addSession(id int64, timeout int32, secret txn.Secret) *Session 
 
 func (s *State) removeSession(session *Session) {
 	delete(s.sessions, session.ID)
+	s.resultBytes -= session.results.liveBytes()
 	s.digest -= session.digest()
 	s.lastSession = nil
 }

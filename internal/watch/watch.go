@@ -75,6 +75,7 @@ type interest[T comparable] struct {
 type Table[T comparable] struct {
 	spots   map[string]*spot[T]
 	count   int
+	bytes   int
 	firings uint64
 	// recursiveLengths counts recursive watches by the length of their path, so
 	// that only ancestors which might be watched are hashed.
@@ -83,6 +84,9 @@ type Table[T comparable] struct {
 
 // Len returns the number of pairs of a watcher and a path.
 func (t *Table[T]) Len() int { return t.count }
+
+// PathBytes returns the total length of those paths.
+func (t *Table[T]) PathBytes() int { return t.bytes }
 
 // Add gives w the kinds of watch on path.
 func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
@@ -103,6 +107,7 @@ func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
 		w.spots[s], s.list = i, append(s.list, interest[T]{watcher: w})
 		w.pathBytes += len(path)
 		t.count++
+		t.bytes += len(path)
 	}
 	if kinds&^s.list[i].kinds&Recursive != 0 {
 		t.recursiveLengths[len(path)]++
@@ -146,6 +151,7 @@ func (t *Table[T]) clear(s *spot[T], i int, kinds Kinds) {
 	delete(in.watcher.spots, s)
 	in.watcher.pathBytes -= len(s.path)
 	t.count--
+	t.bytes -= len(s.path)
 	last := len(s.list) - 1
 	if i != last {
 		*in = s.list[last]
