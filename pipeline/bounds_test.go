@@ -59,3 +59,57 @@ func TestLongWatchedPathsAreBoundedPerServer(t *testing.T) {
 	}
 	g.native().expect(wire.OK, watch("/short"))
 }
+
+func TestSmallRequestsThatMakeLargeTransactionsStayInTheWindow(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	entries := []wire.ACL{{Perms: wire.PermAll, Scheme: "world", ID: "anyone"}, {Scheme: "digest", ID: strings.Repeat("u", 60_000) + ":x"}}
+	c.expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte("/a"), ACL: wire.EncodeACL(entries)})
+	g.stalledDisk = true
+	c.send(slices.Repeat([]wire.Request{set("/a", nil)}, 300)...)
+	if g.settle(); g.node.Log().UnappliedBytes() > g.opts.UncommittedBytes+100_000 {
+		t.Errorf("%d bytes are proposed", g.node.Log().UnappliedBytes())
+	}
+	g.stalledDisk = false
+	if replies := c.replies(); len(replies) != 300 {
+		t.Errorf("%d replies", len(replies))
+	}
+}
+
+func TestUnfinishedCloseIsResumedAfterARestart(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.BatchBytes = 1024 })
+	c := g.native()
+	c.send(slices.Repeat([]wire.Request{create("/e", wire.EphemeralSequential)}, 3000)...)
+	c.replies()
+	c.send(wire.Request{Op: wire.OpCloseSession})
+	for _, w := range []Worker{Core, LogWriter, Core} {
+		if _, err := g.Step(w); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if left := g.Status().Ephemerals; left == 0 || left == 3000 {
+		t.Fatalf("%d ephemerals are left after the first step", left)
+	}
+	if g.restart(); g.Status().Ephemerals != 0 || g.Status().Sessions != 0 {
+		t.Error("the close was not finished")
+	}
+}
+
+func TestLargeTransactionReachesManyStreamsInTurn(t *testing.T) {
+	g := newRig(t, nil)
+	c, writer := g.native(), g.native()
+	for id := range uint32(300) {
+		c.expect(wire.OK, wire.Request{Op: wire.OpOpenStream, Path: []byte("/"), Zxid: -1, Stream: id})
+	}
+	ops := slices.Repeat([]wire.Request{{Op: wire.OpCheck, Path: []byte("/"), Version: wire.AnyVersion}}, 4000)
+	writer.expect(wire.OK, wire.Request{Op: wire.OpMulti, Ops: append(ops, set("/", nil))})
+	changes := map[uint32]int{}
+	for _, event := range c.replies() {
+		changes[event.Stream] += len(event.Entries)
+	}
+	for id := range uint32(300) {
+		if changes[id] != 1 {
+			t.Fatalf("stream %d got %d changes", id, changes[id])
+		}
+	}
+}

@@ -213,10 +213,10 @@ func (r *Replica) takeReport(from uint64, report []byte) {
 	}
 }
 
-// takeRemote yields about a batch of each follower's messages, and reports whether more wait.
-func (r *Replica) takeRemote(use func(from uint64, message []byte)) (more bool) {
+// takeRemote yields about a batch of each follower's messages.
+func (r *Replica) takeRemote(use func(from uint64, message []byte)) {
 	if len(r.remote) == 0 {
-		return false
+		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.remote)) {
 		q := r.remote[id]
@@ -231,5 +231,4 @@ func (r *Replica) takeRemote(use func(from uint64, message []byte)) (more bool) 
 			delete(r.remote, id)
 		}
 	}
-	return len(r.remote) > 0
 }

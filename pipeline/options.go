@@ -20,11 +20,10 @@ const (
 	maxTreeDeleteNodes = 100_000
 	maxTxnBytes        = 32 << 20
 	maxStreamsPerConn  = 1024
+	maxErrorPathBytes  = 1024
 	maxPageBytes       = 1 << 20
-	// A connection's watched paths may average this length at its limit of
-	// watches, and all connections together may have this many times that limit.
-	watchPathBytes     = 64
-	watchLimitMultiple = 10
+	// A connection's watched paths may average this length at its limit of watches.
+	watchPathBytes = 64
 
 	// A connection is not read while it is past one of these.
 	maxQueuedRequests = 2 * wire.WindowRequests

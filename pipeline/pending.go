@@ -102,6 +102,8 @@ func (p *pending) forgetApplied(applied int64) {
 	}
 }
 
+func (p *pending) len() int { return len(p.young.entries) + len(p.old.entries) }
+
 // pathsWithin returns the changed paths at or below root, some perhaps twice or deleted.
 func (p *pending) pathsWithin(root []byte) (paths [][]byte) {
 	for _, l := range [...]*layer{&p.young, &p.old} {

@@ -1,10 +1,7 @@
 package pipeline
 
 import (
-	"time"
-
 	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/binread"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
@@ -21,6 +18,7 @@ type prep struct {
 	sessions sessionTable
 	sweep    sweep
 	reconfig *reconfigJob
+	backlog  []forwarded
 	proposal
 
 	// The transaction being made, and who asked for it.
@@ -42,66 +40,25 @@ func newPrep(r *Replica) *prep {
 // step prepares and proposes what has gathered, and reports whether more could follow at once.
 func (p *prep) step() (more bool) {
 	r := p.r
-	if !p.hasRoom() {
+	if !p.refill() {
 		return false
 	}
 	p.pending.forgetApplied(r.state.Zxid)
 	p.stepReconfig()
-	p.closeExpired()
+	p.stepCloses()
 	p.stepSweep()
-	if len(r.ready) > 0 || len(r.remote) > 0 {
+	if len(p.backlog) == 0 && len(r.ready)+len(r.remote) > 0 {
+		p.enqueue(r.opts.Zab.ID, r.collect(r.opts.BatchBytes))
+		r.takeRemote(p.enqueue)
+	}
+	if len(p.backlog) > 0 {
 		started, first := r.opts.Clock(), p.nextZxid()
-		p.prepMessage(r.opts.Zab.ID, r.collect(r.opts.BatchBytes))
-		more = r.takeRemote(p.prepMessage)
+		p.prepBacklog()
 		r.metrics.stages[prepStage].record(int(p.nextZxid()-first), r.opts.Clock().Sub(started))
 	}
 	p.propose()
 	r.requestSync()
-	return (more || len(r.ready) > 0) && p.hasRoom()
-}
-
-func (p *prep) prepMessage(from uint64, message []byte) {
-	in := binread.New(message)
-	for in.Len() > 0 {
-		switch in.Byte() {
-		case helloRecord:
-			token, session, secret := in.Fixed64(), int64(in.Fixed64()), in.Take(len(txn.Secret{}))
-			timeout, lastZxid := time.Duration(in.Varint())*time.Millisecond, in.Varint()
-			if !in.Failed() {
-				p.prepHello(token, session, txn.Secret(secret), timeout, lastZxid)
-			}
-		case writesRecord:
-			p.prepWrites(&in)
-		default:
-			in.Fail()
-		}
-	}
-	if in.Failed() {
-		p.r.dropPeer(from, "it forwarded a malformed request")
-	}
-}
-
-func (p *prep) prepWrites(in *binread.Reader) {
-	id, generation, acked := int64(in.Fixed64()), uint32(in.Uvarint()), in.Varint()
-	p.who = in.Bytes()
-	s := p.renew(id)
-	for seq := in.Uvarint(); seq != 0; seq = in.Uvarint() {
-		requestID, body := in.Varint(), in.Bytes()
-		// What is skipped here was either prepared before, or belongs to a
-		// connection that a transaction on its way will close.
-		if s == nil || s.closing || s.generation != generation || seq != s.seq+1 || in.Failed() {
-			continue
-		}
-		s.seq = seq
-		wire.DecodeRequestBody(body, &p.req)
-		t := p.begin(txn.Write)
-		t.Op, t.Session, t.Generation, t.Seq = p.req.Op, id, generation, seq
-		if requestID > 0 {
-			t.RequestID, t.Acked = requestID, acked
-		}
-		p.session = s
-		p.prepRequest(&p.req)
-	}
+	return (p.budget <= 0 || len(r.ready)+len(r.remote) > 0) && p.refill()
 }
 
 func (p *prep) begin(kind txn.Kind) *txn.Txn {
@@ -171,9 +128,8 @@ func (p *prep) prepOp(req *wire.Request) wire.Code {
 func (p *prep) fail(err wire.Code, path []byte, index, count int) {
 	f := &p.txn.Failure
 	f.Err, f.Index, f.Count = err, int32(index), int32(count)
-	if f.Path == nil {
-		f.Path = path
-	}
+	f.Path = path[:min(len(path), maxErrorPathBytes)]
+	p.budget -= p.txnBytes // work that was thrown away counts too
 	p.txn.Changes = p.txn.Changes[:0]
 }
 

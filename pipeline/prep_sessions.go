@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"crypto/subtle"
-	"slices"
 	"time"
 
 	"github.com/paddock/paddock/internal/txn"
@@ -13,7 +12,8 @@ import (
 type sessionTable struct {
 	byID     map[int64]*liveSession
 	earliest time.Time // no deadline is before this
-	expired  []int64   // to be closed
+	overdue  []int64   // to be closed, unless they are renewed first
+	closes   []*closeJob
 }
 
 type liveSession struct {
@@ -49,7 +49,7 @@ func (p *prep) adoptSessions() {
 			timeout: time.Duration(s.Timeout) * time.Millisecond, closing: s.Closing,
 		}
 		if p.renew(s.ID); s.Closing {
-			p.sessions.expired = append(p.sessions.expired, s.ID)
+			p.sessions.closes = append(p.sessions.closes, p.newCloseJob(p.sessions.byID[s.ID], txn.Txn{Session: s.ID}))
 		}
 	}
 }
@@ -93,59 +93,4 @@ func (p *prep) prepHello(token uint64, id int64, secret txn.Secret, timeout time
 		t.Session, t.Generation, t.Timeout = s.id, s.generation, int32(timeout.Milliseconds())
 	}
 	p.emit()
-}
-
-// closeExpired closes the sessions whose time is up.
-func (p *prep) closeExpired() {
-	table, now := &p.sessions, p.r.now
-	if len(table.expired) == 0 && now.After(table.earliest) {
-		table.earliest = now.Add(time.Hour)
-		for id, s := range table.byID {
-			if now.After(s.deadline) {
-				table.expired = append(table.expired, id)
-			} else if s.deadline.Before(table.earliest) {
-				table.earliest = s.deadline
-			}
-		}
-		slices.Sort(table.expired)
-	}
-	// Every one is proposed before this step ends, so that no sync can be confirmed ahead of a close already decided.
-	for _, id := range table.expired {
-		s := table.byID[id]
-		p.r.opts.Logger.Debug("expiring a session", "session", hex(id), "timeout", s.timeout)
-		p.r.metrics.expired.Add(1)
-		p.begin(txn.CloseSession).Session = id
-		p.closeSession(s)
-	}
-	table.expired = nil
-}
-
-// closeSession finishes the begun transaction by deleting the session's
-// ephemerals. If they do not fit in one, earlier transactions take the surplus.
-func (p *prep) closeSession(s *liveSession) {
-	const stepBytes = 4 << 20
-	paths := p.r.state.Ephemerals(s.id)
-	for _, e := range s.ephemerals {
-		paths = append(paths, e.path)
-	}
-	last := p.txn
-	last.Kind, last.Op = txn.CloseSession, wire.OpCloseSession
-	for _, text := range paths {
-		path := []byte(text)
-		n := p.pending.get(path)
-		if !n.exists || n.lifetime != txn.Ephemeral || n.owner != s.id {
-			continue
-		}
-		if p.txnBytes > min(stepBytes, 16*p.r.opts.BatchBytes) {
-			p.txn = txn.Txn{Kind: txn.ClosingSession, Session: s.id, Changes: p.txn.Changes}
-			p.emit()
-			p.begin(txn.CloseSession)
-		}
-		p.remove(path, &n)
-	}
-	last.Changes = p.txn.Changes
-	p.txn = last
-	p.emit()
-	s.closing = true
-	delete(p.sessions.byID, s.id)
 }

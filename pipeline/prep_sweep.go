@@ -3,13 +3,14 @@ package pipeline
 import (
 	"time"
 
+	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/internal/txn"
 )
 
 // sweep deletes the containers and TTL nodes that have had their time.
 type sweep struct {
 	nextAt     time.Time
-	candidates []string
+	candidates []tree.Ref
 	credit     float64 // deletions that the rate allows now
 	creditedAt time.Time
 }
@@ -33,7 +34,7 @@ func (p *prep) stepSweep() {
 		if s.credit < 1 {
 			return
 		}
-		path := []byte(s.candidates[0])
+		path := r.state.ExpirablePath(s.candidates[0])
 		s.candidates = s.candidates[1:]
 		if n := p.pending.get(path); p.hadItsTime(&n) {
 			s.credit--

@@ -43,6 +43,7 @@ func (p *prep) deleteTree(req *wire.Request) wire.Code {
 func (p *prep) subtree(root []byte, limit int) (paths [][]byte) {
 	t := p.r.state.Tree
 	changed := p.pending.pathsWithin(root)
+	p.budget -= p.pending.len()
 	if ref := t.Find(root); ref != 0 {
 		if t.Descendants(ref) >= limit+len(changed) {
 			return nil
@@ -53,6 +54,7 @@ func (p *prep) subtree(root []byte, limit int) (paths [][]byte) {
 				return nil
 			}
 			paths = append(paths, bytes.Clone(path))
+			p.budget -= len(path)
 		}
 	}
 	paths = append(paths, changed...)

@@ -6,12 +6,16 @@ package pipeline
 type proposal struct {
 	encoded []byte
 	count   int
+	budget  int // bytes that this step may still make, or work worth as much
 }
 
-// hasRoom holds prep back while the disk or the quorum is behind. Requests then
-// wait in their connections, whose limits stall the clients that sent them.
-func (p *prep) hasRoom() bool {
-	return p.r.node.CanPropose() && p.r.node.Log().UnappliedBytes() < p.r.opts.UncommittedBytes
+// refill sets the budget of a step, and holds prep back while the disk or the
+// quorum is behind. Requests then wait in their connections, whose limits stall
+// the clients that sent them.
+func (p *prep) refill() (hasRoom bool) {
+	r := p.r
+	p.budget = min(4*r.opts.BatchBytes, r.opts.UncommittedBytes-r.node.Log().UnappliedBytes())
+	return p.budget > 0 && r.node.CanPropose()
 }
 
 func (p *prep) nextZxid() int64 { return p.r.node.Log().Last() + int64(p.count) + 1 }
@@ -19,7 +23,9 @@ func (p *prep) nextZxid() int64 { return p.r.node.Log().Last() + int64(p.count) 
 // emit adds the finished transaction to the batch.
 func (p *prep) emit() {
 	p.pending.proposed(p.nextZxid())
+	before := len(p.encoded)
 	p.encoded = p.txn.Append(p.encoded)
+	p.budget -= len(p.encoded) - before
 	if p.count++; len(p.encoded) >= p.r.opts.BatchBytes {
 		p.propose()
 	}

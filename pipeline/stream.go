@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/paddock/paddock/internal/txn"
@@ -23,7 +25,7 @@ type stream struct {
 	live, closed bool
 	cursor       int64 // every change up to here has been sent
 
-	matched []*txn.Change // the Core's own: of the transaction being applied
+	reachedBy int64 // the Core's own: the last transaction that concerned it
 }
 
 func (c *Conn) openStream(req *wire.Request) wire.Code {
@@ -69,39 +71,57 @@ func (c *Conn) closeStream(id uint32) {
 // feedStreams sends an applied transaction to the live streams that it concerns.
 // previous is the zxid before it.
 func (r *Replica) feedStreams(t *txn.Txn, previous int64) {
+	// Past this many pairs of a stream and a change, streams take their turns at catching up instead.
+	const maxPairs = 1 << 20
 	reached := r.reached[:0]
 	for i := range t.Changes {
 		if change := &t.Changes[i]; change.Event() != 0 {
 			r.streams.Fire(change.Path, change.Event(), func(s *stream) {
-				if len(s.matched) == 0 {
-					reached = append(reached, s)
+				if s.reachedBy != t.Zxid {
+					s.reachedBy, reached = t.Zxid, append(reached, s)
 				}
-				s.matched = append(s.matched, change)
 			})
 		}
+		if len(t.Changes) > 1 && len(reached)*len(t.Changes) > maxPairs {
+			reached = r.allStreams()
+			break
+		}
 	}
+	crowded := len(t.Changes) > 1 && len(reached)*len(t.Changes) > maxPairs
 	for _, s := range reached {
 		s.conn.mu.Lock()
 		switch {
 		case !s.live || t.Zxid <= s.cursor:
-		case s.conn.hasOutputRoom(0):
+		case !crowded && s.conn.hasOutputRoom(0):
 			r.sendChanges(s, t)
 		default:
 			s.live, s.cursor = false, previous
 			r.behind = append(r.behind, s)
 		}
 		s.conn.mu.Unlock()
-		s.matched = s.matched[:0]
 	}
 	clear(reached)
 	r.reached = reached
 }
 
-// sendChanges sends those of s.matched that the client may read.
+// allStreams holds the state's lock, without which no connection opens or closes one.
+func (r *Replica) allStreams() (all []*stream) {
+	for _, c := range r.allConns() {
+		all = append(all, c.sortedStreams()...)
+	}
+	return all
+}
+
+func (c *Conn) sortedStreams() []*stream {
+	return slices.SortedFunc(maps.Values(c.streams), func(a, b *stream) int { return cmp.Compare(a.id, b.id) })
+}
+
+// sendChanges sends the changes of t that s covers and that its client may read.
 func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
 	event := r.streamEvent(s, t.Zxid)
-	for _, change := range s.matched {
-		if !r.opts.ACL.Allows(change.ACL, s.conn.who, wire.PermRead) {
+	for i := range t.Changes {
+		change := &t.Changes[i]
+		if change.Event() == 0 || !s.covers(change.Path) || !r.opts.ACL.Allows(change.ACL, s.conn.who, wire.PermRead) {
 			continue
 		}
 		entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data, Stat: wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}}
@@ -133,16 +153,9 @@ func (r *Replica) markProgress(s *stream, zxid int64) {
 }
 
 func (r *Replica) markLiveStreams(c *Conn) {
-	ids := make([]uint32, 0, len(c.streams))
-	for id, s := range c.streams {
-		if s.live && s.cursor < r.state.Zxid {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	for _, id := range ids {
-		if c.hasOutputRoom(0) {
-			r.markProgress(c.streams[id], r.state.Zxid)
+	for _, s := range c.sortedStreams() {
+		if s.live && s.cursor < r.state.Zxid && c.hasOutputRoom(0) {
+			r.markProgress(s, r.state.Zxid)
 		}
 	}
 }

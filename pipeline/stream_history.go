@@ -75,16 +75,10 @@ func (r *Replica) replay(s *stream, batches []txn.Batch, upTo int64) {
 		}
 		budget -= len(b)
 		for txns := b.Txns(); txns.Next(t); {
-			if t.Zxid <= s.cursor {
-				continue
+			if t.Zxid > s.cursor {
+				r.sendChanges(s, t)
+				s.cursor = t.Zxid
 			}
-			for i := range t.Changes {
-				if change := &t.Changes[i]; change.Event() != 0 && s.covers(change.Path) {
-					s.matched = append(s.matched, change)
-				}
-			}
-			r.sendChanges(s, t)
-			s.matched, s.cursor = s.matched[:0], t.Zxid
 		}
 	}
 	r.markProgress(s, s.cursor)

@@ -100,8 +100,16 @@ func (s *State) EphemeralCount() int { return s.ephemeralCount }
 // EphemeralOwners returns the sorted ids of the sessions that have ephemeral nodes.
 func (s *State) EphemeralOwners() []int64 { return slices.Sorted(maps.Keys(s.ephemerals)) }
 
-// Expirable returns the sorted paths of the container and TTL nodes.
-func (s *State) Expirable() []string { return s.sortedPaths(s.expirable) }
+// Expirable returns the container and TTL nodes, in the order of their references.
+func (s *State) Expirable() []tree.Ref { return slices.Sorted(maps.Keys(s.expirable)) }
+
+// ExpirablePath returns the path of a container or TTL node, or nil if r is no longer one.
+func (s *State) ExpirablePath(r tree.Ref) []byte {
+	if _, ok := s.expirable[r]; !ok {
+		return nil
+	}
+	return s.Tree.AppendPath(nil, r)
+}
 
 func (s *State) sortedPaths(refs refSet) []string {
 	paths := slices.Grow([]string(nil), len(refs))

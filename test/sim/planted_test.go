@@ -46,10 +46,10 @@ var plantedFaults = []struct {
 		{"internal/zab/sync.go", "!n.quorum(confirmed)", "confirmed == nil"},
 	}},
 	{"forwarded write without the sequence check", `is out of order`, []edit{
-		{"pipeline/prep.go", " || seq != s.seq+1", ""},
+		{"pipeline/prep_intake.go", " || seq != s.seq+1", ""},
 	}},
 	{"write from an earlier connection", `is out of order`, []edit{
-		{"pipeline/prep.go", " || s.generation != generation", ""},
+		{"pipeline/prep_intake.go", " || s.generation != generation", ""},
 	}},
 	{"resent write taken for new", `is out of order|ends with|awaits write|gets\n`, []edit{
 		{"pipeline/attach.go", "if !c.exactlyOnce {", "if true {"},

@@ -107,8 +107,13 @@ func (m *model) Check(s *state.State) error {
 			return fmt.Errorf("%s is %+v %q %q, want %+v %q %q", p, got, s.Data(r), s.Tree.ACL(r), want, data, n.acl)
 		}
 	}
-	if want := m.paths(func(_ string, n *node) bool { return n.lifetime >= txn.Container }); !slices.Equal(s.Expirable(), want) {
-		return fmt.Errorf("expirable nodes are %q, want %q", s.Expirable(), want)
+	var expirable []string
+	for _, r := range s.Expirable() {
+		expirable = append(expirable, string(s.ExpirablePath(r)))
+	}
+	slices.Sort(expirable)
+	if want := m.paths(func(_ string, n *node) bool { return n.lifetime >= txn.Container }); !slices.Equal(expirable, want) {
+		return fmt.Errorf("expirable nodes are %q, want %q", expirable, want)
 	}
 	ephemerals := 0
 	for id, want := range m.sessions {

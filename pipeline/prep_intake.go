@@ -1,0 +1,86 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/internal/acl"
+	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+// forwarded is a message that prep is part of the way through. A small request
+// can make a large transaction, so prep may stop after any of them.
+type forwarded struct {
+	from uint64
+	in   binread.Reader
+
+	// The head of the writes record that in is inside, if inWrites.
+	inWrites   bool
+	session    int64
+	generation uint32
+	acked      int64
+	who        acl.Identities
+}
+
+func (p *prep) enqueue(from uint64, message []byte) {
+	p.backlog = append(p.backlog, forwarded{from: from, in: binread.New(message)})
+}
+
+func (p *prep) prepBacklog() {
+	done := 0
+	for done < len(p.backlog) && p.budget > 0 {
+		switch m := &p.backlog[done]; {
+		case m.in.Len() == 0:
+			if done++; m.in.Failed() {
+				p.r.dropPeer(m.from, "it forwarded a malformed request")
+			}
+		case m.inWrites:
+			p.prepWrites(m)
+		default:
+			p.startRecord(m)
+		}
+	}
+	p.backlog = slices.Delete(p.backlog, 0, done)
+}
+
+func (p *prep) startRecord(m *forwarded) {
+	switch in := &m.in; in.Byte() {
+	case helloRecord:
+		token, session, secret := in.Fixed64(), int64(in.Fixed64()), in.Take(len(txn.Secret{}))
+		timeout, lastZxid := time.Duration(in.Varint())*time.Millisecond, in.Varint()
+		if !in.Failed() {
+			p.prepHello(token, session, txn.Secret(secret), timeout, lastZxid)
+		}
+	case writesRecord:
+		m.inWrites, m.session, m.generation, m.acked, m.who = true, int64(in.Fixed64()), uint32(in.Uvarint()), in.Varint(), in.Bytes()
+	default:
+		in.Fail()
+	}
+}
+
+func (p *prep) prepWrites(m *forwarded) {
+	s := p.renew(m.session)
+	p.session, p.who = s, m.who
+	for in := &m.in; p.budget > 0; {
+		seq := in.Uvarint()
+		if m.inWrites = seq != 0; !m.inWrites {
+			return
+		}
+		requestID, body := in.Varint(), in.Bytes()
+		// What is skipped here was either prepared before, or belongs to a
+		// connection that a transaction on its way will close.
+		if s == nil || s.closing || s.generation != m.generation || seq != s.seq+1 || in.Failed() {
+			continue
+		}
+		s.seq = seq
+		wire.DecodeRequestBody(body, &p.req)
+		t := p.begin(txn.Write)
+		t.Op, t.Session, t.Generation, t.Seq = p.req.Op, m.session, m.generation, seq
+		if requestID > 0 {
+			t.RequestID, t.Acked = requestID, m.acked
+		}
+		p.prepRequest(&p.req)
+	}
+}
