@@ -13,6 +13,7 @@ type client struct {
 	w      *world
 	id     int
 	native bool
+	reader bool // it writes only after the healing
 	conn   *conn
 	ticks  int // tells the live timer from those it replaced
 
@@ -56,7 +57,7 @@ func (o *op) String() string {
 func (c *client) String() string { return fmt.Sprint("client ", c.id) }
 
 func (w *world) addClient(id int) {
-	c := &client{w: w, id: id, native: !w.oneIn(3), askedToClose: map[int64]bool{}}
+	c := &client{w: w, id: id, native: !w.oneIn(3), reader: id > 0 && w.restartEvery == 0 && w.oneIn(3), askedToClose: map[int64]bool{}}
 	w.clients = append(w.clients, c)
 	c.tickIn(w.upTo(w.thinkTime / 4))
 }

@@ -17,7 +17,7 @@ var planted = flag.Bool("planted", false, "build the simulator with each planted
 type edit struct{ file, old, new string }
 
 // lostHistory matches the ways in which a forgotten or false commit shows.
-const lostHistory = `without the committed|not in line with the committed|recovers only`
+const lostHistory = `without the committed|not in line with the committed|recovers only|though a quorum imported`
 
 var plantedFaults = []struct {
 	name, symptom string

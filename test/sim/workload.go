@@ -12,6 +12,11 @@ import (
 // work pipelines a few requests.
 func (c *client) work() {
 	w := c.w
+	// A deposed leader is found out by its first write, so only a reader can be misled.
+	if c.reader && !w.healed {
+		c.send(c.number(wire.Request{Op: wire.OpSync, Path: []byte("/")}), c.number(c.read()))
+		return
+	}
 	var ops []*op
 	if c.native && !c.stream.wanted && w.oneIn(4) {
 		c.stream = stream{wanted: true, path: pick(w.rng, "/", "/a", "/b"), recursive: !w.oneIn(4), cursor: -1}
@@ -51,6 +56,11 @@ func (c *client) request() wire.Request {
 	case n < 13:
 		return wire.Request{Op: wire.OpSync, Path: []byte("/")}
 	}
+	return c.read()
+}
+
+func (c *client) read() wire.Request {
+	w := c.w
 	req := wire.Request{Op: pick(w.rng, wire.OpExists, wire.OpGetData, wire.OpGetChildren), Path: c.path(), Flags: wire.FlagStat}
 	if w.oneIn(8) {
 		req.Path = []byte("/")
