@@ -20,6 +20,14 @@ func (s *Store) StepSnapshot(lend func(use func(*state.State))) (info snapshot.I
 	if s.replaced.Load() {
 		return info, false, nil
 	}
+	// Writing a sound snapshot again would change the file under a follower that is being sent it.
+	if s.writer == nil {
+		var zxid int64
+		lend(func(st *state.State) { zxid = st.Zxid })
+		if info, err := snapshot.Verify(s.FS, s.path(snapshot.FileName(zxid))); err == nil {
+			return info, true, s.purge()
+		}
+	}
 	var walked bool
 	lend(func(st *state.State) {
 		if s.writer == nil {

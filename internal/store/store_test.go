@@ -138,6 +138,27 @@ func TestBadSnapshotFromALeaderChangesNothing(t *testing.T) {
 	}
 }
 
+func TestSnapshotIsWrittenAgainOnlyIfDamaged(t *testing.T) {
+	fs := used(t, 3)
+	s, r := mustOpen(t, options(fs, 3))
+	take := func() (name string, wrote bool) {
+		for before := fs.Ops(); ; {
+			info, done, err := s.StepSnapshot(func(use func(*state.State)) { use(r.State) })
+			if check(t, err); done {
+				return s.path(info.Name), fs.Ops() > before
+			}
+		}
+	}
+	first, _ := take()
+	if name, wrote := take(); name != first || wrote {
+		t.Errorf("%s is written over %s", name, first)
+	}
+	check(t, fs.FlipByte(first, 30))
+	if _, wrote := take(); !wrote {
+		t.Error("a damaged snapshot is not replaced")
+	}
+}
+
 func TestCrashAtEveryStepOfASeed(t *testing.T) {
 	st := foreignState(t)
 	crashEverywhere(t, used(t, 3), func(fs *vfs.Mem, arm func()) error {
