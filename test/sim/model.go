@@ -150,7 +150,7 @@ func (m *model) closeSession(t *txn.Txn) {
 	if c := s.conn; !s.closing && !c.client.askedToClose[t.Session] {
 		m.w.counts[expiries]++
 		s.expiredAt = m.w.sinceStart(t.Time) + time.Millisecond
-		if m.extendLease(t.Session, 0); c.steadySince != 0 && c.steadySince < s.expiredAt && c.client.conn == c {
+		if m.extendLease(t.Session, 0); c.steadySince != 0 && c.steadySince < s.expiredAt && c.client.conn == c && c.process.alive() {
 			m.failf("session %#x expired, though connected to a healed server since %v", t.Session, c.steadySince)
 		}
 	}
