@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -13,6 +14,7 @@ type scratch struct {
 	req   wire.Request
 	reply wire.Reply
 	paths []byte
+	ahead tree.Lookahead
 }
 
 func (r *Replica) scratch() *scratch {
@@ -46,7 +48,7 @@ func (c *Conn) admit(s *scratch, data []byte) (used int) {
 	}
 	c.answerQueued(s, false)
 	draining, admitted := c.r.draining.Load(), c.stats.received
-	for c.phase == open && used < len(data) {
+	for peeked := 0; c.phase == open && used < len(data); peeked-- {
 		if draining || c.stalled || !c.hasQueueRoom() || !c.mayAnswer(0) {
 			c.stalled = true
 			break
@@ -60,8 +62,13 @@ func (c *Conn) admit(s *scratch, data []byte) (used int) {
 		}
 		c.stats.received++
 		c.reservedIn = 0
-		c.dispatch(s)
+		if c.dispatch(s); peeked <= 0 && used < len(data) {
+			s.ahead.Reset()
+			peeked = c.codec.PeekReads(data[used:], tree.LookaheadPaths, s.ahead.Expect)
+			s.ahead.Resolve(c.r.state.Tree)
+		}
 	}
+	s.ahead.Reset()
 	if c.stats.received != admitted {
 		c.active, c.progressedAt = true, time.Time{}
 	}
@@ -92,7 +99,7 @@ func (c *Conn) dispatch(s *scratch) {
 		e.seq = c.seq
 		c.largestWrite = max(c.largestWrite, largestData(req))
 	} else {
-		e.reply = int32(min(c.expectedReply(req), wire.MaxReplyBytes))
+		e.reply = int32(min(c.expectedReply(s, req), wire.MaxReplyBytes))
 	}
 	switch req.Op {
 	case wire.OpAuth, wire.OpSASL, wire.OpReconfig, wire.OpCloseSession:

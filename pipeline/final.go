@@ -15,7 +15,6 @@ type finisher struct {
 	inFlight   []logged
 	hasStreams bool
 
-	txn    txn.Txn
 	result wire.Reply
 	event  wire.Reply
 	work   scratch
@@ -26,8 +25,7 @@ func (r *Replica) final(b txn.Batch) {
 	started := r.opts.Clock()
 	r.mu.Lock()
 	var c *Conn
-	t, txns := &r.txn, b.Txns()
-	for txns.Next(t) {
+	err := r.state.EachTxn(b, func(t *txn.Txn) {
 		if c == nil || c.session != t.Session {
 			c = r.bySession[t.Session]
 		}
@@ -40,14 +38,14 @@ func (r *Replica) final(b txn.Batch) {
 			r.finishSessionChange(t)
 			c = nil
 		}
-	}
+	})
 	r.hasStreams = r.streams.Len() > 0
 	r.mu.Unlock()
-	if err := txns.Err(); err != nil {
-		r.failure = fmt.Errorf("apply the batch at %#x: %w", b.First(), err)
+	if err != nil {
+		r.failure = fmt.Errorf("apply %w", err)
 	}
 	if r.work.oversized() || cap(r.result.Results) > wire.WindowRequests {
-		r.work, r.result, r.txn = scratch{}, wire.Reply{}, txn.Txn{}
+		r.work, r.result = scratch{}, wire.Reply{}
 	}
 	r.wakeTouched()
 	r.recordDigest()

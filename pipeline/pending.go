@@ -27,6 +27,7 @@ type node struct {
 // writes to a third layer, which is merged or thrown away.
 type pending struct {
 	tree               *tree.Tree
+	ahead              tree.Lookahead
 	seed               maphash.Seed
 	staged, young, old layer
 	staging            bool
@@ -58,7 +59,7 @@ func (p *pending) get(path []byte) node {
 			}
 		}
 	}
-	ref := p.tree.Find(path)
+	ref := p.ahead.Find(p.tree, path)
 	if ref == 0 {
 		return node{}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/paddock/paddock/internal/acl"
 	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
@@ -63,7 +64,11 @@ func (p *prep) startRecord(m *forwarded) {
 func (p *prep) prepWrites(m *forwarded) {
 	s := p.renew(m.session)
 	p.session, p.who = s, m.who
-	for in := &m.in; p.budget > 0; {
+	defer p.pending.ahead.Reset()
+	for in, i := &m.in, 0; p.budget > 0; i++ {
+		if i%tree.LookaheadPaths == 0 {
+			p.lookAhead(*in)
+		}
 		seq := in.Uvarint()
 		if m.inWrites = seq != 0; !m.inWrites {
 			return
@@ -83,4 +88,15 @@ func (p *prep) prepWrites(m *forwarded) {
 		}
 		p.prepRequest(&p.req)
 	}
+}
+
+// lookAhead finds the nodes of the next few writes together.
+func (p *prep) lookAhead(in binread.Reader) {
+	ahead := &p.pending.ahead
+	ahead.Reset()
+	for i := 0; i < tree.LookaheadPaths && in.Uvarint() != 0; i++ {
+		in.Varint()
+		ahead.Expect(wire.PathOfRequestBody(in.Bytes()))
+	}
+	ahead.Resolve(p.r.state.Tree)
 }

@@ -43,7 +43,7 @@ func (c *Conn) read(s *scratch, req *wire.Request, reply *wire.Reply) wire.Code 
 	if len(path) == 0 {
 		path = []byte("/")
 	}
-	node := st.Tree.Find(path)
+	node := s.ahead.Find(st.Tree, path)
 	if node == 0 {
 		return c.readMissing(req)
 	}
@@ -155,13 +155,13 @@ func (c *Conn) listEphemerals(req *wire.Request, reply *wire.Reply) wire.Code {
 }
 
 // expectedReply estimates the size of the reply to a request that must wait.
-func (c *Conn) expectedReply(req *wire.Request) int {
+func (c *Conn) expectedReply(s *scratch, req *wire.Request) int {
 	const typicalName = 32
 	t := c.r.state.Tree
 	size := replyOverhead
 	switch req.Op {
 	case wire.OpGetData:
-		if node := t.Find(req.Path); node != 0 {
+		if node := s.ahead.Find(t, req.Path); node != 0 {
 			size += t.DataLen(node)
 		}
 		if c.queue.writes == 0 {
@@ -169,14 +169,14 @@ func (c *Conn) expectedReply(req *wire.Request) int {
 		}
 		size = max(size, c.largestWrite)
 	case wire.OpGetChildren, wire.OpGetACL:
-		if node := t.Find(req.Path); node != 0 {
+		if node := s.ahead.Find(t, req.Path); node != 0 {
 			size += typicalName*t.NumChildren(node) + len(t.ACL(node))
 		}
 	case wire.OpChildrenPage, wire.OpTreePage, wire.OpGetEphemerals:
 		size += maxPageBytes
 	case wire.OpMultiRead:
 		for i := range req.Ops {
-			size += c.expectedReply(&req.Ops[i])
+			size += c.expectedReply(s, &req.Ops[i])
 		}
 	}
 	return size

@@ -62,7 +62,7 @@ func (r *Replica) streamFetched(job fetchJob, batches []txn.Batch) {
 
 // replay sends s its changes in batches, as far as upTo and as its room allows.
 func (r *Replica) replay(s *stream, batches []txn.Batch, upTo int64) {
-	c, t := s.conn, &r.txn
+	c, t := s.conn, new(txn.Txn)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s.closed {

@@ -43,7 +43,7 @@ type Config struct {
 	MemoryLimit             int64 // bytes near which writes that grow the data are refused; 0 is none
 	MinFreeDisk             int64 // free bytes below which they are refused; default 256 MiB
 	EventLoops              int   // 0 is automatic
-	MaxBatchBytes           int   // default 256 KiB
+	MaxBatchBytes           int   // default 128 KiB
 
 	SnapCount          int           // transactions between snapshots; 0 goes by size alone
 	SnapSizeLimitBytes int64         // log bytes between snapshots; 0 follows the tree's size

@@ -66,7 +66,7 @@ func (d *configDraft) keys() []configKey {
 		sizeKey("memoryLimit", &d.MemoryLimit, 0, huge),
 		sizeKey("minFreeDisk", &d.MinFreeDisk, 256<<20, huge),
 		countKey("eventLoops", &d.EventLoops, 0, 256),
-		sizeKey("maxBatchBytes", &d.MaxBatchBytes, 256<<10, 8<<20),
+		sizeKey("maxBatchBytes", &d.MaxBatchBytes, 128<<10, 8<<20),
 
 		switchKey("forceSync", &d.NoSync, "no", "yes"),
 		durationKey("fsync.warningthresholdms", &d.SlowSyncWarning, time.Second, maxConfigDuration),

@@ -62,7 +62,7 @@ type loopConn struct {
 func startEventLoops(s *Server) (*eventLoops, error) {
 	count := s.cfg.EventLoops
 	if count == 0 {
-		count = max(1, runtime.GOMAXPROCS(0)/2) // the Core and the log need cores too
+		count = max(1, runtime.GOMAXPROCS(0)/2-1) // the Core and the log need cores too
 	}
 	e := &eventLoops{s: s, loops: map[gnet.EventLoop]*loop{}}
 	var err error

@@ -19,7 +19,7 @@ const (
 	uncommittedBytes    = 8 << 20
 	followerWindowBytes = 16 << 20
 	followerCacheBytes  = 8 << 20
-	snapshotMinBytes    = 64 << 20
+	snapshotMinBytes    = 128 << 20
 	// counterLimit leaves room in the epoch for whatever one step may still propose.
 	counterLimit = math.MaxUint32 - 1<<27
 	// A disk may stall, or a follower lag, for this many peer timeouts.

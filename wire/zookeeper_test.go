@@ -42,7 +42,7 @@ func TestZooKeeperRequests(t *testing.T) {
 		"TTL create":                       {"00000015" + hexCreate + "00000005 00000000000003e8", Request{Op: OpCreate, Flags: FlagStat, Path: a, Mode: PersistentTTL, TTL: 1000}},
 		"container flag on a plain create": {"00000001" + hexCreate + "00000004", Request{Op: OpCreate, Path: a}},
 		"container opcode with flag 0":     {"00000013" + hexCreate + "00000000", Request{Op: OpCreate, Flags: FlagStat, Path: a, Mode: Container}},
-		"container flag in a multi":        {"0000000e 00000001 00 ffffffff" + hexCreate + "00000004" + hexMultiEnd, Request{Op: OpMulti, Ops: []Request{{Op: OpCreate, Path: a, Mode: Container}}}},
+		"container flag in a multi":        {"0000000e 00000001 00 ffffffff" + hexCreate + "00000004" + hexMultiEnd, Request{Op: OpMulti, Ops: []Request{{Op: OpCreate, Flags: FlagStat, Path: a, Mode: Container}}}},
 		"watch flag in a multiRead":        {"00000016 00000008 00 ffffffff" + hexPath + "01" + hexMultiEnd, Request{Op: OpMultiRead, Ops: []Request{{Op: OpGetChildren, Path: a}}}},
 		"getACL in a multi":                {"0000000e 00000006 00 ffffffff" + hexPath + hexMultiEnd, Request{Op: OpMulti, Refusal: ErrMarshalling}},
 		"read in a multi":                  {"0000000e 00000004 00 ffffffff" + hexPath + "00" + hexMultiEnd, Request{Op: OpMulti, Refusal: ErrMarshalling}},

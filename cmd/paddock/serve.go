@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer runtime.KeepAlive(tuneRuntime())
 			servers, err := startServers(cfg, devEnsemble)
 			if err != nil {
 				return err

@@ -27,7 +27,7 @@ var build = sync.OnceValues(func() (string, error) {
 	_, file, _, _ := runtime.Caller(0)
 	root := filepath.Join(filepath.Dir(file), "..", "..")
 	binary := filepath.Join(root, "bin", filepath.Base(os.Args[0]), "paddock")
-	cmd := exec.Command("go", "build", "-o", binary, "./cmd/paddock")
+	cmd := exec.Command("go", "build", "-pgo=off", "-o", binary, "./cmd/paddock")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build paddock: %w\n%s", err, out)

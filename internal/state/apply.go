@@ -45,11 +45,32 @@ func (s *State) ApplyBatch(b txn.Batch) error {
 	if b.Prev() > s.Zxid {
 		return fmt.Errorf("the batch at zxid %#x follows %#x, but the state is at %#x", b.First(), b.Prev(), s.Zxid)
 	}
-	var t txn.Txn
-	cursor := b.Txns()
-	for cursor.Next(&t) {
+	return s.EachTxn(b, func(t *txn.Txn) {
 		if t.Zxid > s.Zxid {
-			s.Apply(&t, nil)
+			s.Apply(t, nil)
+		}
+	})
+}
+
+// EachTxn calls apply with each transaction of b. It decodes a few ahead, and
+// looks their nodes up together.
+func (s *State) EachTxn(b txn.Batch, apply func(*txn.Txn)) error {
+	const keptChanges = 256
+	if need := min(b.Count(), tree.LookaheadPaths); len(s.group) < need {
+		s.group = append(s.group, make([]txn.Txn, need-len(s.group))...)
+	}
+	cursor := b.Txns()
+	for count := len(s.group); count == len(s.group); s.ahead.Reset() {
+		for count = 0; count < len(s.group) && cursor.Next(&s.group[count]); count++ {
+			if changes := s.group[count].Changes; len(changes) > 0 {
+				s.ahead.Expect(changes[0].Path)
+			}
+		}
+		s.ahead.Resolve(s.Tree)
+		for i := range count {
+			if apply(&s.group[i]); cap(s.group[i].Changes) > keptChanges {
+				s.group[i].Changes = nil
+			}
 		}
 	}
 	if err := cursor.Err(); err != nil {
@@ -125,7 +146,7 @@ func (s *State) applyChange(t *txn.Txn, c *txn.Change) tree.Ref {
 }
 
 func (s *State) mustFind(t *txn.Txn, path []byte) tree.Ref {
-	r := s.Tree.Find(path)
+	r := s.ahead.Find(s.Tree, path)
 	if r == 0 {
 		diverged(t, "the node is missing", path)
 	}

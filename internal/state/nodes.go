@@ -95,7 +95,7 @@ func (s *State) touchParent(parent tree.Ref, c *txn.Change, zxid int64) {
 
 func (s *State) findParent(path []byte) tree.Ref {
 	parent, _ := wire.SplitPath(path)
-	return s.Tree.Find(parent)
+	return s.ahead.Parent(s.Tree, parent)
 }
 
 func createdMeta(c *txn.Change, zxid, time int64) tree.Meta {

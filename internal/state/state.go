@@ -24,6 +24,8 @@ type State struct {
 
 	sessions map[int64]*Session
 	digest   uint64
+	ahead    tree.Lookahead
+	group    []txn.Txn // scratch of EachTxn
 
 	// Derived from the tree.
 	ephemerals     map[int64]refSet // by owner

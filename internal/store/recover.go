@@ -111,8 +111,12 @@ func (s *Store) replay(r *Recovered, mustExist bool) error {
 	case mustExist && !exists:
 		return fmt.Errorf("%w from %s, though %s has been in use: check dataLogDir", errLogMissing, s.LogDir, s.DataDir)
 	}
+	defer r.State.Tree.EndLoad()
 	log, err := txnlog.Open(s.logOptions(), r.State.Zxid, func(b txn.Batch) error {
-		r.LogBytes += int64(len(b))
+		const longLog = 32 << 20
+		if r.LogBytes += int64(len(b)); r.LogBytes > longLog {
+			r.State.Tree.BeginFill()
+		}
 		r.LogTxns += b.Count()
 		return r.History.Recover(bytes.Clone(b), r.State.ApplyBatch)
 	})

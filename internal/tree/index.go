@@ -7,7 +7,7 @@ import (
 )
 
 // The index maps a parent and a name to a node. It is a linear hash table,
-// chained through the nodes: an insert splits at most one bucket, so growth
+// chained through the nodes: an insert splits at most a few buckets, so growth
 // never pauses. Its seed is secret, and affects nothing that can be observed.
 
 // Find returns the node at path, or 0. A malformed path is simply absent.
@@ -68,11 +68,33 @@ func (t *Tree) EndLoad() {
 	t.arena.EndFill()
 }
 
+// reserve splits buckets in groups, and first touches their chains so that the cache misses overlap.
 func (t *Tree) reserve(nodes int) {
+	const groupSize, chainAhead = 32, 4
 	for int(t.buckets.Len()) < nodes {
-		t.splitBucket()
+		count := t.buckets.Len()
+		if count < groupSize {
+			t.splitBucket()
+			continue
+		}
+		var chains [groupSize]Ref
+		for i := range chains {
+			chains[i] = *t.buckets.At(count - 1<<(bits.Len32(count)-1) + uint32(i))
+		}
+		for round := 0; round < chainAhead && chains != [groupSize]Ref{}; round++ {
+			for i, r := range chains {
+				chains[i] = t.node(r).next
+			}
+		}
+		for range groupSize {
+			t.splitBucket()
+		}
 	}
 }
+
+// BeginFill says that the tree may now grow quickly, so that another goroutine
+// can prepare memory for names and data. EndLoad undoes it.
+func (t *Tree) BeginFill() { t.arena.BeginFill() }
 
 func (t *Tree) hash(parent Ref, name []byte) uint32 {
 	high, low := bits.Mul64(maphash.Bytes(t.seed, name)^uint64(parent)*0x9e3779b97f4a7c15, t.multiplier)
@@ -127,6 +149,7 @@ func (t *Tree) linkWaiting() {
 
 func (t *Tree) unindex(r Ref, n *node) {
 	t.linkWaiting()
+	t.removals++
 	link := t.bucket(n.hash)
 	for *link != r {
 		link = &t.node(*link).next

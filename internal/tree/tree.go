@@ -74,6 +74,7 @@ type Tree struct {
 	loading    bool
 	unlinked   []Ref // not yet in a bucket, while loading
 
+	removals    uint64
 	freeNode    Ref
 	freeBranch  uint32
 	nodeCount   int

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 )
@@ -43,8 +44,8 @@ type Header struct {
 
 // NewBatch joins a header and encoded transactions.
 func NewBatch(h Header, txns []byte) Batch {
-	b := make([]byte, HeaderBytes+len(txns))
-	copy(b[HeaderBytes:], txns)
+	var header [HeaderBytes]byte
+	b := bytes.Join([][]byte{header[:], txns}, nil) // unlike make, it does not zero first
 	binary.LittleEndian.PutUint64(b, uint64(h.Prev))
 	binary.LittleEndian.PutUint64(b[8:], uint64(h.First))
 	binary.LittleEndian.PutUint64(b[16:], uint64(h.Commit))

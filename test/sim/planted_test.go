@@ -49,7 +49,7 @@ var plantedFaults = []struct {
 		{"pipeline/prep_intake.go", " || seq != s.seq+1", ""},
 	}},
 	{"write from an earlier connection", `is out of order`, []edit{
-		{"pipeline/prep_intake.go", " || s.generation != generation", ""},
+		{"pipeline/prep_intake.go", " || s.generation != m.generation", ""},
 	}},
 	{"resent write taken for new", `is out of order|ends with|awaits write|gets\n`, []edit{
 		{"pipeline/attach.go", "if !c.exactlyOnce {", "if true {"},

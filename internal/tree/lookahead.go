@@ -1,0 +1,109 @@
+package tree
+
+import (
+	"bytes"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// LookaheadPaths is how many paths a Lookahead finds at once.
+const LookaheadPaths = 32
+
+// Lookahead finds a group of paths together. A lookup alone waits for three
+// cache misses in a row: bucket, node, then name and data. Taking each step for
+// the whole group lets the misses overlap.
+//
+// Call Expect for each path and then Resolve; Find then answers for them, in
+// order. The zero value is ready for use.
+type Lookahead struct {
+	items       [LookaheadPaths]expected
+	count, next int
+	parents     parents
+	removals    uint64
+	touched     uint32 // keeps the compiler from dropping the loads
+}
+
+type expected struct {
+	path, name []byte
+	hash       uint32
+	parent     Ref
+	ref        Ref
+}
+
+// Reset forgets the group.
+func (l *Lookahead) Reset() { l.count, l.next = 0, 0 }
+
+// Expect adds a path, whose bytes must not change before the next Reset. A full group ignores it.
+func (l *Lookahead) Expect(path []byte) {
+	if l.count < LookaheadPaths && plausible(path) {
+		l.items[l.count].path = path
+		l.count++
+	}
+}
+
+// Resolve finds the expected paths.
+func (l *Lookahead) Resolve(t *Tree) {
+	const chainAhead, bytesAhead = 3, 192
+	items := l.items[:l.count]
+	if len(items) < 2 {
+		l.count = 0 // nothing could overlap
+		return
+	}
+	l.removals = t.removals
+	for i := range items {
+		e := &items[i]
+		parentPath, name := wire.SplitPath(e.path)
+		parent := l.parents.parent(t, parentPath)
+		e.name, e.parent, e.hash = name, parent, t.hash(parent, name)
+	}
+	for i := range items {
+		items[i].ref = *t.bucket(items[i].hash)
+	}
+	var touched uint32
+	// The loops that miss the cache have no branch that depends on what they load.
+	for range chainAhead {
+		for i := range items {
+			n := t.node(items[i].ref)
+			touched += n.hash + uint32(n.meta.Version)
+		}
+		for i := range items {
+			if n := t.node(items[i].ref); n.hash != items[i].hash {
+				items[i].ref = n.next
+			}
+		}
+	}
+	var texts [LookaheadPaths][]byte
+	found := 0
+	for i := range items {
+		e := &items[i]
+		if n := t.node(e.ref); n.hash != e.hash || n.parent != e.parent || n.nameLen == 0 {
+			e.ref = 0
+		} else {
+			texts[found] = t.arena.Bytes(n.text, min(int(n.nameLen)+n.dataBytes(), bytesAhead))
+			found++
+		}
+	}
+	for _, text := range texts[:found] {
+		touched += uint32(text[0]) + uint32(text[len(text)/2]) + uint32(text[len(text)-1])
+	}
+	l.touched = touched
+}
+
+// Find is t.Find, and quick if path is the very slice that was expected.
+func (l *Lookahead) Find(t *Tree, path []byte) Ref {
+	for i := l.next; i < l.count; i++ {
+		e := &l.items[i]
+		if len(path) != len(e.path) || &path[0] != &e.path[0] {
+			continue
+		}
+		// A node that was absent may have come since, and a removed one's Ref may be reused.
+		if l.next = i + 1; e.ref != 0 && l.removals == t.removals && bytes.Equal(t.Name(e.ref), e.name) {
+			return e.ref
+		}
+		break
+	}
+	return l.parents.find(t, path)
+}
+
+// Parent is t.Find for a path that is likely to be asked for again.
+func (l *Lookahead) Parent(t *Tree, path []byte) Ref { return l.parents.parent(t, path) }

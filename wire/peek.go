@@ -1,0 +1,39 @@
+package wire
+
+// PathOfRequestBody returns the Path that DecodeRequestBody would, or nil, at less cost.
+func PathOfRequestBody(body []byte) []byte {
+	if len(body) < 2 || Op(body[0]).spec().request&fieldPath == 0 {
+		return nil
+	}
+	in := reader{b: body[2:]}
+	return in.text()
+}
+
+// PeekReads looks at up to limit of the requests that Decode will take next from
+// src, without decoding them, and returns how many it saw. It passes expect the
+// Path of each getData and exists, so that a server can fetch their nodes together.
+func (c *ServerCodec) PeekReads(src []byte, limit int, expect func(path []byte)) (seen int) {
+	in := reader{b: src}
+	if c.Protocol == Native {
+		for in.b = src[:min(len(src), c.frameLeft)]; seen < limit && c.skip == 0; seen++ {
+			body := in.text()
+			if len(body) == 0 {
+				break
+			}
+			if op := Op(body[0]); op == OpGetData || op == OpExists {
+				expect(PathOfRequestBody(body))
+			}
+		}
+		return seen
+	}
+	for ; seen < limit; seen++ {
+		frame := reader{b: in.zkBytes()}
+		if frame.int32(); frame.failed {
+			break
+		}
+		if code := frame.int32(); code == opSpecs[OpGetData].zkCode || code == opSpecs[OpExists].zkCode {
+			expect(frame.zkBytes())
+		}
+	}
+	return seen
+}
