@@ -16,7 +16,9 @@ type snapshotKeeper struct {
 	logBytes int64
 	logTxns  int
 
-	wanted, chores, diskFull atomic.Bool
+	wanted, awaited, chores, diskFull atomic.Bool
+	// slack is how much more may be logged before the running snapshot should hurry.
+	slack atomic.Int64
 
 	mu      sync.Mutex
 	callers []chan<- SnapshotResult // wait for the next snapshot to begin and end
@@ -43,7 +45,9 @@ func (r *Replica) Snapshot() <-chan SnapshotResult {
 	return result
 }
 
+// requestSnapshot asks for a snapshot that somebody waits for.
 func (r *Replica) requestSnapshot() {
+	r.keeper.awaited.Store(true)
 	r.keeper.wanted.Store(true)
 	r.opts.Wake(Snapshotter)
 }
@@ -52,13 +56,15 @@ func (r *Replica) countTowardsSnapshot(b txn.Batch) {
 	k, o := &r.keeper, &r.opts
 	k.logBytes += int64(len(b))
 	k.logTxns += b.Count()
+	k.slack.Add(-int64(len(b)))
 	due := k.logTxns >= o.SnapshotTxns
 	if o.SnapshotTxns == 0 {
 		due = k.logBytes > o.SnapshotMinBytes && k.logBytes > r.state.Tree.DataBytes()
 	}
 	if due || k.logBytes > o.SnapshotMaxBytes {
 		k.logBytes, k.logTxns = 0, 0
-		r.requestSnapshot()
+		k.wanted.Store(true)
+		r.opts.Wake(Snapshotter)
 	}
 }
 
@@ -73,6 +79,7 @@ func (r *Replica) keepSnapshots() (more bool) {
 		k.waiting, k.callers = k.callers, nil
 		k.mu.Unlock()
 		k.running, k.startedAt = true, r.opts.Clock()
+		r.withState(func(s *state.State) { k.slack.Store(s.Tree.DataBytes() / 4) })
 	}
 	if k.running {
 		if info, done, err := r.store.StepSnapshot(r.withState); done {
@@ -80,6 +87,15 @@ func (r *Replica) keepSnapshots() (more bool) {
 		}
 	}
 	return k.running || k.wanted.Load() || k.chores.Load()
+}
+
+// SnapshotCanRest reports whether the Snapshotter, which alone may ask, should
+// leave the processor to requests for a moment before its next step. It should
+// not if somebody waits for the snapshot, or if the log is growing fast, since
+// all that is logged meanwhile must be copied into it.
+func (r *Replica) SnapshotCanRest() bool {
+	k := &r.keeper
+	return k.running && k.slack.Load() > 0 && !k.awaited.Load()
 }
 
 // withState lends the state between two batches.
@@ -103,6 +119,7 @@ func (r *Replica) snapshotEnded(info snapshot.Info, err error) {
 		caller <- SnapshotResult{info, err}
 	}
 	k.running, k.waiting = false, nil
+	k.awaited.Store(k.awaited.Load() && k.wanted.Load())
 }
 
 func (r *Replica) doChores() {

@@ -7,6 +7,9 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
+// snapshotRest follows each step of an unhurried snapshot, which takes about a fifth as long.
+const snapshotRest = time.Millisecond
+
 // signal wakes one goroutine. Raising it twice before that runs is raising it once.
 type signal chan struct{}
 
@@ -74,6 +77,9 @@ func (w *workers) run(s *Server, worker pipeline.Worker) error {
 		more, err := s.replica.Step(worker)
 		if err != nil {
 			return err
+		}
+		if worker == pipeline.Snapshotter && s.replica.SnapshotCanRest() {
+			time.Sleep(snapshotRest)
 		}
 		if more {
 			w.wake(worker)
