@@ -167,12 +167,16 @@ func (c *Conn) answerQueued(s *scratch, force bool) {
 			return
 		}
 		popped, body := q.pop()
+		c.progressedAt = time.Time{} // its wait so far was not its own doing
 		if popped.refusal == wire.OK {
 			wire.DecodeRequestBody(body, &s.req)
 		}
 		s.req.ID, s.req.Op, s.req.Refusal, s.req.Hangup = popped.id, popped.op, popped.refusal, popped.hangup
-		c.answer(s)
-		if c.unsent() >= floorBytes {
+		if popped.reply >= floorBytes {
+			c.charged += int(popped.reply) // ahead of making it, so that others cannot decide on the same room
+			c.r.buffered.Add(int64(popped.reply))
+		}
+		if c.answer(s); c.unsent() >= floorBytes || popped.reply >= floorBytes {
 			c.recharge()
 		}
 		// Others' writes have made the replies far larger than the room reserved for them.

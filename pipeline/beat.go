@@ -89,19 +89,21 @@ func (r *Replica) closeConns(reason string, which func(*Conn) bool) {
 func (r *Replica) inspectConns() {
 	var hoarders []hoarder
 	var gone []*Conn
+	var leaving int64
 	for _, c := range r.allConns() {
 		c.mu.Lock()
 		r.inspect(c)
-		// Queued requests drain by themselves; input and output move only if the client does.
-		if c.charged-c.queue.footprint() > floorBytes && c.queue.writes == 0 && !c.abort {
-			hoarders = append(hoarders, hoarder{c, c.progressedAt})
+		if h, ok := c.asHoarder(); c.abort {
+			leaving += int64(c.charged)
+		} else if ok {
+			hoarders = append(hoarders, h)
 		}
 		if c.phase == closed {
 			gone = append(gone, c)
 		}
 		c.mu.Unlock()
 	}
-	r.shed(hoarders)
+	r.shed(hoarders, leaving)
 	if len(gone) > 0 {
 		r.forget(gone)
 	}
@@ -112,7 +114,7 @@ func (r *Replica) inspect(c *Conn) {
 		c.progressedAt = r.now
 	}
 	// A client is not to blame for pings that the server has left unread.
-	held := c.phase == open && (c.queue.len() > 0 || c.stalled || c.codec.Need > readAheadBytes && c.reservedIn == 0)
+	held := c.phase == open && (c.queue.len() > 0 || c.stalled || c.awaitsReservation())
 	if !c.active || r.buffered.Load() > r.opts.BufferBytes/2 {
 		c.queue.trim()
 		c.recharge()

@@ -113,3 +113,19 @@ func TestLargeTransactionReachesManyStreamsInTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestClientThatWaitedForRoomIsNotTakenForStalled(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.BufferBytes = 1 << 20 })
+	hog, patient := g.native(), g.native()
+	hog.expect(wire.OK, set("/", make([]byte, 1_000_000)))
+	g.pass(2 * g.Beat())
+	hog.send(get("/"))
+	patient.send(get("/"))
+	for !hog.conn.Aborted() {
+		g.pass(g.Beat())
+	}
+	patient.conn.Receive(nil)
+	if g.pass(3 * g.Beat()); len(patient.replies()) != 1 {
+		t.Error("it was closed before it could read its reply")
+	}
+}

@@ -38,10 +38,7 @@ func (c *Conn) recharge() {
 	if c.out != nil {
 		held += cap(c.out.B)
 	}
-	if held += c.queue.footprint(); !c.abort {
-		held += c.sending
-	}
-	if held != c.charged {
+	if held += c.queue.footprint() + c.sending; held != c.charged {
 		c.r.buffered.Add(int64(held - c.charged))
 		c.charged = held
 	}
@@ -95,31 +92,46 @@ func (c *Conn) wantsInput() bool {
 	case c.r.pressed():
 		return false
 	default:
-		c.reservedIn = need
+		c.reservedIn, c.progressedAt = need, time.Time{}
+		c.recharge() // first, since allocating may wait for the collector while others decide
 		c.in.B = slices.Grow(c.in.B, need+floorBytes-c.heldInput())
 	}
 	return true
 }
 
-// hoarder is a connection that holds more than its floor, and is to blame for that.
+// hoarder is a connection that holds more than its floor, and since when it is to blame for that.
 type hoarder struct {
 	conn  *Conn
 	since time.Time
 }
 
-// shed closes the connections that have sat longest on their bytes, until the budget has room.
-func (r *Replica) shed(hoarders []hoarder) {
+func (c *Conn) awaitsReservation() bool { return c.codec.Need > readAheadBytes && c.reservedIn == 0 }
+
+// asHoarder leaves out queued requests, which drain by themselves. Input and
+// output move only if the client does, unless it is the server that holds them up.
+func (c *Conn) asHoarder() (hoarder, bool) {
+	h := hoarder{c, c.progressedAt}
+	if c.sending == 0 && (c.stalled || c.awaitsReservation()) {
+		h.since = h.since.Add(4 * stallPatience)
+	}
+	return h, c.charged-c.queue.footprint() > floorBytes && c.queue.writes == 0
+}
+
+// shed closes the connections that have sat longest on their bytes, until the
+// budget has room. leaving is held by those already closed, until their transports let go.
+func (r *Replica) shed(hoarders []hoarder, leaving int64) {
 	slices.SortStableFunc(hoarders, func(a, b hoarder) int {
 		return cmp.Compare(a.since.Sub(b.since), 0)
 	})
+	buffered, limit := r.buffered.Load()-leaving, r.opts.BufferBytes
 	for _, h := range hoarders {
-		buffered, limit := r.buffered.Load(), r.opts.BufferBytes
 		if buffered <= limit*3/4 || r.now.Sub(h.since) < stallPatience && buffered <= limit*5/4 {
 			return
 		}
 		r.warn("closing a stalled connection to free its buffers", "client", h.conn.client.Address, "clientBufferLimit", limit)
 		r.metrics.dropped.Add(1)
 		h.conn.mu.Lock()
+		buffered -= int64(h.conn.charged)
 		h.conn.drop()
 		h.conn.mu.Unlock()
 		r.touch(h.conn)

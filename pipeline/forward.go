@@ -79,7 +79,7 @@ func (r *Replica) forward() (more bool) {
 
 // collect gathers about limit bytes from the ready connections. The result is valid until the next call.
 func (r *Replica) collect(limit int) []byte {
-	if cap(r.message) > 4*max(limit, turnBytes) {
+	if cap(r.message) > limit+2*r.opts.MaxRequestBytes {
 		r.message = nil
 	}
 	r.message = r.message[:0]

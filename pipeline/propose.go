@@ -39,7 +39,7 @@ func (p *prep) propose() {
 	r := p.r
 	r.node.Propose(p.encoded, p.count, false)
 	r.metrics.recordProposal(p.count, len(p.encoded))
-	if cap(p.encoded) > 4*r.opts.BatchBytes {
+	if cap(p.encoded) > r.opts.BatchBytes+2*r.opts.MaxRequestBytes {
 		p.encoded = nil
 	}
 	p.encoded, p.count = p.encoded[:0], 0

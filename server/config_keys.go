@@ -62,7 +62,7 @@ func (d *configDraft) keys() []configKey {
 		sizeKey("jute.maxbuffer", &d.MaxRequestBytes, 1<<20-1, 16<<20),
 		countKey("maxSessions", &d.MaxSessions, 1_000_000, many),
 		countKey("maxWatchesPerConnection", &d.MaxWatchesPerConnection, 1_000_000, many),
-		sizeKey("clientBufferLimit", &d.ClientBufferLimit, 128<<20, huge),
+		sizeKey("clientBufferLimit", &d.ClientBufferLimit, 64<<20, huge),
 		sizeKey("memoryLimit", &d.MemoryLimit, 0, huge),
 		sizeKey("minFreeDisk", &d.MinFreeDisk, 256<<20, huge),
 		countKey("eventLoops", &d.EventLoops, 0, 256),
