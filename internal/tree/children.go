@@ -48,6 +48,9 @@ func resize[T pageItem](t *Tree, p *page, count uint32) []T {
 			t.arena.Free(old.items)
 		}
 	}
+	if count == 0 {
+		return nil // its handle is freed, perhaps with the page that it pointed into
+	}
 	return itemsOf[T](t, p)
 }
 
