@@ -2,6 +2,7 @@ package zab
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -157,6 +158,8 @@ func (n *Node) Obstacle() string {
 		return fmt.Sprintf("catching up with leader %d", n.target)
 	case n.role != Looking:
 		return "synchronising a quorum of followers"
+	case n.seeded() != 0 && slices.ContainsFunc(n.peers, n.foreign):
+		return "the data is restored, but other members still hold the old ensemble's: restore them too, or empty this server's folders to rejoin them"
 	case n.blank() && len(n.votersExcept(anyone)) > 0:
 		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", n.votersExcept(anyone))
 	case !n.trusted:

@@ -62,6 +62,7 @@ type Status struct {
 	AcceptedEpoch uint32
 	Last          int64
 	Ensemble      uint64
+	Seeded        int64 // the zxid of an import or a restore that no leader has adopted, or 0
 	Attempt       uint64
 	Target        uint64
 	Successor     uint64 // whom a leader that resigned recommends
@@ -91,7 +92,7 @@ type Message struct {
 
 // AppendHead appends all of m but its Body, which follows on the wire.
 //
-//	status: | kind 1 | role 1 | marks 1 | epoch, last, ensemble, attempt, target, successor |
+//	status: | kind 1 | role 1 | marks 1 | epoch, last, seeded, ensemble, attempt, target, successor |
 //	others: | kind 1 | flag 1 | epoch, attempt, round, zxid, commit, offset, count, ends… | body |
 func (m *Message) AppendHead(b []byte) []byte {
 	if s := &m.Status; m.Kind == KindStatus {
@@ -100,7 +101,7 @@ func (m *Message) AppendHead(b []byte) []byte {
 			marks |= bit(*set) << i
 		}
 		return appendUvarints(append(b, byte(m.Kind), byte(s.Role), marks),
-			uint64(s.AcceptedEpoch), uint64(s.Last), s.Ensemble, s.Attempt, s.Target, s.Successor)
+			uint64(s.AcceptedEpoch), uint64(s.Last), uint64(s.Seeded), s.Ensemble, s.Attempt, s.Target, s.Successor)
 	}
 	b = appendUvarints(append(b, byte(m.Kind), bit(m.Flag)),
 		uint64(m.Epoch), m.Attempt, m.Round, uint64(m.Zxid), uint64(m.Commit), uint64(m.Offset), uint64(len(m.Ends)))
@@ -120,7 +121,7 @@ func (m *Message) Decode(b []byte) error {
 		for i, set := range s.marks() {
 			*set = marks>>i&1 != 0
 		}
-		s.AcceptedEpoch, s.Last, s.Ensemble = uint32(in.Uvarint()), int64(in.Uvarint()), in.Uvarint()
+		s.AcceptedEpoch, s.Last, s.Seeded, s.Ensemble = uint32(in.Uvarint()), int64(in.Uvarint()), int64(in.Uvarint()), in.Uvarint()
 		s.Attempt, s.Target, s.Successor = in.Uvarint(), in.Uvarint(), in.Uvarint()
 	} else {
 		m.Flag, m.Epoch, m.Attempt, m.Round = in.Byte() != 0, uint32(in.Uvarint()), in.Uvarint(), in.Uvarint()

@@ -65,8 +65,28 @@ func (n *Node) hears(p *peer) bool { return n.now.Sub(p.heardAt) <= n.cfg.Timeou
 
 // reachable reports whether messages lately went both ways to a server of this ensemble.
 func (n *Node) reachable(p *peer) bool {
-	ours, theirs := n.log.Ensemble(), p.status.Ensemble
-	return p.status.HearsYou && n.hears(p) && (ours == theirs || ours == 0 || theirs == 0)
+	return p.status.HearsYou && n.hears(p) && !n.foreign(p)
+}
+
+// foreign reports whether a peer's data has another origin. Seeded data has no
+// ensemble id yet, but an ensemble that grew from it would be past its zxid. One
+// that is not must not elect it, or a restore on one member would undo them all.
+func (n *Node) foreign(p *peer) bool {
+	switch ours, theirs := n.log.Ensemble(), p.status.Ensemble; {
+	case ours != 0 && theirs != 0:
+		return ours != theirs
+	case ours != 0:
+		return p.status.Seeded > n.log.last
+	default:
+		return theirs != 0 && n.seeded() > p.status.Last
+	}
+}
+
+func (n *Node) seeded() int64 {
+	if n.log.provisional() {
+		return n.log.applied
+	}
+	return 0
 }
 
 func (n *Node) onStatus(p *peer, m *Message) {
@@ -90,7 +110,7 @@ func (n *Node) announce() {
 		return
 	}
 	status := Status{
-		Role: n.role, AcceptedEpoch: n.promise.AcceptedEpoch, Ensemble: n.log.Ensemble(),
+		Role: n.role, AcceptedEpoch: n.promise.AcceptedEpoch, Ensemble: n.log.Ensemble(), Seeded: n.seeded(),
 		Attempt: n.attempt, Target: n.target, HasTarget: n.hasTarget,
 		Trusted: n.trusted, Willing: n.willing(), Electable: n.role == Looking && n.election.electable,
 	}

@@ -96,4 +96,14 @@ func TestGrowHealRestartBackUpAndRestoreUnderLoad(t *testing.T) {
 	for _, s := range restored.Servers {
 		backedUp.audit(t, servertest.Connect(t, s.Addr))
 	}
+
+	// A restore on one member must not roll the running ones back.
+	mistaken := e.Servers[0]
+	if mistaken.Wipe(); !succeeds(t, "restore", "--config", mistaken.Config, "--from", backup) {
+		t.FailNow()
+	}
+	mistaken.Start()
+	servertest.Eventually(t, "it says why it stays out", func() bool { return strings.Contains(mistaken.Log(), "the data is restored") })
+	_, err := servertest.Connect(t, e.Servers[2].Addr).Get(servertest.Context(t), "/three-of-five", client.Linearizable())
+	must(t, err)
 }
