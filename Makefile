@@ -16,8 +16,9 @@ run: build
 	until grep -qs msg=listening $$dir/log; do kill -0 $$server 2>/dev/null || { cat $$dir/log; exit 1; }; sleep 0.1; done; \
 	cat $$dir/log; bin/paddock loadgen --server 127.0.0.1:$(RUN_PORT)
 
+# Only the release binary is worth compiling with the profile.
 test:
-	go test ./...
+	go test -pgo=off ./...
 
 COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
 	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium
@@ -30,12 +31,12 @@ compat:
 	test -z "$$missing" || { \
 		sudo=; test "$$(id -u)" = 0 || sudo=sudo; \
 		$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; }
-	go test -tags compat -count=1 -run '^($(COMPAT_TESTS))$$' $(sort $(dir $(COMPAT_FILES)))
+	go test -pgo=off -tags compat -count=1 -run '^($(COMPAT_TESTS))$$' $(sort $(dir $(COMPAT_FILES)))
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
-	go vet -tags compat ./...
-	$(GOLANGCI_LINT) run
+	go vet -pgo=off -tags compat ./...
+	GOFLAGS="$$(go env GOFLAGS) -pgo=off" $(GOLANGCI_LINT) run
 
 # Needs Debian's zookeeper and libnetty-java packages.
 bench: build
@@ -55,7 +56,7 @@ SEED ?= 0
 .PHONY: sim sim-faults
 
 sim:
-	go test ./test/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
+	go test -pgo=off ./...t/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
 
 sim-faults:
-	go test ./test/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted
+	go test -pgo=off ./...t/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted

@@ -187,6 +187,12 @@ func (r *Replica) checkSpace() {
 	limit, used := r.opts.MemoryLimit, r.state.Tree.ResidentBytes()
 	memory, disk := limit > 0 && used >= limit, r.keeper.diskFull.Load()
 	if r.shortOfSpace = memory || disk; memory {
-		r.warn("the tree has reached memoryLimit: writes that grow it are refused", "bytes", used, "memoryLimit", limit)
+		r.warn("the tree has reached memoryLimit", "bytes", used, "memoryLimit", limit)
+	}
+	if p := r.prep; p != nil {
+		r.shortOfSpace = r.shortOfSpace || !r.node.Members().HasQuorum(func(id uint64) bool { return !p.shortOfSpace[id] })
+		if r.shortOfSpace {
+			r.warn("refusing writes that grow the data: the leader, or too many followers, are short of disk or memory")
+		}
 	}
 }

@@ -282,3 +282,21 @@ func TestTreePagesHideAllBelowAnUnreadableNode(t *testing.T) {
 		}
 	}
 }
+
+func TestHistoryOfANodeThatIsNowClosedStaysHidden(t *testing.T) {
+	c := newRig(t, nil).native()
+	c.send(create("/locked", wire.Persistent), create("/open", wire.Persistent))
+	c.expect(wire.OK, wire.Request{Op: wire.OpSetACL, Path: []byte("/locked"), ACL: wire.EncodeACL([]wire.ACL{{Scheme: "world", ID: "anyone"}})})
+	if c.send(streamFrom(0)); fmt.Sprint(changedPaths(c.replies())) != "[/open]" {
+		t.Error("the stream does not show just the open node")
+	}
+}
+
+func changedPaths(events []wire.Reply) (paths []string) {
+	for _, event := range events {
+		for _, entry := range event.Entries {
+			paths = append(paths, string(entry.Path))
+		}
+	}
+	return paths
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/wire"
 )
@@ -127,5 +128,23 @@ func TestClientThatWaitedForRoomIsNotTakenForStalled(t *testing.T) {
 	patient.conn.Receive(nil)
 	if g.pass(3 * g.Beat()); len(patient.replies()) != 1 {
 		t.Error("it was closed before it could read its reply")
+	}
+}
+
+func TestQueuedReadsCannotJamTheBudget(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.BufferBytes, o.MinSessionTimeout = 1<<20, 40*time.Second })
+	hog, late := g.native(), g.native()
+	hog.expect(wire.OK, set("/", make([]byte, 100_000)))
+	hog.conn.Receive(hog.encode(set("/", make([]byte, 1_040_000)))[:200_000])
+	for range 12 {
+		g.native().send(wire.Request{Op: wire.OpMultiRead, Ops: []wire.Request{get("/"), get("/" + strings.Repeat("x", 100_000))}})
+	}
+	hog.conn.Close()
+	late.send(get("/"))
+	if len(late.replies()) > 0 {
+		t.Fatal("the budget is not spent")
+	}
+	if g.pass(6 * time.Second); len(late.replies()) != 1 {
+		t.Error("the read still waits")
 	}
 }

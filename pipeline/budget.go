@@ -46,7 +46,7 @@ func (c *Conn) recharge() {
 
 // hasOutputRoom reports whether a reply of about size bytes may be made now.
 func (c *Conn) hasOutputRoom(size int) bool {
-	if buffered, limit := c.r.buffered.Load(), c.r.opts.BufferBytes; buffered > limit || buffered+int64(size) > limit*5/4 && buffered > limit*3/4 {
+	if buffered, limit := c.r.buffered.Load(), c.r.opts.BufferBytes; buffered > limit || buffered+int64(size) > limit*5/4 && buffered > limit/4 {
 		return c.sending == 0 && c.unsent()+size <= floorBytes
 	}
 	return c.unsent() < maxUnsentBytes && c.sending < 4*maxUnsentBytes
@@ -107,14 +107,19 @@ type hoarder struct {
 
 func (c *Conn) awaitsReservation() bool { return c.codec.Need > readAheadBytes && c.reservedIn == 0 }
 
-// asHoarder leaves out queued requests, which drain by themselves. Input and
-// output move only if the client does, unless it is the server that holds them up.
+// asHoarder leaves out queues that drain by themselves. A connection that the
+// server holds up gets more patience, but not without end: its queued reads may
+// be what has spent the budget that they wait for.
 func (c *Conn) asHoarder() (hoarder, bool) {
 	h := hoarder{c, c.progressedAt}
 	if c.sending == 0 && (c.stalled || c.awaitsReservation()) {
 		h.since = h.since.Add(4 * stallPatience)
 	}
-	return h, c.charged-c.queue.footprint() > floorBytes && c.queue.writes == 0
+	held := c.charged
+	if !c.stalled {
+		held -= c.queue.footprint()
+	}
+	return h, held > floorBytes && c.queue.writes == 0
 }
 
 // shed closes the connections that have sat longest on their bytes, until the

@@ -17,7 +17,7 @@ import (
 //
 // A report is a message of its own, which the leader reads at once:
 //
-//	report: | 3 | applied zxid | digest 8 | active session 8… |
+//	report: | 3 | short of space 1 | applied zxid | digest 8 | active session 8… |
 const (
 	helloRecord = iota + 1
 	writesRecord
@@ -156,7 +156,11 @@ func (r *Replica) report() {
 			r.prep.renew(id)
 		}
 	} else {
-		b := binary.AppendVarint([]byte{reportRecord}, r.state.Zxid)
+		b := []byte{reportRecord, 0}
+		if r.shortOfSpace {
+			b[1] = 1
+		}
+		b = binary.AppendVarint(b, r.state.Zxid)
 		b = binary.LittleEndian.AppendUint64(b, r.state.Digest())
 		for _, id := range r.active {
 			b = binary.LittleEndian.AppendUint64(b, uint64(id))
@@ -203,10 +207,11 @@ func (r *Replica) takeForwarded(from uint64, message []byte) {
 
 func (r *Replica) takeReport(from uint64, report []byte) {
 	in := binread.New(report)
-	zxid, digest := in.Varint(), in.Fixed64()
+	short, zxid, digest := in.Byte() != 0, in.Varint(), in.Fixed64()
 	if in.Failed() || r.prep == nil {
 		return
 	}
+	r.prep.shortOfSpace[from] = short
 	r.compareDigest(from, zxid, digest)
 	for in.Len() > 0 {
 		r.prep.renew(int64(in.Fixed64()))

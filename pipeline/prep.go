@@ -19,6 +19,8 @@ type prep struct {
 	sweep    sweep
 	reconfig *reconfigJob
 	backlog  []forwarded
+	// shortOfSpace is what each follower last said of itself.
+	shortOfSpace map[uint64]bool
 	proposal
 
 	// The transaction being made, and who asked for it.
@@ -31,7 +33,7 @@ type prep struct {
 }
 
 func newPrep(r *Replica) *prep {
-	p := &prep{r: r, pending: newPending(r.state.Tree)}
+	p := &prep{r: r, pending: newPending(r.state.Tree), shortOfSpace: map[uint64]bool{}}
 	p.adoptSessions()
 	p.sweep.nextAt = r.now.Add(r.opts.SweepInterval)
 	return p

@@ -25,6 +25,7 @@ type snapshotKeeper struct {
 
 	// The Snapshotter's own.
 	running   bool
+	hurried   bool
 	startedAt time.Time
 	waiting   []chan<- SnapshotResult
 }
@@ -75,6 +76,7 @@ func (r *Replica) keepSnapshots() (more bool) {
 		r.doChores()
 	}
 	if !k.running && k.wanted.Swap(false) {
+		k.hurried = k.awaited.Swap(false)
 		k.mu.Lock()
 		k.waiting, k.callers = k.callers, nil
 		k.mu.Unlock()
@@ -95,7 +97,7 @@ func (r *Replica) keepSnapshots() (more bool) {
 // all that is logged meanwhile must be copied into it.
 func (r *Replica) SnapshotCanRest() bool {
 	k := &r.keeper
-	return k.running && k.slack.Load() > 0 && !k.awaited.Load()
+	return k.running && k.slack.Load() > 0 && !k.hurried && !k.awaited.Load()
 }
 
 // withState lends the state between two batches.
@@ -119,7 +121,6 @@ func (r *Replica) snapshotEnded(info snapshot.Info, err error) {
 		caller <- SnapshotResult{info, err}
 	}
 	k.running, k.waiting = false, nil
-	k.awaited.Store(k.awaited.Load() && k.wanted.Load())
 }
 
 func (r *Replica) doChores() {
@@ -128,7 +129,7 @@ func (r *Replica) doChores() {
 	r.keeper.diskFull.Store(full)
 	switch {
 	case full:
-		r.warn("the disk is nearly full: writes that grow the data are refused", "free", free, "minFreeDisk", r.opts.MinFreeDisk)
+		r.warn("the disk is nearly full", "free", free, "minFreeDisk", r.opts.MinFreeDisk)
 		return
 	case err == nil && free < 4*r.opts.MinFreeDisk:
 		r.warn("the disk is filling up", "free", free, "minFreeDisk", r.opts.MinFreeDisk)

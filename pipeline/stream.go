@@ -121,7 +121,7 @@ func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
 	event := r.streamEvent(s, t.Zxid)
 	for i := range t.Changes {
 		change := &t.Changes[i]
-		if change.Event() == 0 || !s.covers(change.Path) || !r.opts.ACL.Allows(change.ACL, s.conn.who, wire.PermRead) {
+		if change.Event() == 0 || !s.covers(change.Path) || !s.mayShow(change) {
 			continue
 		}
 		entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data, Stat: wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}}
@@ -136,6 +136,20 @@ func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
 		s.conn.recharge()
 		r.touch(s.conn)
 	}
+}
+
+// mayShow also asks a node's present ACL about its past, or history would give
+// away what was written before the node was locked down.
+func (s *stream) mayShow(change *txn.Change) bool {
+	c := s.conn
+	if !c.r.opts.ACL.Allows(change.ACL, c.who, wire.PermRead) {
+		return false
+	}
+	if s.live {
+		return true
+	}
+	node := c.r.state.Tree.Find(change.Path)
+	return node == 0 || c.mayRead(node)
 }
 
 func (r *Replica) streamEvent(s *stream, zxid int64) *wire.Reply {

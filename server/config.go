@@ -32,7 +32,7 @@ type Config struct {
 
 	TickTime                             time.Duration // default 3 s
 	MinSessionTimeout, MaxSessionTimeout time.Duration // default 2 and 20 ticks
-	InitLimit, SyncLimit                 int           // ticks to join and to answer a leader; default 10 and 5
+	InitLimit, SyncLimit                 int           // only reported, since PeerTimeout takes their place; default 10 and 5
 
 	MaxClientConnections    int   // per client address; 0 is unlimited
 	MaxConnections          int   // in all; 0 is unlimited

@@ -35,6 +35,9 @@ func (l *configLoader) assemble() (Config, error) {
 			break
 		}
 	}
+	if l.SkipACL {
+		l.notef(slog.LevelWarn, "skipACL=yes: every client may do everything")
+	}
 	if l.NoSync {
 		l.notef(slog.LevelWarn, "forceSync=no: a power cut can lose acknowledged writes")
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -86,6 +87,9 @@ func (l *configLoader) load(path string, overrides map[string]string, environ []
 		for _, setting := range l.jvmFlagSettings(environ) {
 			l.notef(slog.LevelInfo, "%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", setting.Key)
 			l.give(setting)
+		}
+		if slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "zookeeper.skipACL" }) {
+			return Config{}, errors.New("zookeeper.skipACL: ZooKeeper ignores this spelling and enforces ACLs; remove it, or write skipACL")
 		}
 		l.give(settings...)
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	crand "crypto/rand"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -72,7 +73,7 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		o.ReadOnlyAfter = max(2*time.Second, c.TickTime)
 	}
 	if c.Audit {
-		o.Audit = c.Logger
+		o.Audit = slog.New(everyLevel{c.Logger.Handler()})
 	}
 	if c.JAASFile != "" {
 		if o.SASLUsers, err = sasl.LoadUsers(c.JAASFile, c.JAASSection); err != nil {

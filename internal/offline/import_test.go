@@ -14,6 +14,7 @@ import (
 	"github.com/paddock/paddock/internal/state/statetest"
 	"github.com/paddock/paddock/internal/store"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/internal/zkdata"
 	"github.com/paddock/paddock/snapshot"
 )
@@ -179,4 +180,14 @@ func TestRestoreSupersedesZooKeeperAndEarlierRestores(t *testing.T) {
 		}
 		st.Close()
 	}
+}
+
+func TestRecoverRefusesAMemberThatHoldsNothing(t *testing.T) {
+	f := on(vfs.NewMem())
+	s, recovered, err := store.Open(store.Options{Folders: f, Rand: rand.New(rand.NewPCG(1, 1)), Logger: quiet()})
+	must(t, err)
+	recovered.State.Close()
+	must(t, errors.Join(s.SavePromise(zab.Promise{AcceptedEpoch: 3}), s.Close()))
+	_, err = Recover(f, quiet())
+	mustFail(t, err, "holds nothing")
 }

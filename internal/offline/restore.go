@@ -80,6 +80,10 @@ func Recover(f store.Folders, logger *slog.Logger) (Result, error) {
 		return Result{}, err
 	}
 	defer st.Close()
+	if st.Zxid == 0 {
+		return Result{}, fmt.Errorf("%s was emptied and holds nothing: "+
+			"recover from another member or restore a backup; its earlier files, if any, are named damaged-*", f.DataDir)
+	}
 	dir := filepath.Join(f.DataDir, recoveredFolder)
 	if err := f.FS.MkdirAll(dir); err != nil {
 		return Result{}, err
@@ -94,6 +98,9 @@ func Recover(f store.Folders, logger *slog.Logger) (Result, error) {
 	}
 	result.Notes = []string{"This member now seeds a new ensemble. Copy that file to every other member, " +
 		"run `paddock restore --force --from FILE` there, and then start them all."}
+	if !promise.Trusted {
+		result.Notes = append(result.Notes, "This member began empty and had not caught up, so it may lack much. Prefer any other survivor.")
+	}
 	return result, nil
 }
 

@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/processtest"
 	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/wire"
 )
 
 // ZooKeeper's protocol has no resend, so a connection that dropped would fail the ledger.
@@ -216,4 +218,22 @@ func TestStrangersOnThePeerPortHarmNothing(t *testing.T) {
 	if must(t, err); stat != nil || stranger.Field("Mode") != "" || epoch() != before {
 		t.Error("the stranger had an effect")
 	}
+}
+
+func TestGrowthIsRefusedWhenTheFollowersHaveNoRoom(t *testing.T) {
+	e := processtest.StartEnsemble(t, 3)
+	leader, ctx := e.Leader(), servertest.Context(t)
+	for _, s := range e.Servers {
+		if s != leader {
+			s.Kill()
+			s.Configure("memoryLimit=1")
+			s.Start()
+			s.WaitServing()
+		}
+	}
+	c := servertest.Connect(t, leader.Addr)
+	servertest.Eventually(t, "a create is refused", func() bool {
+		_, err := c.Create(ctx, "/n", nil, client.Sequential())
+		return errors.Is(err, wire.ErrNoSpace)
+	})
 }

@@ -1,0 +1,19 @@
+package process
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/servertest"
+)
+
+func TestAuditLogIgnoresTheLogLevel(t *testing.T) {
+	s := processtest.New(t, 1, "audit.enable=true")
+	s.Wrap = []string{"sh", "-c", `exec "$@" --log-level error`, "sh"}
+	s.Start()
+	must(t, servertest.Connect(t, s.Addr).EnsurePath(servertest.Context(t), "/audited"))
+	if log := s.Log(); !strings.Contains(log, "znode=/audited") || strings.Contains(log, "listening") {
+		t.Errorf("the log is %q", log)
+	}
+}
