@@ -91,7 +91,7 @@ func (p *prep) create(req *wire.Request) wire.Code {
 		created.lifetime, created.owner = txn.TTL, req.TTL
 	}
 	parent.children++
-	parent.counter += int32(min(1, math.MaxInt32-parent.counter))
+	parent.counter += min(1, math.MaxInt32-parent.counter)
 	p.warnOfParent(parentPath, &parent)
 	p.pending.put(parentPath, &parent)
 	p.pending.put(path, &created)

@@ -57,7 +57,7 @@ func newRig(t testing.TB, adjust func(*Options)) *rig {
 		adjust(&o)
 	}
 	g.open(o)
-	t.Cleanup(func() { g.Replica.Close() })
+	t.Cleanup(func() { g.Close() })
 	return g
 }
 
@@ -73,7 +73,7 @@ func (g *rig) open(o Options) {
 func (g *rig) restart() {
 	o := g.opts
 	g.fs = g.fs.Kill()
-	g.Replica.Close()
+	g.Close()
 	o.Store.FS = g.fs
 	g.open(o)
 }
