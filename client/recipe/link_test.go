@@ -17,7 +17,7 @@ type link struct {
 	conns    []net.Conn
 	down     bool
 	deaf     bool // replies are dropped
-	budget   int  // if positive, the link goes down after sending this many bytes
+	budget   int  // if positive, the link falls silent after sending this many bytes, and it is then -1
 	tapped   bool
 	received []byte
 	// beforeWrite, if set, sees what the client is about to send, and can hold it up.
@@ -60,7 +60,7 @@ func (l *link) cutLocked() {
 func (l *link) cut()         { l.change(l.cutLocked) }
 func (l *link) dropReplies() { l.change(func() { l.deaf = true }) }
 func (l *link) goDown()      { l.change(func() { l.down = true; l.cutLocked() }) }
-func (l *link) comeUp()      { l.change(func() { l.down = false }) }
+func (l *link) comeUp()      { l.change(func() { l.down, l.budget = false, 0 }) }
 
 func (c linkConn) Read(p []byte) (int, error) {
 	for {
@@ -79,25 +79,25 @@ func (c linkConn) Read(p []byte) (int, error) {
 }
 
 func (c linkConn) Write(p []byte) (int, error) {
-	allowed, last := len(p), false
+	allowed := len(p)
 	var beforeWrite func([]byte)
 	c.link.change(func() {
 		beforeWrite = c.link.beforeWrite
-		if c.link.budget > 0 {
-			allowed = min(allowed, c.link.budget)
-			c.link.budget -= allowed
-			last = c.link.budget == 0
+		// Closing would reset the connection, and could destroy the bytes that were allowed.
+		if l := c.link; l.budget != 0 {
+			allowed = min(allowed, max(l.budget, 0))
+			if l.budget -= allowed; l.budget == 0 {
+				l.budget, l.down = -1, true
+			}
 		}
 	})
 	if beforeWrite != nil {
 		beforeWrite(p)
 	}
-	n, err := c.Conn.Write(p[:allowed])
-	if last {
-		c.link.goDown()
-		return n, net.ErrClosed
+	if n, err := c.Conn.Write(p[:allowed]); err != nil {
+		return n, err
 	}
-	return n, err
+	return len(p), nil
 }
 
 // tally counts by operation what a tapped link's one native connection has received.

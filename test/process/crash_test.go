@@ -139,7 +139,12 @@ func TestDamagedLogIsRefusedWithFileAndOffset(t *testing.T) {
 	l.advance(t, 500)
 	l.stop()
 	s.Kill()
-	segment := filesLike(t, s, "txnlog-0*")[0]
+	// The first segment ends early if a spare was soon ready.
+	segments := filesLike(t, s, "txnlog-0*")
+	segment := segments[0]
+	if info, err := os.Stat(segment); err != nil || info.Size() <= 5000 {
+		segment = segments[1]
+	}
 	flipByte(t, segment, 5000)
 	s.Start()
 	if code := s.Wait(); code != 1 || !strings.Contains(s.Log(), segment) || !strings.Contains(s.Log(), "offset") {
