@@ -48,9 +48,8 @@ func TestKillUnderLoadLosesNoAcknowledgedWrite(t *testing.T) {
 		s.Start()
 		s.WaitServing()
 	}
-	c := servertest.Connect(t, s.Addr)
 	for _, l := range ledgers {
-		l.audit(t, c)
+		l.audit(t, servertest.Connect(t, s.Addr))
 	}
 	if snapshots := filesLike(t, s, "snapshot-"+strings.Repeat("?", 16)); len(snapshots) == 0 || len(snapshots) > 4 {
 		t.Errorf("old snapshots are not purged down to three: %v", snapshots)

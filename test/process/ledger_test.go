@@ -66,8 +66,10 @@ func (l *ledger) advance(t *testing.T, n int64) {
 }
 
 // audit checks that the nodes are a gapless run, whole, that covers every acknowledged one.
+// It closes c, which would otherwise wait at the test's end for a server that may be gone.
 func (l *ledger) audit(t *testing.T, c *client.Client) {
 	t.Helper()
+	defer c.Close()
 	ctx := servertest.Context(t)
 	must(t, c.Sync(ctx))
 	count, highest := int64(0), int64(-1)
