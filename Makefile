@@ -56,7 +56,7 @@ SEED ?= 0
 .PHONY: sim sim-faults
 
 sim:
-	go test -pgo=off ./...t/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
+	go test -pgo=off ./test/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
 
 sim-faults:
-	go test -pgo=off ./...t/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted
+	go test -pgo=off ./test/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted
