@@ -102,10 +102,10 @@ type Options struct {
 	RequiredSchemes  []string
 	AllowSASLFailure bool
 
-	DisableTTL, EnforceQuota bool
-	Reconfig                 bool
-	MinVoters                int
-	ReadOnlyAfter            time.Duration // without a quorum; 0: never
+	TTLDisabled, EnforceQuota bool
+	Reconfig                  bool
+	MinVoters                 int
+	ReadOnlyAfter             time.Duration // without a quorum; 0: never
 
 	SweepInterval, UnusedContainerLife time.Duration
 	SweepPerMinute                     int

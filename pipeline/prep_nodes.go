@@ -39,7 +39,7 @@ func (p *prep) checkMode(req *wire.Request) wire.Code {
 	switch {
 	case !req.Mode.Valid():
 		return wire.ErrBadArguments
-	case req.Mode.HasTTL() && p.r.opts.DisableTTL:
+	case req.Mode.HasTTL() && p.r.opts.TTLDisabled:
 		return wire.ErrUnimplemented
 	case req.Mode.HasTTL() != (req.TTL > 0) || req.TTL > wire.MaxTTL || !hasParent(req.Path):
 		return wire.ErrBadArguments

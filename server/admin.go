@@ -113,8 +113,8 @@ func (c Config) monitorSettings() monitor.Settings {
 	return monitor.Settings{
 		ID: c.ID, ClientAddress: c.ClientAddress, SecureClientAddress: c.SecureClientAddress, DataDir: c.DataDir, DataLogDir: c.DataLogDir,
 		TickTime: c.TickTime, MinSessionTimeout: c.MinSessionTimeout, MaxSessionTimeout: c.MaxSessionTimeout,
-		InitLimit: c.InitLimit, SyncLimit: c.SyncLimit, MaxClientConnections: c.MaxClientConnections, NoSync: c.NoSync,
-		Words: c.FourLetterWords, CommandURL: c.AdminCommandURL, SnapshotDisabled: c.AdminSnapshotDisabled, Pprof: c.Pprof,
+		InitLimit: c.InitLimit, SyncLimit: c.SyncLimit, MaxConnectionsPerAddress: c.MaxConnectionsPerAddress, NoSync: c.NoSync,
+		Words: c.FourLetterWords, CommandURL: c.AdminCommandURL, SnapshotDisabled: c.AdminSnapshotDisabled, Pprof: c.AdminPprof,
 		Policy: c.policy(), Logger: c.Logger,
 	}
 }

@@ -129,7 +129,7 @@ func TestAdminReports(t *testing.T) {
 
 func TestAdminMetrics(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t, server.Config{AdminAddress: anyLoopbackPort, MetricsAddress: anyLoopbackPort, MaxConnections: 1, Pprof: true})
+	s := servertest.Start(t, server.Config{AdminAddress: anyLoopbackPort, MetricsAddress: anyLoopbackPort, MaxConnections: 1, AdminPprof: true})
 	watchingSession(t, s.Addr())
 	if answer := sayWord(t, s.Addr(), ""); answer != "" {
 		t.Fatalf("a connection past the limit got %q", answer)

@@ -121,7 +121,7 @@ func TestSweepOfContainersAndTTLNodes(t *testing.T) {
 		}
 		trialEqual(t, t.exists(c, "/unused") && t.exists(c, "/young"), true)
 	})
-	trialInBothProtocols(t, server.Config{ContainerCheckInterval: time.Millisecond, ContainerMaxNeverUsed: time.Millisecond, DisableTTL: true}, func(t *trial) {
+	trialInBothProtocols(t, server.Config{ContainerCheckInterval: time.Millisecond, ContainerMaxNeverUsed: time.Millisecond, TTLDisabled: true}, func(t *trial) {
 		c := t.connect()
 		t.is(trialError(c.Create(t.ctx, "/ttl", nil, client.TTL(time.Hour))), wire.ErrUnimplemented)
 		t.create(c, "/unused", "", client.Container())
@@ -196,7 +196,7 @@ func TestReadOnlyModeWithoutAQuorum(tt *testing.T) {
 }
 
 func TestConnectionLimitsAreNamedInTheLog(t *testing.T) {
-	for limit, cfg := range map[string]server.Config{"maxClientCnxns": {MaxClientConnections: 2}, "maxCnxns": {MaxConnections: 2}} {
+	for limit, cfg := range map[string]server.Config{"maxClientCnxns": {MaxConnectionsPerAddress: 2}, "maxCnxns": {MaxConnections: 2}} {
 		trialInBothProtocols(t, cfg, func(t *trial) {
 			first, second := t.connect(), t.connect()
 			t.turnedAway(t.server.Addr(), nil, "limit="+limit, "client=127.0.0.1")

@@ -34,16 +34,16 @@ type Config struct {
 	MinSessionTimeout, MaxSessionTimeout time.Duration // default 2 and 20 ticks
 	InitLimit, SyncLimit                 int           // only reported, since PeerTimeout takes their place; default 10 and 5
 
-	MaxClientConnections    int   // per client address; 0 is unlimited
-	MaxConnections          int   // in all; 0 is unlimited
-	MaxRequestBytes         int   // largest request frame; default 1048575, at most 16 MiB
-	MaxWatchesPerConnection int   // default 1,000,000
-	MaxSessions             int   // default 1,000,000
-	ClientBufferLimit       int64 // bytes buffered for all connections together; default 64 MiB
-	MemoryLimit             int64 // bytes near which writes that grow the data are refused; 0 is none
-	MinFreeDisk             int64 // free bytes below which they are refused; default 256 MiB
-	EventLoops              int   // 0 is automatic
-	MaxBatchBytes           int   // default 128 KiB
+	MaxConnectionsPerAddress int   // 0 is unlimited
+	MaxConnections           int   // in all; 0 is unlimited
+	MaxRequestBytes          int   // largest request frame; default 1048575, at most 16 MiB
+	MaxWatchesPerConnection  int   // default 1,000,000
+	MaxSessions              int   // default 1,000,000
+	ClientBufferLimit        int64 // bytes buffered for all connections together; default 64 MiB
+	MemoryLimit              int64 // bytes near which writes that grow the data are refused; 0 is none
+	MinFreeDisk              int64 // free bytes below which they are refused; default 256 MiB
+	EventLoops               int   // 0 is automatic
+	MaxBatchBytes            int   // default 128 KiB
 
 	SnapCount          int           // transactions between snapshots; 0 goes by size alone
 	SnapSizeLimitBytes int64         // log bytes between snapshots; 0 follows the tree's size
@@ -72,10 +72,10 @@ type Config struct {
 	AdminOptional         bool   // if that address is taken, warn and serve without them
 	AdminCommandURL       string // default /commands
 	AdminSnapshotDisabled bool   // refuse to stream snapshots from the admin port
-	Pprof                 bool   // serve Go's profiles on the admin port
+	AdminPprof            bool   // serve Go's profiles on the admin port
 	MetricsAddress        string // host:port of a listener for /metrics alone; empty is off
 
-	DisableTTL   bool // refuse TTL nodes
+	TTLDisabled  bool // refuse TTL nodes
 	EnforceQuota bool // refuse writes past a hard quota
 	ReadOnlyMode bool // without a quorum, serve reads to clients that ask for that
 	SkipACL      bool // check no ACLs

@@ -57,7 +57,7 @@ func (d *configDraft) keys() []configKey {
 		durationKey("minSessionTimeout", &d.MinSessionTimeout, 0, maxConfigDuration).orUnset(),
 		durationKey("maxSessionTimeout", &d.MaxSessionTimeout, 0, maxConfigDuration).orUnset(),
 
-		countKey("maxClientCnxns", &d.MaxClientConnections, 0, many),
+		countKey("maxClientCnxns", &d.MaxConnectionsPerAddress, 0, many),
 		countKey("maxCnxns", &d.MaxConnections, 0, many),
 		sizeKey("jute.maxbuffer", &d.MaxRequestBytes, 1<<20-1, 16<<20),
 		countKey("maxSessions", &d.MaxSessions, 1_000_000, many),
@@ -88,7 +88,7 @@ func (d *configDraft) keys() []configKey {
 		durationKey("peerTimeout", &d.PeerTimeout, time.Second, time.Hour),
 		boolKey("readonlymode.enabled", &d.ReadOnlyMode),
 
-		invertedKey("extendedTypesEnabled", &d.DisableTTL),
+		invertedKey("extendedTypesEnabled", &d.TTLDisabled),
 		boolKey("enforceQuota", &d.EnforceQuota),
 		durationKey("znode.container.checkIntervalMs", &d.ContainerCheckInterval, time.Minute, maxConfigDuration),
 		countKey("znode.container.maxPerMinute", &d.ContainerMaxPerMinute, 10_000, many),
@@ -100,7 +100,7 @@ func (d *configDraft) keys() []configKey {
 		portKey("admin.serverPort", &d.admin.port),
 		textKey("admin.commandURL", &d.AdminCommandURL, "/commands"),
 		invertedKey("admin.snapshot.enabled", &d.AdminSnapshotDisabled),
-		boolKey("admin.pprof", &d.Pprof),
+		boolKey("admin.pprof", &d.AdminPprof),
 		choiceKey("metricsProvider.className", &d.metricsClass,
 			prometheusClass, builtInMetrics+"DefaultMetricsProvider", builtInMetrics+"NullMetricsProvider"),
 		hostKey("metricsProvider.httpHost", &d.metrics.host),

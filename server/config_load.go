@@ -61,7 +61,7 @@ func newConfigLoader(hasFile bool) *configLoader {
 	l.purgeHours = 1
 	l.quorumTLS.VerifyClientHostname = true
 	if hasFile {
-		l.MaxClientConnections = 60
+		l.MaxConnectionsPerAddress = 60
 		l.FourLetterWords = []string{}
 	}
 	for _, key := range l.keys() {

@@ -233,7 +233,7 @@ func TestConfigSettingsLoadAgain(t *testing.T) {
 	if err := want.Validate(); err != nil {
 		t.Fatal(err)
 	}
-	if want.ClientTLS.VerifyClientHostname || !want.QuorumTLS.VerifyClientHostname || want.AdminOptional || !want.DisableTTL {
+	if want.ClientTLS.VerifyClientHostname || !want.QuorumTLS.VerifyClientHostname || want.AdminOptional || !want.TTLDisabled {
 		t.Errorf("got %+v", want)
 	}
 	text := ""

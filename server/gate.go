@@ -32,7 +32,7 @@ func newGate(c *Config) (*gate, error) {
 	// Clients must leave descriptors for the log, the snapshots, the peers and the admin port.
 	limit := int(min(files.Cur, math.MaxInt32))
 	return &gate{
-		perAddress: c.MaxClientConnections, total: c.MaxConnections, descriptors: limit - min(256, max(limit/2, min(limit-4, 40))),
+		perAddress: c.MaxConnectionsPerAddress, total: c.MaxConnections, descriptors: limit - min(256, max(limit/2, min(limit-4, 40))),
 		logger: c.Logger, byAddress: map[netip.Addr]int{}, warnedAt: map[string]time.Time{},
 	}, nil
 }

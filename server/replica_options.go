@@ -57,7 +57,7 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		SnapshotTxns: c.SnapCount, SnapshotMinBytes: snapshotMinBytes, SnapshotMaxBytes: math.MaxInt64,
 
 		ACL: c.policy(), RequiredSchemes: c.EnforceAuthSchemes, AllowSASLFailure: c.AllowSASLFailure,
-		DisableTTL: c.DisableTTL, EnforceQuota: c.EnforceQuota, Reconfig: c.ReconfigEnabled, MinVoters: 2,
+		TTLDisabled: c.TTLDisabled, EnforceQuota: c.EnforceQuota, Reconfig: c.ReconfigEnabled, MinVoters: 2,
 		SweepInterval: c.ContainerCheckInterval, UnusedContainerLife: c.ContainerMaxNeverUsed, SweepPerMinute: c.ContainerMaxPerMinute,
 	}
 	if c.KeepAllFiles {

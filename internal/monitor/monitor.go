@@ -32,7 +32,7 @@ type Settings struct {
 	ClientAddress, SecureClientAddress             string
 	DataDir, DataLogDir                            string
 	TickTime, MinSessionTimeout, MaxSessionTimeout time.Duration
-	InitLimit, SyncLimit, MaxClientConnections     int
+	InitLimit, SyncLimit, MaxConnectionsPerAddress int
 	NoSync                                         bool
 
 	Words                   []string // the four-letter words allowed

@@ -15,7 +15,7 @@ func (m *Monitor) configuration() document {
 	c := &m.cfg
 	return document{
 		field("client_port", portOf(c.ClientAddress)), field("data_dir", c.DataDir), field("data_log_dir", c.DataLogDir),
-		field("tick_time", c.TickTime.Milliseconds()), field("max_client_cnxns", c.MaxClientConnections),
+		field("tick_time", c.TickTime.Milliseconds()), field("max_client_cnxns", c.MaxConnectionsPerAddress),
 		field("min_session_timeout", c.MinSessionTimeout.Milliseconds()), field("max_session_timeout", c.MaxSessionTimeout.Milliseconds()),
 		field("server_id", c.ID), field("client_port_listen_backlog", -1),
 	}

@@ -110,7 +110,7 @@ func (m *Monitor) conf(b *bytes.Buffer) {
 	fmt.Fprintf(b, "clientPort=%d\nsecureClientPort=%d\n", portOf(c.ClientAddress), portOf(c.SecureClientAddress))
 	fmt.Fprintf(b, "dataDir=%s\ndataDirSize=%d\n", c.DataDir, folderBytes(c.DataDir))
 	fmt.Fprintf(b, "dataLogDir=%s\ndataLogSize=%d\n", c.DataLogDir, folderBytes(c.DataLogDir))
-	fmt.Fprintf(b, "tickTime=%d\nmaxClientCnxns=%d\n", c.TickTime.Milliseconds(), c.MaxClientConnections)
+	fmt.Fprintf(b, "tickTime=%d\nmaxClientCnxns=%d\n", c.TickTime.Milliseconds(), c.MaxConnectionsPerAddress)
 	fmt.Fprintf(b, "minSessionTimeout=%d\nmaxSessionTimeout=%d\n", c.MinSessionTimeout.Milliseconds(), c.MaxSessionTimeout.Milliseconds())
 	fmt.Fprintf(b, "clientPortListenBacklog=-1\nserverId=%d\n", c.ID)
 	members := m.replica.View().Members
