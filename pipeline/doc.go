@@ -34,4 +34,7 @@
 //  4. Stop all workers and close all connections before [Replica.Close].
 //
 // Locks are taken in the order Replica.mu, Conn.mu, then any other.
+//
+// The package takes internal types, so only this module can call it, and its
+// names may change in any release. Programs embed a replica with package server.
 package pipeline

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"bytes"
 	"encoding/binary"
-	"maps"
 	"slices"
 
 	"github.com/paddock/paddock/internal/binread"
@@ -14,10 +13,6 @@ import (
 //
 //	hello:  | 1 | token 8 | session 8 | secret 16 | timeout | last zxid |
 //	writes: | 2 | session 8 | generation | acked | identities | (seq, request id, body)… | 0 |
-//
-// A report is a message of its own, which the leader reads at once:
-//
-//	report: | 3 | short of space 1 | applied zxid | digest 8 | active session 8… |
 const (
 	helloRecord = iota + 1
 	writesRecord
@@ -41,11 +36,6 @@ type forwarder struct {
 	active      []int64 // sessions to report as alive
 
 	remote map[uint64]*remoteQueue // the leader's: what followers forwarded
-}
-
-type remoteQueue struct {
-	messages [][]byte
-	bytes    int
 }
 
 type syncWaiter struct {
@@ -149,27 +139,6 @@ func (r *Replica) requestSync() {
 	}
 }
 
-// report tells the leader which sessions are alive, and what state this server has.
-func (r *Replica) report() {
-	if r.prep != nil {
-		for _, id := range r.active {
-			r.prep.renew(id)
-		}
-	} else {
-		b := []byte{reportRecord, 0}
-		if r.shortOfSpace {
-			b[1] = 1
-		}
-		b = binary.AppendVarint(b, r.state.Zxid)
-		b = binary.LittleEndian.AppendUint64(b, r.state.Digest())
-		for _, id := range r.active {
-			b = binary.LittleEndian.AppendUint64(b, uint64(id))
-		}
-		r.node.Forward(b)
-	}
-	r.active = r.active[:0]
-}
-
 // forwardAgain starts over with a new leader. All that the old one committed has been answered by now.
 func (r *Replica) forwardAgain() {
 	for _, c := range r.allConns() {
@@ -184,56 +153,5 @@ func (r *Replica) forwardAgain() {
 		}
 		c.mu.Unlock()
 		r.touch(c)
-	}
-}
-
-// takeForwarded queues a follower's message for prep.
-func (r *Replica) takeForwarded(from uint64, message []byte) {
-	if len(message) > 0 && message[0] == reportRecord {
-		r.takeReport(from, message[1:])
-		return
-	}
-	q := r.remote[from]
-	if q == nil {
-		q = new(remoteQueue)
-		r.remote[from] = q
-	}
-	if q.bytes += len(message); q.bytes > maxForwardedBytes {
-		r.dropPeer(from, "it has forwarded more than the leader will hold")
-		return
-	}
-	q.messages = append(q.messages, message)
-}
-
-func (r *Replica) takeReport(from uint64, report []byte) {
-	in := binread.New(report)
-	short, zxid, digest := in.Byte() != 0, in.Varint(), in.Fixed64()
-	if in.Failed() || r.prep == nil {
-		return
-	}
-	r.prep.shortOfSpace[from] = short
-	r.compareDigest(from, zxid, digest)
-	for in.Len() > 0 {
-		r.prep.renew(int64(in.Fixed64()))
-	}
-}
-
-// takeRemote yields about a batch of each follower's messages.
-func (r *Replica) takeRemote(use func(from uint64, message []byte)) {
-	if len(r.remote) == 0 {
-		return
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.remote)) {
-		q := r.remote[id]
-		for taken := 0; len(q.messages) > 0 && taken < r.opts.BatchBytes; {
-			message := q.messages[0]
-			q.messages[0], q.messages = nil, q.messages[1:]
-			q.bytes -= len(message)
-			taken += len(message) + 1
-			use(id, message)
-		}
-		if len(q.messages) == 0 {
-			delete(r.remote, id)
-		}
 	}
 }

@@ -173,5 +173,7 @@ func (r *Replica) setMode(m mode) {
 	r.mu.Unlock()
 }
 
-// Ensemble returns the ensemble's id, or 0 while it is unknown.
-func (r *Replica) Ensemble() uint64 { return r.ensemble.Load() }
+// Inspect returns the protocol's state and the replicated state, for a driver
+// that checks them between steps. Both may only be read, on the Core's
+// goroutine, until its next step.
+func (r *Replica) Inspect() (*zab.Node, *state.State) { return r.node, r.state }

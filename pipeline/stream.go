@@ -73,7 +73,7 @@ func (c *Conn) closeStream(id uint32) {
 func (r *Replica) feedStreams(t *txn.Txn, previous int64) {
 	// Past this many pairs of a stream and a change, streams take their turns at catching up instead.
 	const maxPairs = 1 << 20
-	reached := r.reached[:0]
+	reached, crowded := r.reached[:0], false
 	for i := range t.Changes {
 		if change := &t.Changes[i]; change.Event() != 0 {
 			r.streams.Fire(change.Path, change.Event(), func(s *stream) {
@@ -82,12 +82,11 @@ func (r *Replica) feedStreams(t *txn.Txn, previous int64) {
 				}
 			})
 		}
-		if len(t.Changes) > 1 && len(reached)*len(t.Changes) > maxPairs {
+		if crowded = len(t.Changes) > 1 && len(reached)*len(t.Changes) > maxPairs; crowded {
 			reached = r.allStreams()
 			break
 		}
 	}
-	crowded := len(t.Changes) > 1 && len(reached)*len(t.Changes) > maxPairs
 	for _, s := range reached {
 		s.conn.mu.Lock()
 		switch {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -209,7 +210,7 @@ func addLeader(l *figureList, s *pipeline.Status) {
 		}
 		*l = append(*l, figure{
 			name: "follower_lag", help: "Transactions in the leader's log that a follower has not acknowledged.",
-			label: property{"follower", strconv.FormatUint(f.ID, 10)}, value: float64(pipeline.Distance(f.Acked, s.Last)),
+			label: property{"follower", strconv.FormatUint(f.ID, 10)}, value: float64(txn.Distance(f.Acked, s.Last)),
 		})
 	}
 	l.gauge("learners", int64(len(s.Followers)), "Followers and observers that are connected.")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/pipeline"
 )
@@ -71,7 +72,7 @@ func (m *Monitor) pageMembers(view *pipeline.EnsembleView) (all []document) {
 			role = "disconnected"
 		default:
 			f := view.Followers[at]
-			d = append(d, field("lag", pipeline.Distance(f.Acked, view.Last)))
+			d = append(d, field("lag", txn.Distance(f.Acked, view.Last)))
 			if role = "follower"; !f.Synced {
 				role = "catching up"
 			} else if who.Observer {

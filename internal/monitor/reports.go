@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -168,7 +169,7 @@ func (m *Monitor) zabState() document {
 		phase = "broadcast"
 	}
 	return append(d, field("client_address", m.cfg.ClientAddress), field("voting", view.Members.IsVoter(m.cfg.ID)),
-		field("last_zxid", fmt.Sprintf("%#x", view.Last)), field("zab_epoch", view.Last>>32), field("zab_counter", uint32(view.Last)),
+		field("last_zxid", fmt.Sprintf("%#x", view.Last)), field("zab_epoch", txn.Epoch(view.Last)), field("zab_counter", uint32(view.Last)),
 		field("zabstate", phase))
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"text/tabwriter"
+
+	"github.com/paddock/paddock/internal/txn"
 )
 
 // Status is the result of Session.Status.
@@ -95,11 +97,10 @@ func (v survey) judge(maxLag int64) (status Status, exitCode int) {
 	return status, exitCode
 }
 
-// lag is the least number of transactions by which a follower is behind. The
-// low half of a zxid counts within the epoch of its high half.
+// lag is the least number of transactions by which a follower is behind. Unlike
+// txn.Distance it leaves out an epoch's first zxid, which in ZooKeeper is no transaction.
 func lag(leader, follower int64) int64 {
-	const counterMask = 1<<32 - 1
-	return max(leader-max(follower, leader&^counterMask), 0)
+	return max(leader-max(follower, txn.FirstZxid(txn.Epoch(leader))), 0)
 }
 
 func (s *Session) printStatus(status Status) error {

@@ -32,6 +32,10 @@ func Epoch(zxid int64) uint32 { return uint32(zxid >> 32) }
 // FirstZxid returns the zxid of the transaction that opens an epoch.
 func FirstZxid(epoch uint32) int64 { return int64(epoch) << 32 }
 
+// Distance returns the number of transactions from one zxid to a later one.
+// Across epochs it counts only those of the later epoch.
+func Distance(from, to int64) int64 { return max(0, to-max(from, FirstZxid(Epoch(to))-1)) }
+
 // Header is what a batch says about itself.
 type Header struct {
 	Prev    int64 // last zxid of the preceding batch, across epochs too

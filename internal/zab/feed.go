@@ -102,7 +102,7 @@ func (n *Node) synchronise(p *peer) {
 	shared, ok := n.log.shared(at.Commit, at.Ends, provisional)
 	switch {
 	case !ok:
-		n.startSnapshot(p, n.log.ends[0]&^(1<<32-1))
+		n.startSnapshot(p, txn.FirstZxid(txn.Epoch(n.log.ends[0])))
 		return
 	case shared < at.Zxid:
 		n.Counters.Truncs++

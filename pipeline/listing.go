@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/wire"
+)
+
+// ConnInfo describes a client connection.
+type ConnInfo struct {
+	Address          netip.AddrPort
+	Secure           bool
+	Protocol         wire.Protocol
+	Session          int64 // 0 before the handshake ends
+	Timeout          time.Duration
+	Opened, ActiveAt time.Time
+	Queued           int
+	Traffic          Traffic
+	LastOp           wire.Op
+	LastID, LastZxid int64
+	LastLatency      time.Duration
+	// Watches holds the paths with a watch other than a one-shot child watch, sorted, if asked for.
+	Watches []string
+}
+
+// Conns describes the open connections, oldest first.
+func (r *Replica) Conns(withWatches bool) (infos []ConnInfo) {
+	for _, c := range r.allConns() {
+		r.mu.RLock()
+		c.mu.Lock()
+		info := ConnInfo{
+			Address: c.client.Address, Secure: c.client.Secure, Protocol: c.codec.Protocol, Session: c.session, Timeout: c.timeout,
+			Opened: c.opened, ActiveAt: c.activeAt, Queued: c.queue.len(), Traffic: c.stats.total,
+			LastOp: c.stats.lastOp, LastID: c.stats.lastID, LastZxid: c.stats.lastZxid, LastLatency: c.stats.lastLatency,
+		}
+		live := c.phase != closed
+		if withWatches {
+			r.watchMu.Lock()
+			for path, kinds := range c.watcher.All() {
+				if kinds != watch.Children {
+					info.Watches = append(info.Watches, path)
+				}
+			}
+			r.watchMu.Unlock()
+		}
+		c.mu.Unlock()
+		r.mu.RUnlock()
+		if slices.Sort(info.Watches); live {
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+// SessionInfo describes a session of the ensemble.
+type SessionInfo struct {
+	ID         int64
+	Timeout    time.Duration
+	Ephemerals []string
+}
+
+// Sessions describes every session, by id. Writes go on between one session and the next.
+func (r *Replica) Sessions() (infos []SessionInfo) {
+	r.mu.RLock()
+	for _, s := range r.state.Sessions() {
+		infos = append(infos, SessionInfo{ID: s.ID, Timeout: time.Duration(s.Timeout) * time.Millisecond})
+	}
+	r.mu.RUnlock()
+	for i := range infos {
+		r.mu.RLock()
+		infos[i].Ephemerals = r.state.Ephemerals(infos[i].ID)
+		r.mu.RUnlock()
+	}
+	return infos
+}
