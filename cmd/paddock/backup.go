@@ -3,24 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"net"
-	"net/url"
 	"os"
-	"path"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/shell"
 )
 
 func backupCommand() *cobra.Command {
 	var o offline.BackupOptions
-	var admin, commandURL string
+	var admin string
 	var timeout time.Duration
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -30,15 +26,16 @@ func backupCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.To == "" {
-				return errors.New("--to must name the file to write")
+				return shell.Usagef("--to must name the file to write")
 			}
 			if o.Auth = cmp.Or(o.Auth, os.Getenv("PADDOCK_AUTH")); !strings.Contains(o.Auth, ":") {
-				return errors.New("a backup needs the super user: give user:password in PADDOCK_AUTH or --auth")
+				return shell.Usagef("a backup needs the super user: give user:password in PADDOCK_AUTH or --auth")
 			}
-			if _, _, err := net.SplitHostPort(admin); err != nil || strings.Contains(admin, "/") {
-				return fmt.Errorf("--admin: %q is not host:port", admin)
+			endpoint, err := shell.CommandURL(admin, "127.0.0.1", "snapshot")
+			if err != nil {
+				return err
 			}
-			o.URL = (&url.URL{Scheme: "http", Host: admin, Path: path.Join("/", commandURL, "snapshot")}).String()
+			o.URL = endpoint.String()
 			o.Progress = func(size int64) io.Writer { return newByteProgress(cmd, size) }
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
@@ -50,8 +47,7 @@ func backupCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&admin, "admin", "127.0.0.1:8080", "the server's admin `host:port`")
-	flags.StringVar(&commandURL, "command-url", "/commands", "the server's admin.commandURL")
+	flags.StringVar(&admin, "admin", "8080", "the server's admin `port` on this machine, its host:port, or the URL of its commands")
 	flags.StringVar(&o.Auth, "auth", "", "the super user's `user:password`; PADDOCK_AUTH keeps it out of process lists")
 	flags.StringVar(&o.To, "to", "", "`file` to write")
 	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")

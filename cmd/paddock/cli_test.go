@@ -177,3 +177,14 @@ func TestConfigCheck(t *testing.T) {
 		t.Errorf("a missing JAAS file gave %+v", r)
 	}
 }
+
+func TestMistakesInFlagsExitAlike(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for line, named := range map[string]string{
+		"backup": "--to", "backup --to f --auth a:b --admin 99999": "--admin", "export": "--to", "restore": "--from",
+		"recover": "--accept-data-loss", "inspect . --data": "--data", "loadgen --reads 2": "--reads", "loadgen --mix x": "--mix",
+		"config check --set x": "--set", "config check --log-level x": "--log-level",
+	} {
+		invoke(t, nil, strings.Fields(line)...).exits(shell.ExitUsage, named)
+	}
+}

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/shell"
 	"github.com/paddock/paddock/internal/store"
 )
 
@@ -22,7 +22,7 @@ func exportCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if to == "" {
-				return errors.New("--to must name ZooKeeper's dataDir")
+				return shell.Usagef("--to must name ZooKeeper's dataDir")
 			}
 			return job.run(cmd, "Exported to", func(f store.Folders, logger *slog.Logger) (offline.Result, error) {
 				return offline.Export(f, to, logger)

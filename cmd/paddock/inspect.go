@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/shell"
 )
 
 func inspectCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func inspectCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			listing := inspector.Nodes || inspector.Transactions
 			if inspector.Data && !listing {
-				return errors.New("--data needs --nodes or --transactions")
+				return shell.Usagef("--data needs --nodes or --transactions")
 			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			options := &slog.HandlerOptions{ReplaceAttr: asFinding}

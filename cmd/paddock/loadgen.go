@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/internal/shell"
 	"github.com/paddock/paddock/loadgen"
 )
 
@@ -24,11 +25,11 @@ func loadgenCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if !(reads >= 0 && reads <= 1) {
-				return fmt.Errorf("--reads is %v, and must be a share from 0 to 1", reads)
+				return shell.Usagef("--reads is %v, and must be a share from 0 to 1", reads)
 			}
 			if load.Mix = loadgen.Reads(reads); command.Flags().Changed("mix") {
 				if load.Mix, err = loadgen.ParseMix(mix); err != nil {
-					return err
+					return shell.Usagef("--mix: %w", err)
 				}
 			}
 			if !quiet {

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/shell"
 )
 
 func recoverCommand() *cobra.Command {
@@ -20,7 +19,7 @@ func recoverCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !confirmed {
-				return errors.New("recover ends every session and gives up the writes that this member lacks. " +
+				return shell.Usagef("recover ends every session and gives up the writes that this member lacks. " +
 					"If the quorum cannot come back, stop every member and give --accept-data-loss")
 			}
 			return job.run(cmd, "Saved the old state as", offline.Recover)

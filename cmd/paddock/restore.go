@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/shell"
 	"github.com/paddock/paddock/internal/store"
 )
 
@@ -22,7 +22,7 @@ func restoreCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.From == "" {
-				return errors.New("--from must name a backup file")
+				return shell.Usagef("--from must name a backup file")
 			}
 			return job.run(cmd, "Restored", func(f store.Folders, logger *slog.Logger) (offline.Result, error) {
 				return offline.Restore(f, o, logger)

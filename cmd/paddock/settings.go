@@ -1,13 +1,13 @@
 package main
 
 import (
-	"fmt"
 	"log/slog"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/internal/shell"
 	"github.com/paddock/paddock/server"
 )
 
@@ -42,7 +42,7 @@ func (s *settings) register(cmd *cobra.Command) {
 func (s *settings) load(cmd *cobra.Command) (server.Config, error) {
 	var level slog.Level
 	if err := level.UnmarshalText([]byte(s.level)); err != nil {
-		return server.Config{}, fmt.Errorf("--log-level: %q is not debug, info, warn or error", s.level)
+		return server.Config{}, shell.Usagef("--log-level: %q is not debug, info, warn or error", s.level)
 	}
 	options := &slog.HandlerOptions{Level: level}
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
@@ -53,7 +53,7 @@ func (s *settings) load(cmd *cobra.Command) (server.Config, error) {
 	for _, pair := range s.overrides {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return server.Config{}, fmt.Errorf("--set: %q is not key=value", pair)
+			return server.Config{}, shell.Usagef("--set: %q is not key=value", pair)
 		}
 		overrides[key] = value
 	}

@@ -117,15 +117,15 @@ func TestClientAddress(t *testing.T) {
 	}
 }
 
-func TestTransferURL(t *testing.T) {
+func TestCommandURL(t *testing.T) {
 	for admin, want := range map[string]string{
 		"9": "http://[::1]:9/commands/transfer_leader", "h:7": "http://h:7/commands/transfer_leader", "https://h/zk/": "https://h/zk/transfer_leader",
 	} {
-		if got, err := transferURL(admin, "[::1]:2"); err != nil || got.String() != want {
+		if got, err := CommandURL(admin, "::1", "transfer_leader"); err != nil || got.String() != want {
 			t.Errorf("%s: %v, %v", admin, got, err)
 		}
 	}
-	if _, err := transferURL("99999", "h:2"); ExitCode(err) != ExitUsage {
+	if _, err := CommandURL("99999", "h", "snapshot"); ExitCode(err) != ExitUsage {
 		t.Errorf("a bad port gave %v", err)
 	}
 }

@@ -51,7 +51,8 @@ func (s *Session) TransferLeader(ctx context.Context, argument []string, admin s
 	case !slices.ContainsFunc(v.servers, func(v sighting) bool { return v.mode == "follower" && wanted(v) }):
 		return errors.New("no such follower is serving; see paddock status")
 	}
-	endpoint, err := transferURL(admin, old.address)
+	host, _, _ := net.SplitHostPort(old.address)
+	endpoint, err := CommandURL(admin, host, "transfer_leader")
 	if err != nil {
 		return err
 	}
@@ -69,10 +70,11 @@ func (s *Session) TransferLeader(ctx context.Context, argument []string, admin s
 	return s.printLeader(successor)
 }
 
-func transferURL(admin, leaderAddress string) (*url.URL, error) {
+// CommandURL locates a command of the admin port. admin is the flag of that
+// name: a port of host, a host:port, or the URL of the commands.
+func CommandURL(admin, host, command string) (*url.URL, error) {
 	text := admin
 	if isPort(text) {
-		host, _, _ := net.SplitHostPort(leaderAddress)
 		text = net.JoinHostPort(host, text)
 	}
 	if !strings.Contains(text, "://") {
@@ -85,7 +87,7 @@ func transferURL(admin, leaderAddress string) (*url.URL, error) {
 	if strings.Trim(base.Path, "/") == "" {
 		base.Path = "/commands"
 	}
-	return base.JoinPath("transfer_leader"), nil
+	return base.JoinPath(command), nil
 }
 
 func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
