@@ -73,7 +73,7 @@ func (p *party) together(ctx context.Context, limit int, do func(ctx context.Con
 
 // rounds repeats a round through the warm-up and then through each run. It
 // records what figure makes of the mean of the times that the rounds give.
-func (t *trial) rounds(name string, u unit, figure func(mean time.Duration) float64, round func() (time.Duration, error)) error {
+func (t *trial) rounds(name string, u Unit, figure func(mean time.Duration) float64, round func() (time.Duration, error)) error {
 	for run := 0; run <= t.options.Runs; run++ {
 		length := t.options.Duration
 		if run == 0 {

@@ -30,7 +30,7 @@ type Measurement struct {
 	Experiment string    `json:"experiment"`
 	Name       string    `json:"name"`
 	System     string    `json:"system"`
-	Unit       unit      `json:"unit"`
+	Unit       Unit      `json:"unit"`
 	Samples    []float64 `json:"samples"`
 	Median     float64   `json:"median"`
 	// Spread is half of the range of the samples, as a share of the median.
@@ -55,19 +55,20 @@ func (r *Report) Err() error {
 	return fmt.Errorf("%d of the experiments failed, first %s on %s: %s", len(r.Failures), first.Experiment, first.System, first.Error)
 }
 
-type unit string
+// Unit is that of a measurement: "/s", "ms", "MiB", "count", "tally" or "x".
+type Unit string
 
 // Of a rate more is better; of the others less, except that a tally is not compared.
 const (
-	perSecond    unit = "/s"
-	milliseconds unit = "ms"
-	mebibytes    unit = "MiB"
-	count        unit = "count"
-	tally        unit = "tally"
-	times        unit = "x"
+	perSecond    Unit = "/s"
+	milliseconds Unit = "ms"
+	mebibytes    Unit = "MiB"
+	count        Unit = "count"
+	tally        Unit = "tally"
+	times        Unit = "x"
 )
 
-func (u unit) format(value float64) string {
+func (u Unit) format(value float64) string {
 	number := humanize.Comma(int64(math.Round(value)))
 	if value < 100 {
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
@@ -83,7 +84,7 @@ func (u unit) format(value float64) string {
 }
 
 // advantage is how many times better one value is than another.
-func (u unit) advantage(value, over float64) float64 {
+func (u Unit) advantage(value, over float64) float64 {
 	if u == perSecond {
 		return value / over
 	}
@@ -95,7 +96,7 @@ func median(samples []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func (r *Report) record(experiment, name, system string, u unit, value float64) *Measurement {
+func (r *Report) record(experiment, name, system string, u Unit, value float64) *Measurement {
 	m := r.find(name, system)
 	if m == nil {
 		m = &Measurement{Experiment: experiment, Name: name, System: system, Unit: u}

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-func (r *Report) add(experiment, name, system string, u unit, samples ...float64) (m *Measurement) {
+func (r *Report) add(experiment, name, system string, u Unit, samples ...float64) (m *Measurement) {
 	for _, sample := range samples {
 		m = r.record(experiment, name, system, u, sample)
 	}

@@ -61,7 +61,7 @@ type Verdict struct {
 	Value  float64 `json:"value"`
 	Bound  float64 `json:"bound"`
 	AtMost bool    `json:"at_most"`
-	Unit   unit    `json:"unit"`
+	Unit   Unit    `json:"unit"`
 	Met    bool    `json:"met"`
 }
 

@@ -28,7 +28,7 @@ func (t *trial) logf(format string, arguments ...any) {
 }
 
 // record adds one run's figure.
-func (t *trial) record(name string, u unit, value float64) *Measurement {
+func (t *trial) record(name string, u Unit, value float64) *Measurement {
 	t.logf("%s: %s", name, u.format(value))
 	return t.report.record(t.experiment, name, t.column, u, value)
 }

@@ -24,6 +24,7 @@ const (
 	ErrQuotaExceeded           = wire.ErrQuotaExceeded
 	ErrTooLarge                = wire.ErrTooLarge
 	ErrLimitReached            = wire.ErrLimitReached
+	ErrNoSpace                 = wire.ErrNoSpace
 	ErrReadOvertaken           = wire.ErrReadOvertaken
 	ErrHistoryLost             = wire.ErrHistoryLost
 	ErrFenced                  = wire.ErrFenced
@@ -56,6 +57,7 @@ type Error struct {
 	Err     error
 }
 
+// Error names the operation, its path and the cause.
 func (e *Error) Error() string {
 	text := e.Op.String()
 	if e.Index >= 0 {
@@ -71,6 +73,7 @@ func (e *Error) Error() string {
 	return text
 }
 
+// Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
 func opError(op wire.Op, path string, cause error) *Error {

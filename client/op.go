@@ -46,11 +46,6 @@ func Sequential() CallOption {
 	return func(o *Op) { o.setMode(o.request.Mode, true) }
 }
 
-// WithMode creates a node in a mode of the protocol. ttl is for the modes that have one.
-func WithMode(mode wire.CreateMode, ttl time.Duration) CallOption {
-	return func(o *Op) { o.request.Mode, o.request.TTL = mode, ttl.Milliseconds() }
-}
-
 // WithACL creates a node with this ACL instead of one that is open to all.
 func WithACL(acl ...ACL) CallOption { return func(o *Op) { o.request.ACL = wire.EncodeACL(acl) } }
 

@@ -16,10 +16,10 @@ import (
 // Defaults of the options.
 const (
 	DefaultSessionTimeout = 10 * time.Second
-	DefaultWindow         = wire.WindowRequests
+	defaultWindow         = wire.WindowRequests
 	DefaultWatchBuffer    = 1024
-	// DefaultZooKeeperRequestBytes is the default of ZooKeeper's jute.maxbuffer.
-	DefaultZooKeeperRequestBytes = 1<<20 - 1
+	// defaultZooKeeperRequestBytes is the default of ZooKeeper's jute.maxbuffer.
+	defaultZooKeeperRequestBytes = 1<<20 - 1
 )
 
 // Option configures [Connect].
@@ -46,8 +46,8 @@ type config struct {
 
 func newConfig(options []Option) (config, error) {
 	c := config{
-		timeout: DefaultSessionTimeout, window: DefaultWindow, watchBuffer: DefaultWatchBuffer,
-		zooKeeperRequestBytes: DefaultZooKeeperRequestBytes, protocol: wire.Native,
+		timeout: DefaultSessionTimeout, window: defaultWindow, watchBuffer: DefaultWatchBuffer,
+		zooKeeperRequestBytes: defaultZooKeeperRequestBytes, protocol: wire.Native,
 		dial: new(net.Dialer).DialContext, log: slog.New(slog.DiscardHandler),
 	}
 	for _, option := range options {
@@ -94,11 +94,12 @@ func WithZooKeeperProtocol() Option { return func(c *config) { c.protocol = wire
 
 // WithZooKeeperRequestBytes states the servers' jute.maxbuffer, which
 // ZooKeeper's protocol does not tell. Larger requests fail with [ErrTooLarge].
+// The default is ZooKeeper's, 1,048,575.
 func WithZooKeeperRequestBytes(n int) Option {
 	return func(c *config) { c.zooKeeperRequestBytes = n }
 }
 
-// WithWindow bounds the unanswered requests. Further callers wait for room.
+// WithWindow bounds the unanswered requests, by default to 4,096. Further callers wait for room.
 func WithWindow(requests int) Option { return func(c *config) { c.window = requests } }
 
 // WithWatchBuffer sets how many events a persistent watcher may fall behind.

@@ -3,8 +3,10 @@ package client_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 
@@ -196,4 +198,14 @@ func TestSessionOutlivesARestart(t *testing.T) {
 		check(t, err)
 		equal(t, update.Changes[0].Version, int32(i+1))
 	}
+}
+
+func TestLoggerAndZooKeeperRequestLimit(t *testing.T) {
+	s := startPaddock(t)
+	var log strings.Builder
+	c := s.connect(client.WithZooKeeperProtocol(), client.WithZooKeeperRequestBytes(200), client.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+	check(t, errOf(c.Create(s.ctx, "/small", make([]byte, 100))))
+	wantError(t, errOf(c.Create(s.ctx, "/large", make([]byte, 200))), client.ErrTooLarge)
+	check(t, c.Close())
+	equal(t, strings.Contains(log.String(), "msg=connected server="+s.address), true)
 }

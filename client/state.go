@@ -14,6 +14,7 @@ const (
 	StateClosed // by the caller, or for the reason that Client.Err gives
 )
 
+// String names the state.
 func (s State) String() string {
 	return [...]string{"disconnected", "connected", "read-only", "expired", "closed"}[min(s, StateClosed)]
 }

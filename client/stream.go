@@ -9,8 +9,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// DefaultStreamBuffer is how many bytes of changes a stream reads ahead.
-const DefaultStreamBuffer = 4 << 20
+// defaultStreamBuffer is how many bytes of changes a stream reads ahead.
+const defaultStreamBuffer = 4 << 20
 
 // Change is what a transaction did to one node.
 type Change struct {
@@ -50,7 +50,7 @@ func WithListing() StreamOption { return func(c *streamConfig) { c.listing = tru
 // After starts with the changes after a zxid, such as that of an earlier stream's last update.
 func After(zxid int64) StreamOption { return func(c *streamConfig) { c.after = zxid } }
 
-// WithStreamBuffer sets how many bytes of changes the stream reads ahead.
+// WithStreamBuffer sets how many bytes of changes the stream reads ahead, by default 4 MiB.
 func WithStreamBuffer(bytes int) StreamOption { return func(c *streamConfig) { c.bufferBytes = bytes } }
 
 // Stream delivers every change in order, with no gap and no repeat, across
@@ -76,7 +76,7 @@ type Stream struct {
 // It needs the native protocol. ctx bounds only the opening.
 func (c *Client) OpenStream(ctx context.Context, path string, options ...StreamOption) (*Stream, error) {
 	s := &Stream{client: c, path: path, wake: make(chan struct{}, 1), request: wire.Request{Op: wire.OpOpenStream}}
-	s.config = streamConfig{after: fromNow, bufferBytes: DefaultStreamBuffer}
+	s.config = streamConfig{after: fromNow, bufferBytes: defaultStreamBuffer}
 	for _, option := range options {
 		option(&s.config)
 	}

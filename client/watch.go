@@ -19,6 +19,7 @@ const (
 	Reconnected EventType = 255
 )
 
+// String names the type of event.
 func (t EventType) String() string {
 	if t == Reconnected {
 		return "reconnected"

@@ -9,7 +9,7 @@ import (
 )
 
 // Truncate atomically and durably drops every batch after zxid, and syncs the
-// rest. zxid must not be below Base or split a batch.
+// rest. zxid must not precede the log or split a batch.
 func (l *Log) Truncate(zxid int64) error {
 	if err := l.flush(); err != nil || zxid >= l.last {
 		return err

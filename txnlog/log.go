@@ -1,14 +1,17 @@
 // Package txnlog is the write-ahead log: batches of transactions in checksummed
 // segment files. It owns no goroutine or clock.
 //
-//  1. One goroutine, the writer, calls Append, Sync, Last, Truncate and Close.
+//  1. One goroutine, the writer, calls Append, Sync, Truncate and Close.
 //     A batch is durable once a later Sync returns. A crash keeps a prefix of
 //     the appended batches that includes every durable one.
 //  2. The writer's first failure sticks. The only remedy is to stop and Open.
-//  3. Any goroutine may call Read, Base, Bytes, Purge and Prepare at any time.
+//  3. Any goroutine may call Read, Purge and Prepare at any time.
 //     They do not wait for the writer's disk operations, nor it for theirs
 //     (except in Close), and their failures do not stick.
 //  4. The caller keeps other processes out of the folder.
+//
+// The package takes internal types, so only this module can call it, and its
+// names may change in any release. The format of its files is what lasts.
 package txnlog
 
 import (
@@ -102,10 +105,7 @@ func (l *Log) fail(err error) error {
 	return l.failure
 }
 
-// Last returns the last zxid appended, synced or not.
-func (l *Log) Last() int64 { return l.last }
-
-// Append copies b, which must follow Last, to the buffer that Sync writes.
+// Append copies b, which must follow the last batch, to the buffer that Sync writes.
 func (l *Log) Append(b txn.Batch) error {
 	if l.failure != nil {
 		return l.failure

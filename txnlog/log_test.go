@@ -360,3 +360,20 @@ func BenchmarkReplay(b *testing.B) {
 		must(b, Replay(vfs.OS{}, dir, 0, func(txn.Batch) error { return nil }))
 	}
 }
+
+// Base returns the lowest zxid that Read can start after.
+func (l *Log) Base() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.segments[0].base
+}
+
+// Bytes returns the size of the synced log, without unused space and spares.
+func (l *Log) Bytes() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.bytesLocked()
+}
+
+// Last returns the last zxid appended, synced or not.
+func (l *Log) Last() int64 { return l.last }

@@ -9,20 +9,6 @@ import (
 	"github.com/paddock/paddock/internal/txn"
 )
 
-// Base returns the lowest zxid that Read can start after.
-func (l *Log) Base() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.segments[0].base
-}
-
-// Bytes returns the size of the synced log, without unused space and spares.
-func (l *Log) Bytes() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.bytesLocked()
-}
-
 func (l *Log) bytesLocked() (total int64) {
 	for _, s := range l.segments {
 		total += s.end
@@ -32,7 +18,7 @@ func (l *Log) bytesLocked() (total int64) {
 
 // Read returns copies of synced batches, starting with the one that holds the
 // first zxid above after: as many as fit in maxBytes, but at least one if there
-// is one. It fails with ErrPurged if after is below Base.
+// is one. It fails with ErrPurged if the log begins later.
 func (l *Log) Read(after int64, maxBytes int) ([]txn.Batch, error) {
 	for {
 		_, before, _ := l.holder(after)

@@ -35,13 +35,13 @@ const (
 
 // Codes of the native protocol. ZooKeeper's clients get the nearest of their own.
 const (
-	ErrTooLarge Code = -200 - iota
-	ErrLimitReached
-	ErrNoSpace
-	ErrReadOvertaken
-	ErrResultLost
-	ErrHistoryLost
-	ErrFenced
+	ErrTooLarge      Code = -200 - iota // a request or its reply is past a limit of size
+	ErrLimitReached                     // a limit of number, such as that of watches
+	ErrNoSpace                          // the server is short of disk or memory
+	ErrReadOvertaken                    // a read was resent after a later write had applied
+	ErrResultLost                       // a resent write had applied, but its result is no longer kept
+	ErrHistoryLost                      // the log no longer reaches back to where a stream must go on
+	ErrFenced                           // the node of an OpCheckCreated is gone or has been replaced
 )
 
 var codeTexts = map[Code]string{
@@ -78,6 +78,7 @@ var codeTexts = map[Code]string{
 	ErrFenced:                  "fencing token is no longer held",
 }
 
+// Error says what the code means.
 func (c Code) Error() string {
 	if text, ok := codeTexts[c]; ok {
 		return text

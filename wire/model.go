@@ -84,6 +84,7 @@ const (
 	NodeChildrenChanged
 )
 
+// String names the type of event.
 func (e EventType) String() string {
 	switch e {
 	case NodeCreated:

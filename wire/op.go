@@ -155,6 +155,7 @@ func (op Op) allows(inner Op) bool {
 	return op == OpMulti && inner.has(traitInMulti) || op == OpMultiRead && inner.has(traitInRead)
 }
 
+// String names the operation.
 func (op Op) String() string {
 	if !op.known() {
 		return "op(" + strconv.Itoa(int(op)) + ")"
