@@ -5,42 +5,24 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
-	"log/slog"
-	"os"
 	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/recipe"
-	"github.com/paddock/paddock/server"
+	"github.com/paddock/paddock/examples/internal/demo"
 )
 
-func main() {
-	if err := run(context.Background(), os.Stdout); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(run) }
 
-func run(ctx context.Context, out io.Writer) error {
-	dir, err := os.MkdirTemp("", "paddock")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	s, err := server.Start(server.Config{
-		DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
-		TickTime: 100 * time.Millisecond, MaxSessionTimeout: time.Minute, // allows short sessions
-	})
-	if err != nil {
-		return err
-	}
-	defer s.Close()
+func run(ctx context.Context, address string, out io.Writer) error {
 	var clients [3]*client.Client
 	for i, timeout := range []time.Duration{time.Minute, time.Minute, 2 * time.Second} {
-		if clients[i], err = client.Connect(ctx, s.Addr(), client.WithSessionTimeout(timeout)); err != nil {
+		c, err := client.Connect(ctx, address, client.WithSessionTimeout(timeout))
+		if err != nil {
 			return err
 		}
-		defer clients[i].Close()
+		defer c.Close()
+		clients[i] = c
 	}
 	balancer, steady, fragile := clients[0], clients[1], clients[2]
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/examples/internal/demo"
 	"github.com/paddock/paddock/internal/servertest"
 )
 
@@ -21,7 +22,7 @@ $`
 
 func TestRun(t *testing.T) {
 	var out strings.Builder
-	if err := run(servertest.Context(t), &out); err != nil {
+	if err := demo.Run(servertest.Context(t), &out, run); err != nil {
 		t.Fatal(err)
 	}
 	if !regexp.MustCompile(want).MatchString(out.String()) {

@@ -7,42 +7,25 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
-	"log/slog"
 	"maps"
-	"os"
 	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/recipe"
-	"github.com/paddock/paddock/server"
+	"github.com/paddock/paddock/examples/internal/demo"
 )
 
 func main() {
-	if err := run(context.Background(), os.Stdout, 5000); err != nil {
-		log.Fatal(err)
-	}
+	demo.Main(func(ctx context.Context, address string, out io.Writer) error { return run(ctx, address, out, 5000) })
 }
 
-func run(ctx context.Context, out io.Writer, count int) error {
-	dir, err := os.MkdirTemp("", "paddock")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	s, err := server.Start(server.Config{
-		DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
-	})
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	c, err := client.Connect(ctx, s.Addr())
+func run(ctx context.Context, address string, out io.Writer, count int) error {
+	c, err := client.Connect(ctx, address)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	reader, err := client.Connect(ctx, s.Addr())
+	reader, err := client.Connect(ctx, address)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
+	"io"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/examples/internal/demo"
 	"github.com/paddock/paddock/internal/servertest"
 )
 
@@ -15,7 +18,8 @@ $`
 
 func TestRun(t *testing.T) {
 	var out strings.Builder
-	if err := run(servertest.Context(t), &out, 500); err != nil {
+	brief := func(ctx context.Context, address string, out io.Writer) error { return run(ctx, address, out, 500) }
+	if err := demo.Run(servertest.Context(t), &out, brief); err != nil {
 		t.Fatal(err)
 	}
 	if !regexp.MustCompile(want).MatchString(out.String()) {

@@ -7,37 +7,16 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
-	"log/slog"
-	"os"
 	"sync"
-	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/server"
+	"github.com/paddock/paddock/examples/internal/demo"
 )
 
-func main() {
-	if err := run(context.Background(), os.Stdout); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(run) }
 
-func run(ctx context.Context, out io.Writer) error {
-	dir, err := os.MkdirTemp("", "paddock")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	s, err := server.Start(server.Config{
-		DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
-		TickTime: 100 * time.Millisecond, MaxSessionTimeout: time.Minute, // allows short sessions
-	})
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	c, err := client.Connect(ctx, s.Addr())
+func run(ctx context.Context, address string, out io.Writer) error {
+	c, err := client.Connect(ctx, address)
 	if err != nil {
 		return err
 	}
@@ -53,7 +32,7 @@ func run(ctx context.Context, out io.Writer) error {
 	var running sync.WaitGroup
 	for _, w := range workers {
 		running.Go(func() {
-			if err := w.run(ctx, s.Addr()); err != nil {
+			if err := w.run(ctx, address); err != nil {
 				fail(fmt.Errorf("%s: %w", w.name, err))
 			}
 		})
