@@ -1,25 +1,34 @@
-// Package formats checks that data folders written by earlier builds still open whole.
+// Package formats checks that files written by earlier builds still open whole.
 //
-// testdata holds one folder for each version of the formats. None is ever
+// testdata holds one archive for each version of the formats. None is ever
 // rewritten: a new version adds one with `go test ./test/formats -write NAME`.
+//
+//	data/          a server's folder: the promise file, a snapshot and log segments
+//	backup         what paddock backup made of it
+//	export/        what paddock export made of it
+//	imported/      that export after a server has taken it over
+//	expected.json  the nodes that each must give back
 package formats
 
 import (
+	"archive/zip"
 	"encoding/json"
 	"errors"
-	"flag"
+	"io/fs"
+	"log/slog"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"testing"
-	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/server"
 )
-
-var newFolder = flag.String("write", "", "write a new folder of this `name` under testdata")
 
 // expectation is what a folder must give back.
 type expectation struct {
@@ -46,69 +55,58 @@ func listAll(t *testing.T, c *client.Client) (nodes []client.Node) {
 	return nodes
 }
 
-// populate makes one change of every kind below root.
-func populate(t *testing.T, c *client.Client, root string) {
-	ctx := servertest.Context(t)
-	guarded := []client.ACL{client.WorldACL(client.PermRead), client.DigestACL(client.PermAll, "user", "password")}
-	_, err := c.Multi(ctx,
-		client.CreateOp(root, nil),
-		client.CreateOp(root+"/empty", []byte{}),
-		client.CreateOp(root+"/gone", nil),
-		client.CreateOp(root+"/numbered-", []byte{0, 255}, client.Sequential()),
-		client.CreateOp(root+"/ephemeral", []byte("é"), client.Ephemeral()),
-		client.CreateOp(root+"/container", nil, client.Container()),
-		client.CreateOp(root+"/ttl", nil, client.TTL(30*365*24*time.Hour)),
-		client.CheckOp(root, 0))
-	_, setErr := c.Set(ctx, root, []byte("changed"), 0)
-	_, aclErr := c.SetACL(ctx, root+"/empty", guarded, 0)
-	check(t, errors.Join(err, setErr, aclErr, c.Delete(ctx, root+"/gone", 0)))
-	if err := c.Delete(ctx, root, 0); !errors.Is(err, client.ErrBadVersion) {
-		t.Fatalf("the write that should fail gave %v", err)
+func folders(dir string) store.Folders { return store.Folders{FS: vfs.OS{}, DataDir: dir, LogDir: dir} }
+
+// lasting keeps what does not depend on a session, which only the data folder is sure to preserve.
+func lasting(nodes []client.Node) (kept []client.Node) {
+	for _, n := range nodes {
+		if path.Base(n.Path) != "ephemeral" {
+			n.Stat.Cversion, n.Stat.Pzxid, n.Stat.NumChildren = 0, 0, 0
+			kept = append(kept, n)
+		}
 	}
+	return kept
 }
 
-// write leaves one set of changes in a snapshot, and another only in the log.
-func write(t *testing.T, dir string) {
-	s := servertest.Start(t, server.Config{DataDir: filepath.Join(dir, "data"), SnapCount: 7})
-	c := servertest.Connect(t, s.Addr(), client.WithDigest("user", "password"))
-	populate(t, c, "/in-snapshot")
-	servertest.Eventually(t, "there is a snapshot", func() bool {
-		names, _ := filepath.Glob(filepath.Join(dir, "data", "snapshot-????????????????"))
-		return len(names) > 0
-	})
-	populate(t, c, "/in-log")
-	want, err := json.MarshalIndent(expectation{Nodes: listAll(t, c), Session: c.Detach()}, "", " ")
-	check(t, errors.Join(err, s.Close(), os.WriteFile(filepath.Join(dir, "expected.json"), want, 0o644)))
-	spares, _ := filepath.Glob(filepath.Join(dir, "data", "txnlog-spare-*"))
-	for _, spare := range spares {
-		check(t, os.Remove(spare))
+// serve returns the nodes that a server finds in dir.
+func serve(t *testing.T, dir string, options ...client.Option) []client.Node {
+	s := servertest.Start(t, server.Config{DataDir: dir})
+	if damaged, _ := filepath.Glob(filepath.Join(dir, "*damaged*")); len(damaged) > 0 {
+		t.Errorf("these did not load: %v", damaged)
 	}
+	return listAll(t, servertest.Connect(t, s.Addr(), append(options, client.WithDigest("user", "password"))...))
 }
 
-func TestStoredFoldersOpenWhole(t *testing.T) {
-	if *newFolder != "" {
-		dir := filepath.Join("testdata", *newFolder)
-		check(t, os.Mkdir(dir, 0o755))
-		write(t, dir)
+func TestStoredSamplesOpenWhole(t *testing.T) {
+	if *newSample != "" {
+		write(t, filepath.Join("testdata", *newSample+".zip"))
 	}
-	folders, err := os.ReadDir("testdata")
-	if check(t, err); len(folders) == 0 {
+	samples, _ := filepath.Glob(filepath.Join("testdata", "*.zip"))
+	if len(samples) == 0 {
 		t.Fatal("testdata is empty")
 	}
-	for _, folder := range folders {
-		t.Run(folder.Name(), func(t *testing.T) {
-			stored, dir := filepath.Join("testdata", folder.Name()), t.TempDir()
-			text, err := os.ReadFile(filepath.Join(stored, "expected.json"))
-			var want expectation
-			check(t, errors.Join(err, json.Unmarshal(text, &want), os.CopyFS(dir, os.DirFS(filepath.Join(stored, "data")))))
-			s := servertest.Start(t, server.Config{DataDir: dir})
-			c := servertest.Connect(t, s.Addr(), client.WithSession(want.Session), client.WithDigest("user", "password"))
-			if got := listAll(t, c); !reflect.DeepEqual(got, want.Nodes) {
-				t.Errorf("got %+v\nwant %+v", got, want.Nodes)
-			}
-			if damaged, _ := filepath.Glob(filepath.Join(dir, "*damaged*")); len(damaged) > 0 {
-				t.Errorf("these did not load: %v", damaged)
-			}
-		})
+	for _, sample := range samples {
+		t.Run(filepath.Base(sample), func(t *testing.T) { checkSample(t, sample) })
+	}
+}
+
+func checkSample(t *testing.T, sample string) {
+	archive, err := zip.OpenReader(sample)
+	check(t, err)
+	defer archive.Close()
+	dir := t.TempDir()
+	text, err := fs.ReadFile(archive, "expected.json")
+	var want expectation
+	check(t, errors.Join(err, json.Unmarshal(text, &want), os.CopyFS(dir, archive)))
+
+	if got := serve(t, filepath.Join(dir, "data"), client.WithSession(want.Session)); !reflect.DeepEqual(got, want.Nodes) {
+		t.Errorf("data: got %+v\nwant %+v", got, want.Nodes)
+	}
+	_, err = offline.Restore(folders(filepath.Join(dir, "restored")), offline.RestoreOptions{From: filepath.Join(dir, "backup")}, slog.Default())
+	check(t, err)
+	for _, folder := range []string{"restored", "export", "imported"} {
+		if got, want := lasting(serve(t, filepath.Join(dir, folder))), lasting(want.Nodes); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v\nwant %+v", folder, got, want)
+		}
 	}
 }
