@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/paddock/paddock/internal/state"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
@@ -25,14 +26,6 @@ func wantsStat(req *wire.Request) bool { return req.Flags&wire.FlagStat != 0 }
 // hasParent is the only check of a path that precedes the search for its parent.
 func hasParent(path []byte) bool {
 	return bytes.IndexByte(path, '/') >= 0 && bytes.IndexByte(path, 0) < 0
-}
-
-func reserved(path []byte) bool {
-	switch string(path) {
-	case "/", "/zookeeper", "/zookeeper/quota", "/zookeeper/config":
-		return true
-	}
-	return false
 }
 
 func (p *prep) checkMode(req *wire.Request) wire.Code {
@@ -133,7 +126,7 @@ func (p *prep) delete(req *wire.Request) wire.Code {
 }
 
 func (p *prep) checkDelete(path []byte, version int32) (node, wire.Code) {
-	if !hasParent(path) || reserved(path) {
+	if !hasParent(path) || state.IsReserved(path) {
 		return node{}, wire.ErrBadArguments
 	}
 	parentPath, _ := wire.SplitPath(path)

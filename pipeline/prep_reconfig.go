@@ -19,7 +19,7 @@ type reconfigJob struct {
 func (p *prep) startReconfig(req *wire.Request) wire.Code {
 	r, change := p.r, req.Members
 	current := r.node.Members()
-	config := p.pending.get([]byte(zab.ConfigPath))
+	config := p.pending.get([]byte(member.ConfigPath))
 	switch {
 	case !r.opts.Reconfig:
 		return wire.ErrReconfigDisabled

@@ -104,3 +104,6 @@ func (s Set) Text() []byte {
 	}
 	return fmt.Appendf(text, "version=%x", uint64(s.Version))
 }
+
+// ConfigPath is the node that shows the membership to clients.
+const ConfigPath = "/zookeeper/config"

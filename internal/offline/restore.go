@@ -12,7 +12,6 @@ import (
 	"github.com/paddock/paddock/internal/store"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/internal/zkdata"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/wire"
@@ -132,7 +131,7 @@ func disown(st *state.State, zxid int64) {
 		}
 		st.Apply(&t, nil)
 	}
-	path := []byte(zab.ConfigPath)
+	path := []byte(member.ConfigPath)
 	if config := st.Tree.Find(path); st.Tree.DataLen(config) > 0 {
 		m := st.Tree.Meta(config)
 		st.Apply(&txn.Txn{Zxid: zxid, Time: m.Mtime, Changes: []txn.Change{{Op: wire.OpSetData, Path: path, Data: []byte{}, Version: m.Version}}}, nil)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/state"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -180,7 +180,7 @@ func (s *Session) Remove(ctx context.Context, nodes []string, o RemoveOptions) e
 }
 
 func (c *call) remove(node string, o RemoveOptions, deleted *int) error {
-	if node == "/" || slices.Contains([]string{"/zookeeper", "/zookeeper/config", "/zookeeper/quota"}, c.ServerPath(node)) {
+	if node == "/" || state.IsReserved([]byte(c.ServerPath(node))) {
 		return Usagef("%s cannot be deleted", node)
 	}
 	if o.Recursive && c.Protocol() == wire.Native {

@@ -136,7 +136,7 @@ func (s *State) applyChange(t *txn.Txn, c *txn.Change) tree.Ref {
 		return r
 	case wire.OpDelete:
 		r := s.mustFind(t, c.Path)
-		if s.Tree.NumChildren(r) > 0 || isReserved(c.Path) {
+		if s.Tree.NumChildren(r) > 0 || IsReserved(c.Path) {
 			diverged(t, "the node has children or is reserved", c.Path)
 		}
 		s.touchParent(s.Tree.Parent(r), c, t.Zxid)

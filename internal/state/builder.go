@@ -43,7 +43,7 @@ func (b *Builder) PutNode(path, data []byte, acl wire.ACLList, meta tree.Meta) e
 	if !wire.ValidPath(path) {
 		return fmt.Errorf("%.200q is not a valid path", path)
 	}
-	if meta.Lifetime > txn.TTL || meta.Lifetime != txn.Persistent && isReserved(path) {
+	if meta.Lifetime > txn.TTL || meta.Lifetime != txn.Persistent && IsReserved(path) {
 		return fmt.Errorf("node %.200q cannot have the lifetime %d", path, meta.Lifetime)
 	}
 	r, added := tree.Root, false
@@ -67,7 +67,7 @@ func (b *Builder) PutNode(path, data []byte, acl wire.ACLList, meta tree.Meta) e
 func (b *Builder) RemoveNode(path []byte) {
 	t := b.s.Tree
 	top := t.Find(path)
-	if top == 0 || isReserved(path) {
+	if top == 0 || IsReserved(path) {
 		return
 	}
 	b.parent = 0
@@ -105,11 +105,11 @@ func (b *Builder) Replay(c *txn.Change, zxid, time int64) {
 			s.setACL(r, c)
 		}
 	case wire.OpCreate:
-		if !isReserved(c.Path) && b.PutNode(c.Path, c.Data, c.ACL, createdMeta(c, zxid, time)) == nil {
+		if !IsReserved(c.Path) && b.PutNode(c.Path, c.Data, c.ACL, createdMeta(c, zxid, time)) == nil {
 			s.touchParent(b.parent, c, zxid)
 		}
 	case wire.OpDelete:
-		if !wire.ValidPath(c.Path) || isReserved(c.Path) {
+		if !wire.ValidPath(c.Path) || IsReserved(c.Path) {
 			return
 		}
 		if parent := s.findParent(c.Path); parent != 0 {

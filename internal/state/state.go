@@ -49,19 +49,17 @@ func New() *State {
 	s.enter(tree.Root, []byte("/"))
 	zookeeper, _ := s.insert(tree.Root, []byte("/zookeeper"), empty, nil, tree.Meta{})
 	readOnly := wire.EncodeACL([]wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
-	s.insert(zookeeper, []byte(configPath), empty, readOnly, tree.Meta{Aversion: -1})
+	s.insert(zookeeper, []byte(member.ConfigPath), empty, readOnly, tree.Meta{Aversion: -1})
 	s.quotaRoot, _ = s.insert(zookeeper, []byte(quotaPath), empty, nil, tree.Meta{})
 	return s
 }
 
-const (
-	configPath = "/zookeeper/config"
-	quotaPath  = "/zookeeper/quota"
-)
+const quotaPath = "/zookeeper/quota"
 
-func isReserved(path []byte) bool {
+// IsReserved reports whether path names one of the four nodes that always exist.
+func IsReserved(path []byte) bool {
 	switch string(path) {
-	case "/", "/zookeeper", configPath, quotaPath:
+	case "/", "/zookeeper", member.ConfigPath, quotaPath:
 		return true
 	}
 	return false

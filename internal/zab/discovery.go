@@ -64,9 +64,6 @@ func (n *Node) lead() {
 	n.cfg.Logger.Info("leading", "epoch", n.promise.AcceptedEpoch)
 }
 
-// ConfigPath is the node that shows the membership to clients.
-const ConfigPath = "/zookeeper/config"
-
 // MembersTxn returns the transaction that, at zxid, replaces old with next.
 func MembersTxn(old, next member.Set, zxid int64) txn.Txn {
 	t := txn.Txn{Kind: txn.SetMembers}
@@ -78,7 +75,7 @@ func MembersTxn(old, next member.Set, zxid int64) txn.Txn {
 	return t
 }
 
-// ConfigChange returns the change that shows set in ConfigPath.
+// ConfigChange returns the change that shows set in member.ConfigPath.
 func ConfigChange(set member.Set) txn.Change {
-	return txn.Change{Op: wire.OpSetData, WantStat: true, Path: []byte(ConfigPath), Data: set.Text(), Version: -1}
+	return txn.Change{Op: wire.OpSetData, WantStat: true, Path: []byte(member.ConfigPath), Data: set.Text(), Version: -1}
 }

@@ -9,11 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/paddock/paddock/internal/member"
 	"github.com/paddock/paddock/internal/state"
 	"github.com/paddock/paddock/internal/txn"
 )
 
-const configPath = "/zookeeper/config"
+const configPath = member.ConfigPath
 
 // Loaded is the content of a ZooKeeper folder.
 type Loaded struct {

@@ -9,7 +9,6 @@ import (
 	"github.com/paddock/paddock/internal/member"
 	"github.com/paddock/paddock/internal/state"
 	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -40,7 +39,7 @@ func newModel(w *world) model {
 	m := model{w: w, versions: map[string][]version{}, sessions: map[int64]*session{}}
 	m.put("/", &znode{children: []string{"zookeeper"}, stat: wire.Stat{Cversion: -1}}, 0)
 	m.put("/zookeeper", &znode{children: []string{"config", "quota"}, stat: wire.Stat{Cversion: -2}}, 0)
-	m.put(zab.ConfigPath, &znode{stat: wire.Stat{Aversion: -1}}, 0)
+	m.put(member.ConfigPath, &znode{stat: wire.Stat{Aversion: -1}}, 0)
 	m.put("/zookeeper/quota", &znode{}, 0)
 	return m
 }
@@ -193,10 +192,10 @@ func (m *model) setMembers(t *txn.Txn, o *op) {
 		m.w.counts[memberChanges] += changed
 	}
 	m.members = next
-	config := *m.node(zab.ConfigPath)
+	config := *m.node(member.ConfigPath)
 	if !bytes.Equal(config.data, next.Text()) {
 		config.data, config.stat.Version, config.stat.Mzxid, config.stat.Mtime = next.Text(), -1, m.zxid, m.time
-		m.put(zab.ConfigPath, &config, wire.NodeDataChanged)
+		m.put(member.ConfigPath, &config, wire.NodeDataChanged)
 	}
 	if o == nil {
 		return
