@@ -1,6 +1,10 @@
 package wire
 
-import "iter"
+import (
+	"iter"
+	"slices"
+	"unsafe"
+)
 
 // Perm is a set of permissions.
 type Perm int32
@@ -37,6 +41,9 @@ type Identity struct{ Scheme, ID string }
 //	| count 4 | perms 4, length 4, scheme, length 4, id | …     big-endian
 type ACLList []byte
 
+// minACLBytes is the size of an entry with an empty scheme and id.
+const minACLBytes = 12
+
 const openACL = "\x00\x00\x00\x01\x00\x00\x00\x1f\x00\x00\x00\x05world\x00\x00\x00\x06anyone"
 
 // EncodeACL encodes entries.
@@ -63,10 +70,10 @@ func (l ACLList) All() iter.Seq[ACLEntry] {
 		if len(l) == 0 {
 			l = ACLList(openACL)
 		}
-		in := reader{b: l}
-		for n := in.int32(); n > 0; n-- {
-			e := ACLEntry{Perm(in.int32()), in.zkBytes(), in.zkBytes()}
-			if in.failed || !yield(e) {
+		in := newReader(l)
+		for n := in.Int32(); n > 0; n-- {
+			e := ACLEntry{Perm(in.Int32()), in.zkBytes(), in.zkBytes()}
+			if in.Failed() || !yield(e) {
 				return
 			}
 		}
@@ -75,7 +82,8 @@ func (l ACLList) All() iter.Seq[ACLEntry] {
 
 // Decode returns a copy of the entries.
 func (l ACLList) Decode() []ACL {
-	var entries []ACL
+	in := newReader(l)
+	entries := slices.Grow([]ACL(nil), min(max(int(in.Int32()), 0), len(l)/minACLBytes))
 	for e := range l.All() {
 		entries = append(entries, ACL{e.Perms, string(e.Scheme), string(e.ID)})
 	}
@@ -83,23 +91,25 @@ func (l ACLList) Decode() []ACL {
 }
 
 func (r *reader) zkACL() ACLList {
-	start := r.b
-	for n := r.int32(); n > 0 && !r.failed; n-- {
-		r.int32()
+	start := r.Rest()
+	n := int(r.Int32())
+	r.claim(max(n, 0), minACLBytes, int(unsafe.Sizeof(ACL{}))) // for Decode
+	for ; n > 0 && !r.Failed(); n-- {
+		r.Int32()
 		r.zkBytes()
 		r.zkBytes()
 	}
-	return canonicalACL(start[:len(start)-len(r.b)])
+	return canonicalACL(start[:len(start)-r.Len()])
 }
 
 func (r *reader) nativeACL() ACLList {
-	in := reader{b: r.text()}
-	if len(in.b) == 0 {
+	in := newReader(r.text())
+	if in.Len() == 0 {
 		return nil
 	}
 	list := in.zkACL()
-	if in.failed || len(in.b) > 0 {
-		r.fail()
+	if in.Failed() || in.Len() > 0 {
+		r.Fail()
 	}
 	return list
 }

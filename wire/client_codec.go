@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/binary"
 	"fmt"
+
+	"github.com/paddock/paddock/internal/binread"
 )
 
 // maxReplyFrameBytes leaves room for lengths and Stats beside the largest reply's content.
@@ -47,7 +49,7 @@ func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 
 // AppendBody is Append for a native request that AppendRequestBody has encoded.
 func (e *RequestEncoder) AppendBody(dst []byte, id int64, body []byte) []byte {
-	return appendText(e.number(dst, id), body)
+	return binread.AppendBytes(e.number(dst, id), body)
 }
 
 // number gives the next request its id, which takes a new frame unless it follows the last.
@@ -93,17 +95,17 @@ func (d *ReplyDecoder) Decode(src []byte, due Op, r *Reply) (int, error) {
 		}
 		header, d.frameLeft, d.cursor = lengthBytes, length, replyCursor{}
 	}
-	in := reader{b: src[header : header+d.frameLeft]}
+	in := newReader(src[header : header+d.frameLeft])
 	if d.Protocol == ZooKeeper {
 		in.zkReply(r, due)
-		in.b = nil
+		in.Take(in.Len())
 	} else {
 		d.cursor.decode(&in, r)
 	}
-	if in.failed {
+	if in.Failed() {
 		return 0, fmt.Errorf("%w: malformed reply to %v", ErrProtocol, r.Op)
 	}
-	used := header + d.frameLeft - len(in.b)
-	d.frameLeft = len(in.b)
+	used := header + d.frameLeft - in.Len()
+	d.frameLeft = in.Len()
 	return used, nil
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"path"
 	"testing"
+
+	"github.com/paddock/paddock/internal/fuzztest"
 )
 
 const fuzzSeeds = 40
@@ -19,9 +21,11 @@ func protocolOf(native bool) Protocol {
 func FuzzRequests(f *testing.F) {
 	for seed := range uint64(fuzzSeeds) {
 		g := newGenerator(protocolOf(seed%2 == 0), seed)
-		f.Add(g.protocol == Native, encodeRequests(g.protocol, 0, g.request(1), g.request(2)))
+		f.Add(g.protocol == Native, encodeRequests(g.protocol, 0, g.request(1))[lengthBytes:], encodeRequests(g.protocol, 0, g.request(2), g.request(3)))
 	}
-	f.Fuzz(func(t *testing.T, native bool, input []byte) {
+	f.Fuzz(func(t *testing.T, native bool, first, rest []byte) {
+		input := append(withLength(first), rest...)
+		fuzztest.LimitAllocation(t, len(input))
 		decode := func(step int) ([]Request, error) {
 			return decodeRequests(&ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: 600}, input, step)
 		}
@@ -29,6 +33,10 @@ func FuzzRequests(f *testing.F) {
 		split, splitErr := decode(1)
 		if same(t, split, whole, nil); (wholeErr == nil) != (splitErr == nil) {
 			t.Fatalf("whole: %v; split: %v", wholeErr, splitErr)
+		}
+		peeker := ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: 600}
+		if n, _, err := peeker.Decode(input, new(Request)); err == nil {
+			peeker.PeekReads(input[n:], 8, func([]byte) {})
 		}
 		for _, r := range whole {
 			if r.Refusal != OK {
@@ -40,17 +48,26 @@ func FuzzRequests(f *testing.F) {
 			if again.Refusal != OK || string(AppendRequestBody(nil, &again)) != string(body) {
 				t.Fatalf("%+v came back as %+v", r, again)
 			}
+			if path := PathOfRequestBody(body); string(path) != string(again.Path) {
+				t.Fatalf("%+v has the path %q at a glance", again, path)
+			}
 		}
 	})
 }
+
+// withLength puts a length before content, so that a mutation may change its size.
+func withLength(content []byte) []byte { return appendZKString(nil, content) }
 
 func FuzzReplies(f *testing.F) {
 	for seed := range uint64(fuzzSeeds) {
 		g := newGenerator(protocolOf(seed%2 == 0), seed)
 		reply := g.reply(1)
-		f.Add(g.protocol == Native, uint8(reply.Op), encodeReplies(g.protocol, reply))
+		encoded := encodeReplies(g.protocol, reply)
+		f.Add(g.protocol == Native, uint8(reply.Op), encoded[lengthBytes:], encoded[:seed%3*uint64(len(encoded))/2])
 	}
-	f.Fuzz(func(t *testing.T, native bool, op uint8, input []byte) {
+	f.Fuzz(func(t *testing.T, native bool, op uint8, first, rest []byte) {
+		input := append(withLength(first), rest...)
+		fuzztest.LimitAllocation(t, len(input))
 		due := func(int) Op { return Op(op) }
 		whole, _ := decodeReplies(protocolOf(native), input, len(input), due)
 		split, _ := decodeReplies(protocolOf(native), input, 1, due)
@@ -62,9 +79,12 @@ func FuzzReplies(f *testing.F) {
 }
 
 func FuzzHandshake(f *testing.F) {
-	f.Add(AppendHello(nil, &Hello{Protocol: Native, Version: 1}))
-	f.Add(AppendWelcome(nil, &Welcome{Protocol: Native, Version: 1}))
+	for _, protocol := range []Protocol{Native, ZooKeeper} {
+		f.Add(AppendHello(nil, &Hello{Protocol: protocol, Version: 1, Password: make([]byte, PasswordBytes)}))
+		f.Add(AppendWelcome(nil, &Welcome{Protocol: protocol, Version: 1}))
+	}
 	f.Fuzz(func(t *testing.T, input []byte) {
+		fuzztest.LimitAllocation(t, len(input))
 		if hello, n, _ := DecodeHello(input); n > 0 {
 			again, _, err := DecodeHello(AppendHello(nil, &hello))
 			if hello.Password == nil {
@@ -82,6 +102,7 @@ func FuzzHandshake(f *testing.F) {
 func FuzzACL(f *testing.F) {
 	f.Add([]byte(openACL))
 	f.Fuzz(func(t *testing.T, input []byte) {
+		fuzztest.LimitAllocation(t, len(input))
 		entries := ACLList(input).Decode()
 		same(t, EncodeACL(entries).Decode(), entries, nil)
 	})

@@ -101,8 +101,8 @@ func openHandshake(src []byte) (in reader, p Protocol, n int, err error) {
 	if len(src) < lengthBytes+length {
 		return in, p, 0, nil
 	}
-	in.b = src[lengthBytes : lengthBytes+length]
-	if in.int32() == nativeMagic {
+	in = newReader(src[lengthBytes : lengthBytes+length])
+	if in.Int32() == nativeMagic {
 		p = Native
 	}
 	return in, p, lengthBytes + length, nil
@@ -128,14 +128,14 @@ func DecodeHello(src []byte) (Hello, int, error) {
 	if n == 0 {
 		return Hello{}, 0, err
 	}
-	h := Hello{Protocol: protocol, LastZxid: in.int64(), Timeout: in.int32(), Session: in.int64(), Password: in.zkBytes()}
-	if h.HasReadOnly = len(in.b) > 0; h.HasReadOnly {
-		h.ReadOnly = in.byte() != 0
+	h := Hello{Protocol: protocol, LastZxid: in.Int64(), Timeout: in.Int32(), Session: in.Int64(), Password: in.zkBytes()}
+	if h.HasReadOnly = in.Len() > 0; h.HasReadOnly {
+		h.ReadOnly = in.Byte() != 0
 	}
 	if protocol == Native {
-		h.Version, h.Features = in.uvarint(), Features(in.uvarint())
+		h.Version, h.Features = in.Uvarint(), Features(in.Uvarint())
 	}
-	if in.failed || protocol == Native && h.Version == 0 {
+	if in.Failed() || protocol == Native && h.Version == 0 {
 		return Hello{}, 0, fmt.Errorf("%w: malformed hello", ErrProtocol)
 	}
 	return h, n, nil
@@ -162,17 +162,17 @@ func DecodeWelcome(src []byte) (Welcome, int, error) {
 	if n == 0 {
 		return Welcome{}, 0, err
 	}
-	w := Welcome{Protocol: protocol, Timeout: in.int32(), Session: in.int64()}
+	w := Welcome{Protocol: protocol, Timeout: in.Int32(), Session: in.Int64()}
 	copy(w.Password[:], in.zkBytes())
-	if w.HasReadOnly = len(in.b) > 0; w.HasReadOnly {
-		w.ReadOnly = in.byte() != 0
+	if w.HasReadOnly = in.Len() > 0; w.HasReadOnly {
+		w.ReadOnly = in.Byte() != 0
 	}
 	if protocol == Native {
-		w.Version, w.Features = in.uvarint(), Features(in.uvarint())
-		w.MaxRequestBytes, w.WindowRequests, w.WindowBytes = int(in.uvarint()), int(in.uvarint()), int(in.uvarint())
-		w.LastWriteID = int64(in.uvarint())
+		w.Version, w.Features = in.Uvarint(), Features(in.Uvarint())
+		w.MaxRequestBytes, w.WindowRequests, w.WindowBytes = int(in.Uvarint()), int(in.Uvarint()), int(in.Uvarint())
+		w.LastWriteID = int64(in.Uvarint())
 	}
-	if in.failed {
+	if in.Failed() {
 		return Welcome{}, 0, fmt.Errorf("%w: malformed welcome", ErrProtocol)
 	}
 	return w, n, nil

@@ -1,6 +1,10 @@
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/paddock/paddock/internal/binread"
+)
 
 // A native reply is
 //
@@ -11,6 +15,9 @@ const (
 	markError
 	markStat
 )
+
+// minEntryBytes is an event, two lengths and the eleven numbers of a Stat.
+const minEntryBytes = 14
 
 // replyCursor is what the replies of one frame share. It starts at zero.
 type replyCursor struct{ id, zxid int64 }
@@ -26,8 +33,8 @@ func AppendReplyBody(b []byte, r *Reply) []byte {
 // DecodeReplyBody reads what AppendReplyBody wrote.
 func DecodeReplyBody(body []byte, r *Reply) error {
 	var cursor replyCursor
-	in := reader{b: body}
-	if cursor.decode(&in, r); in.failed {
+	in := newReader(body)
+	if cursor.decode(&in, r); in.Failed() {
 		return ErrMarshalling
 	}
 	return nil
@@ -52,17 +59,17 @@ func (c *replyCursor) append(b []byte, r *Reply) []byte {
 }
 
 func (c *replyCursor) decode(in *reader, r *Reply) {
-	r.Reset(Op(in.byte()))
-	marks := in.byte()
+	r.Reset(Op(in.Byte()))
+	marks := in.Byte()
 	if !r.Op.unasked() {
 		c.id++
 		if marks&markID != 0 {
-			c.id = int64(in.uvarint())
+			c.id = int64(in.Uvarint())
 		}
 		r.ID = c.id
 	}
 	if marks&markZxid != 0 {
-		c.zxid += in.varint()
+		c.zxid += in.Varint()
 	}
 	r.Zxid = c.zxid
 	in.nativeResult(r, marks)
@@ -80,7 +87,7 @@ func resultMarks(r *Reply) byte {
 
 func appendNativeResult(b []byte, r *Reply) []byte {
 	if r.Err != OK {
-		b = appendText(binary.AppendVarint(b, int64(r.Err)), r.Path)
+		b = binread.AppendBytes(binary.AppendVarint(b, int64(r.Err)), r.Path)
 		b = binary.AppendVarint(binary.AppendVarint(b, int64(r.Index)), int64(r.Version))
 		if r.Op == OpStreamEvent {
 			b = appendCount(b, int(r.Stream))
@@ -90,11 +97,11 @@ func appendNativeResult(b []byte, r *Reply) []byte {
 	for fields := r.Op.spec().reply; fields != 0; fields &= fields - 1 {
 		switch fields & -fields {
 		case fieldPath:
-			b = appendText(b, r.Path)
+			b = binread.AppendBytes(b, r.Path)
 		case fieldData:
-			b = appendNullable(b, r.Data)
+			b = binread.AppendNullable(b, r.Data)
 		case fieldACL:
-			b = appendText(b, r.ACL)
+			b = binread.AppendBytes(b, r.ACL)
 		case fieldStream:
 			b = appendCount(b, int(r.Stream))
 		case fieldOps:
@@ -106,20 +113,20 @@ func appendNativeResult(b []byte, r *Reply) []byte {
 		case fieldNames:
 			b = appendCount(b, len(r.Names))
 			for _, name := range r.Names {
-				b = appendText(b, name)
+				b = binread.AppendBytes(b, name)
 			}
 		case fieldCount:
 			b = appendCount(b, int(r.Count))
 		case fieldIdentities:
 			b = appendCount(b, len(r.Identities))
 			for _, id := range r.Identities {
-				b = appendText(appendText(b, []byte(id.Scheme)), []byte(id.ID))
+				b = binread.AppendBytes(binread.AppendBytes(b, []byte(id.Scheme)), []byte(id.ID))
 			}
 		case fieldEntries:
 			b = appendCount(b, len(r.Entries))
 			for i := range r.Entries {
 				e := &r.Entries[i]
-				b = appendNativeStat(appendNullable(appendText(append(b, byte(e.Event)), e.Path), e.Data), &e.Stat)
+				b = appendNativeStat(binread.AppendNullable(binread.AppendBytes(append(b, byte(e.Event)), e.Path), e.Data), &e.Stat)
 			}
 		case fieldEvent:
 			b = append(b, byte(r.Event))
@@ -141,19 +148,19 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 			reply.Stream = r.uvarint32()
 		}
 		if reply.Err == OK {
-			r.fail()
+			r.Fail()
 		}
 		return
 	}
 	if !reply.Op.known() {
-		r.fail()
+		r.Fail()
 	}
 	for fields := reply.Op.spec().reply; fields != 0; fields &= fields - 1 {
 		switch fields & -fields {
 		case fieldPath:
 			reply.Path = r.text()
 		case fieldData:
-			reply.Data = r.nullable()
+			reply.Data = r.Nullable()
 		case fieldACL:
 			reply.ACL = r.nativeACL()
 		case fieldStream:
@@ -161,25 +168,25 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 		case fieldOps:
 			r.nativeResults(reply)
 		case fieldNames:
-			for n := r.count(); n > 0 && !r.failed; n-- {
+			for n := reserve(r, &reply.Names, r.Count(), 1); n > 0 && !r.Failed(); n-- {
 				reply.Names = append(reply.Names, r.text())
 			}
 		case fieldCount:
 			reply.Count = int32(r.uvarint32())
 		case fieldIdentities:
-			for n := r.count(); n > 0 && !r.failed; n-- {
+			for n := reserve(r, &reply.Identities, r.Count(), 2); n > 0 && !r.Failed(); n-- {
 				reply.Identities = append(reply.Identities, Identity{string(r.text()), string(r.text())})
 			}
 		case fieldEntries:
-			for n := r.count(); n > 0 && !r.failed; n-- {
-				e := Entry{Event: EventType(r.byte()), Path: r.text(), Data: r.nullable()}
+			for n := reserve(r, &reply.Entries, r.Count(), minEntryBytes); n > 0 && !r.Failed(); n-- {
+				e := Entry{Event: EventType(r.Byte()), Path: r.text(), Data: r.Nullable()}
 				r.nativeStat(&e.Stat)
 				reply.Entries = append(reply.Entries, e)
 			}
 		case fieldEvent:
-			reply.Event = EventType(r.byte())
+			reply.Event = EventType(r.Byte())
 		case fieldMore:
-			reply.More = r.byte() != 0
+			reply.More = r.Byte() != 0
 		}
 	}
 	if reply.HasStat = marks&markStat != 0; reply.HasStat {
@@ -188,16 +195,16 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 }
 
 func (r *reader) nativeResults(reply *Reply) {
-	n := r.count()
+	n := r.Count()
 	for ; n > 0 && n <= MaxMultiOps; n-- {
-		op, marks := Op(r.byte()), r.byte()
-		if r.failed || !reply.Op.allows(op) {
+		op, marks := Op(r.Byte()), r.Byte()
+		if r.Failed() || !reply.Op.allows(op) {
 			break
 		}
 		r.nativeResult(reply.AddResult(op), marks)
 	}
 	if n > 0 {
-		r.fail()
+		r.Fail()
 	}
 }
 
@@ -214,10 +221,10 @@ func appendNativeStat(b []byte, s *Stat) []byte {
 }
 
 func (r *reader) nativeStat(s *Stat) {
-	s.Czxid = r.varint()
-	s.Mzxid, s.Pzxid = s.Czxid+r.varint(), s.Czxid+r.varint()
-	s.Ctime = r.varint()
-	s.Mtime, s.EphemeralOwner = s.Ctime+r.varint(), r.varint()
+	s.Czxid = r.Varint()
+	s.Mzxid, s.Pzxid = s.Czxid+r.Varint(), s.Czxid+r.Varint()
+	s.Ctime = r.Varint()
+	s.Mtime, s.EphemeralOwner = s.Ctime+r.Varint(), r.Varint()
 	s.Version, s.Cversion, s.Aversion = r.varint32(), r.varint32(), r.varint32()
 	s.DataLength, s.NumChildren = r.varint32(), r.varint32()
 }

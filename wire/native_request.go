@@ -1,6 +1,10 @@
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/paddock/paddock/internal/binread"
+)
 
 // AppendRequestBody appends r in the native encoding, without its id or length:
 //
@@ -11,13 +15,13 @@ func AppendRequestBody(b []byte, r *Request) []byte {
 	for ; fields != 0; fields &= fields - 1 {
 		switch fields & -fields {
 		case fieldPath:
-			b = appendText(b, r.Path)
+			b = binread.AppendBytes(b, r.Path)
 		case fieldScheme:
-			b = appendText(b, r.Scheme)
+			b = binread.AppendBytes(b, r.Scheme)
 		case fieldData:
-			b = appendNullable(b, r.Data)
+			b = binread.AppendNullable(b, r.Data)
 		case fieldACL:
-			b = appendText(b, r.ACL)
+			b = binread.AppendBytes(b, r.ACL)
 		case fieldVersion:
 			b = binary.AppendVarint(b, int64(r.Version))
 		case fieldMode:
@@ -29,17 +33,17 @@ func AppendRequestBody(b []byte, r *Request) []byte {
 		case fieldLimit:
 			b = appendCount(b, int(r.Limit))
 		case fieldCursor:
-			b = appendText(b, r.Cursor)
+			b = binread.AppendBytes(b, r.Cursor)
 		case fieldStream:
 			b = appendCount(b, int(r.Stream))
 		case fieldWatches:
 			b = appendCount(b, len(r.Watches))
 			for _, w := range r.Watches {
-				b = appendText(append(b, byte(w.Kind)), w.Path)
+				b = binread.AppendBytes(append(b, byte(w.Kind)), w.Path)
 			}
 		case fieldMembers:
 			m := r.Members
-			b = appendNullable(appendNullable(appendNullable(b, m.Joining), m.Leaving), m.Members)
+			b = binread.AppendNullable(binread.AppendNullable(binread.AppendNullable(b, m.Joining), m.Leaving), m.Members)
 			b = binary.AppendVarint(b, m.FromVersion)
 		case fieldOps:
 			b = appendCount(b, len(r.Ops))
@@ -54,22 +58,22 @@ func AppendRequestBody(b []byte, r *Request) []byte {
 // DecodeRequestBody reads what AppendRequestBody wrote. It reports a fault in
 // r.Refusal.
 func DecodeRequestBody(body []byte, r *Request) {
-	in := reader{b: body}
+	in := newReader(body)
 	r.reset()
-	r.Op = Op(in.byte())
-	if !in.failed && (!r.Op.known() || r.Op.has(traitNested)) {
+	r.Op = Op(in.Byte())
+	if !in.Failed() && (!r.Op.known() || r.Op.has(traitNested)) {
 		r.Op, r.Refusal = OpInvalid, ErrUnimplemented
 		return
 	}
 	in.nativeRequest(r)
-	if in.failed && r.Refusal == OK {
+	if in.Failed() && r.Refusal == OK {
 		r.Refusal = ErrMarshalling
 	}
 }
 
 func (r *reader) nativeRequest(req *Request) {
-	if req.Flags = Flags(r.byte()); req.Flags&^knownFlags != 0 {
-		r.fail()
+	if req.Flags = Flags(r.Byte()); req.Flags&^knownFlags != 0 {
+		r.Fail()
 	}
 	fields := req.Op.spec().request
 	for ; fields != 0; fields &= fields - 1 {
@@ -79,18 +83,18 @@ func (r *reader) nativeRequest(req *Request) {
 		case fieldScheme:
 			req.Scheme = r.text()
 		case fieldData:
-			req.Data = r.nullable()
+			req.Data = r.Nullable()
 		case fieldACL:
 			req.ACL = r.nativeACL()
 		case fieldVersion:
 			req.Version = r.varint32()
 		case fieldMode:
-			req.Mode, req.TTL = CreateMode(r.varint32()), r.varint()
+			req.Mode, req.TTL = CreateMode(r.varint32()), r.Varint()
 		case fieldWatchKind:
-			req.WatchKind = WatchKind(r.byte())
+			req.WatchKind = WatchKind(r.Byte())
 			r.checkWatchKind(req)
 		case fieldZxid:
-			req.Zxid = r.varint()
+			req.Zxid = r.Varint()
 		case fieldLimit:
 			req.Limit = r.uvarint32()
 		case fieldCursor:
@@ -100,7 +104,7 @@ func (r *reader) nativeRequest(req *Request) {
 		case fieldWatches:
 			r.nativeWatches(req)
 		case fieldMembers:
-			req.Members = &MembershipChange{r.nullable(), r.nullable(), r.nullable(), r.varint()}
+			req.Members = &MembershipChange{r.Nullable(), r.Nullable(), r.Nullable(), r.Varint()}
 		case fieldOps:
 			r.nativeOps(req)
 		}
@@ -108,17 +112,17 @@ func (r *reader) nativeRequest(req *Request) {
 }
 
 func (r *reader) varint32() int32 {
-	v := r.varint()
+	v := r.Varint()
 	if v != int64(int32(v)) {
-		r.fail()
+		r.Fail()
 	}
 	return int32(v)
 }
 
 func (r *reader) uvarint32() uint32 {
-	v := r.uvarint()
+	v := r.Uvarint()
 	if v != uint64(uint32(v)) {
-		r.fail()
+		r.Fail()
 	}
 	return uint32(v)
 }
@@ -129,30 +133,30 @@ func (r *reader) checkWatchKind(req *Request) {
 		lowest = WatchPersistent
 	}
 	if req.WatchKind < lowest || req.WatchKind > WatchRecursive {
-		r.fail()
+		r.Fail()
 	}
 }
 
 func (r *reader) nativeWatches(req *Request) {
-	for n := r.count(); n > 0 && !r.failed; n-- {
-		w := Watch{WatchKind(r.byte()), r.text()}
+	for n := reserve(r, &req.Watches, r.Count(), 2); n > 0 && !r.Failed(); n-- {
+		w := Watch{WatchKind(r.Byte()), r.text()}
 		if w.Kind < WatchChildren || w.Kind > WatchExists || w.Kind == WatchAny {
-			r.fail()
+			r.Fail()
 		}
 		req.Watches = append(req.Watches, w)
 	}
 }
 
 func (r *reader) nativeOps(req *Request) {
-	n := r.count()
+	n := r.Count()
 	if n > MaxMultiOps {
 		req.Refusal = ErrTooLarge
 		return
 	}
 	for ; n > 0; n-- {
-		op := Op(r.byte())
+		op := Op(r.Byte())
 		if !req.Op.allows(op) {
-			r.fail()
+			r.Fail()
 			return
 		}
 		inner := grow(&req.Ops)

@@ -5,7 +5,7 @@ func PathOfRequestBody(body []byte) []byte {
 	if len(body) < 2 || Op(body[0]).spec().request&fieldPath == 0 {
 		return nil
 	}
-	in := reader{b: body[2:]}
+	in := newReader(body[2:])
 	return in.text()
 }
 
@@ -13,9 +13,9 @@ func PathOfRequestBody(body []byte) []byte {
 // src, without decoding them, and returns how many it saw. It passes expect the
 // Path of each getData and exists, so that a server can fetch their nodes together.
 func (c *ServerCodec) PeekReads(src []byte, limit int, expect func(path []byte)) (seen int) {
-	in := reader{b: src}
+	in := newReader(src)
 	if c.Protocol == Native {
-		for in.b = src[:min(len(src), c.frameLeft)]; seen < limit && c.skip == 0; seen++ {
+		for in = newReader(src[:min(len(src), c.frameLeft)]); seen < limit && c.skip == 0; seen++ {
 			body := in.text()
 			if len(body) == 0 {
 				break
@@ -27,11 +27,11 @@ func (c *ServerCodec) PeekReads(src []byte, limit int, expect func(path []byte))
 		return seen
 	}
 	for ; seen < limit; seen++ {
-		frame := reader{b: in.zkBytes()}
-		if frame.int32(); frame.failed {
+		frame := newReader(in.zkBytes())
+		if frame.Int32(); frame.Failed() {
 			break
 		}
-		if code := frame.int32(); code == opSpecs[OpGetData].zkCode || code == opSpecs[OpExists].zkCode {
+		if code := frame.Int32(); code == opSpecs[OpGetData].zkCode || code == opSpecs[OpExists].zkCode {
 			expect(frame.zkBytes())
 		}
 	}

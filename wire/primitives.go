@@ -1,103 +1,28 @@
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-// reader consumes fields from one message. After the first short or malformed
-// field it yields zeros, so callers check failed once at the end.
+	"github.com/paddock/paddock/internal/binread"
+)
+
+// reader consumes the fields of one message, in either protocol.
 type reader struct {
-	b      []byte
-	failed bool
+	binread.Reader
+	listBytes int // the memory that the message's lists have claimed
 }
 
-func (r *reader) fail() { r.b, r.failed = nil, true }
+func newReader(b []byte) reader { return reader{Reader: binread.New(b)} }
 
-func (r *reader) take(n int) []byte {
-	if uint(n) > uint(len(r.b)) {
-		r.fail()
-		return nil
-	}
-	b := r.b[:n:n]
-	r.b = r.b[n:]
-	return b
-}
-
-func (r *reader) byte() byte {
-	if len(r.b) == 0 {
-		r.fail()
-		return 0
-	}
-	v := r.b[0]
-	r.b = r.b[1:]
-	return v
-}
-
-func (r *reader) int32() int32 {
-	if len(r.b) < 4 {
-		r.fail()
-		return 0
-	}
-	v := binary.BigEndian.Uint32(r.b)
-	r.b = r.b[4:]
-	return int32(v)
-}
-
-func (r *reader) int64() int64 {
-	if len(r.b) < 8 {
-		r.fail()
-		return 0
-	}
-	v := binary.BigEndian.Uint64(r.b)
-	r.b = r.b[8:]
-	return int64(v)
-}
-
-func (r *reader) uvarint() uint64 {
-	if len(r.b) > 0 && r.b[0] < 0x80 {
-		v := r.b[0]
-		r.b = r.b[1:]
-		return uint64(v)
-	}
-	v, n := binary.Uvarint(r.b)
-	if n <= 0 {
-		r.fail()
-		return 0
-	}
-	r.b = r.b[n:]
-	return v
-}
-
-func (r *reader) varint() int64 {
-	v := r.uvarint()
-	return int64(v>>1) ^ -int64(v&1)
-}
-
-// count reads a number of items, each of which takes at least a byte.
-func (r *reader) count() int {
-	n := r.uvarint()
-	if n > uint64(len(r.b)) {
-		r.fail()
-		return 0
-	}
-	return int(n)
-}
-
-func (r *reader) text() []byte { return r.take(r.count()) }
-
-// nullable reads native data, whose length is stored plus one so that 0 is null.
-func (r *reader) nullable() []byte {
-	n := r.uvarint()
-	if n == 0 {
-		return nil
-	}
-	return r.take(int(n - 1))
-}
+// text reads a native string. Unlike Bytes, it gives an empty one as empty, not nil.
+func (r *reader) text() []byte { return r.Take(r.Count()) }
 
 func (r *reader) zkBytes() []byte {
-	n := r.int32()
+	n := r.Int32()
 	if n == -1 {
 		return nil
 	}
-	return r.take(int(n))
+	return r.Take(int(n))
 }
 
 func appendInt32(b []byte, v int32) []byte { return binary.BigEndian.AppendUint32(b, uint32(v)) }
@@ -112,15 +37,6 @@ func appendBool(b []byte, v bool) []byte {
 }
 
 func appendCount(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }
-
-func appendText(b, text []byte) []byte { return append(appendCount(b, len(text)), text...) }
-
-func appendNullable(b, data []byte) []byte {
-	if data == nil {
-		return append(b, 0)
-	}
-	return append(appendCount(b, len(data)+1), data...)
-}
 
 func appendZKString(b, text []byte) []byte { return append(appendInt32(b, int32(len(text))), text...) }
 

@@ -92,16 +92,16 @@ func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
 			return n, false, nil
 		}
 		length, rest := frameLength(src[n:]), src[n+lengthBytes:]
-		in := reader{b: rest[:min(len(rest), length)]}
-		available := len(in.b)
-		first, acked := in.uvarint(), in.uvarint()
-		if in.failed && available < min(length, 2*binary.MaxVarintLen64) {
+		in := newReader(rest[:min(len(rest), length)])
+		available := in.Len()
+		first, acked := in.Uvarint(), in.Uvarint()
+		if in.Failed() && available < min(length, 2*binary.MaxVarintLen64) {
 			return n, false, nil
 		}
-		if in.failed || first > maxRequestID || acked > maxRequestID {
+		if in.Failed() || first > maxRequestID || acked > maxRequestID {
 			return n, false, fmt.Errorf("%w: malformed frame header", ErrProtocol)
 		}
-		header := available - len(in.b)
+		header := available - in.Len()
 		c.nextID, c.Acked, c.frameLeft = int64(first), int64(acked), length-header
 		n += lengthBytes + header
 	}

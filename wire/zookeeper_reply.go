@@ -120,8 +120,8 @@ func appendZKStat(b []byte, s *Stat) []byte {
 }
 
 func (r *reader) zkStat(s *Stat) {
-	b := r.take(zkStatBytes)
-	if r.failed {
+	b := r.Take(zkStatBytes)
+	if r.Failed() {
 		return
 	}
 	in, be := (*[zkStatBytes]byte)(b), binary.BigEndian
@@ -136,7 +136,7 @@ func (r *reader) zkStat(s *Stat) {
 // zkReply reads one frame's content. Replies do not name their operation, so
 // the caller says which one is due.
 func (r *reader) zkReply(reply *Reply, due Op) {
-	xid := r.int32()
+	xid := r.Int32()
 	switch xid {
 	case zkNotificationXid:
 		due = OpNotification
@@ -146,14 +146,14 @@ func (r *reader) zkReply(reply *Reply, due Op) {
 		due = OpAuth
 	}
 	reply.Reset(due)
-	reply.ID, reply.Zxid, reply.Err = int64(xid), r.int64(), Code(r.int32())
+	reply.ID, reply.Zxid, reply.Err = int64(xid), r.Int64(), Code(r.Int32())
 	switch {
 	case due == OpNotification:
-		reply.ID, reply.Event = 0, EventType(r.int32())
-		r.int32()
+		reply.ID, reply.Event = 0, EventType(r.Int32())
+		r.Int32()
 		reply.Path = r.zkBytes()
 	case reply.Err == OK:
-		if r.zkResult(reply); len(r.b) >= zkStatBytes {
+		if r.zkResult(reply); r.Len() >= zkStatBytes {
 			reply.HasStat = true
 			r.zkStat(&reply.Stat)
 		}
@@ -169,13 +169,13 @@ func (r *reader) zkResult(reply *Reply) {
 	case fieldACL:
 		reply.ACL = r.zkACL()
 	case fieldNames:
-		for n := r.int32(); n > 0 && !r.failed; n-- {
+		for n := reserve(r, &reply.Names, int(r.Int32()), 4); n > 0 && !r.Failed(); n-- {
 			reply.Names = append(reply.Names, r.zkBytes())
 		}
 	case fieldCount:
-		reply.Count = r.int32()
+		reply.Count = r.Int32()
 	case fieldIdentities:
-		for n := r.int32(); n > 0 && !r.failed; n-- {
+		for n := reserve(r, &reply.Identities, int(r.Int32()), 8); n > 0 && !r.Failed(); n-- {
 			reply.Identities = append(reply.Identities, Identity{string(r.zkBytes()), string(r.zkBytes())})
 		}
 	case fieldOps:
@@ -185,18 +185,18 @@ func (r *reader) zkResult(reply *Reply) {
 
 func (r *reader) zkResults(reply *Reply) {
 	for {
-		code, done, _ := r.int32(), r.byte() != 0, r.int32()
+		code, done, _ := r.Int32(), r.Byte() != 0, r.Int32()
 		if done {
 			break
 		}
 		op, flags := zkOp(code)
-		if r.failed || code != zkError && !reply.Op.allows(op) || len(reply.Results) == MaxMultiOps {
-			r.fail()
+		if r.Failed() || code != zkError && !reply.Op.allows(op) || len(reply.Results) == MaxMultiOps {
+			r.Fail()
 			return
 		}
 		result := reply.AddResult(op)
 		if code == zkError {
-			result.Err = Code(r.int32())
+			result.Err = Code(r.Int32())
 			if reply.Op == OpMulti && reply.Err == OK && result.Err != OK {
 				reply.Err, reply.Index = result.Err, int32(len(reply.Results)-1)
 			}

@@ -182,18 +182,18 @@ func appendZKMultiHeader(b []byte, code int32, err Code) []byte {
 
 // decodeZKRequest reads one frame's content, and returns false if it lacks even a header.
 func decodeZKRequest(frame []byte, r *Request) bool {
-	in := reader{b: frame}
+	in := newReader(frame)
 	r.reset()
-	r.ID = int64(in.int32())
-	code := in.int32()
-	if in.failed {
+	r.ID = int64(in.Int32())
+	code := in.Int32()
+	if in.Failed() {
 		return false
 	}
 	if r.Op, r.Flags = zkOp(code); r.Op == OpInvalid || r.Op.has(traitNested) {
 		r.Op, r.Refusal, r.Hangup = OpInvalid, ErrUnimplemented, true
 		return true
 	}
-	if in.zkRequest(r, code); in.failed {
+	if in.zkRequest(r, code); in.Failed() {
 		r.Refusal = ErrMarshalling
 	}
 	if r.Mode == Container && code != zkCreateContainer {
@@ -208,33 +208,33 @@ func (r *reader) zkRequest(req *Request, code int32) {
 		switch fields & -fields {
 		case fieldPath:
 			if req.Path = r.zkBytes(); req.Path == nil && !toleratesNullPath(req.Op) {
-				r.fail()
+				r.Fail()
 			}
 		case fieldScheme:
-			r.int32()
+			r.Int32()
 			req.Scheme = r.zkBytes()
 		case fieldData:
 			req.Data = r.zkBytes()
 		case fieldACL:
 			req.ACL = r.zkACL()
 		case fieldVersion:
-			req.Version = r.int32()
+			req.Version = r.Int32()
 		case fieldMode:
 			r.zkCreateMode(req, code)
 		case fieldWatchKind:
-			req.WatchKind = WatchKind(min(uint32(r.int32()), 100) + uint32(zkWatchKindBase(req.Op)))
+			req.WatchKind = WatchKind(min(uint32(r.Int32()), 100) + uint32(zkWatchKindBase(req.Op)))
 			r.checkWatchKind(req)
 		case fieldZxid:
-			req.Zxid = r.int64()
+			req.Zxid = r.Int64()
 		case fieldWatches:
 			r.zkWatches(req, code)
 		case fieldMembers:
-			req.Members = &MembershipChange{r.zkBytes(), r.zkBytes(), r.zkBytes(), r.int64()}
+			req.Members = &MembershipChange{r.zkBytes(), r.zkBytes(), r.zkBytes(), r.Int64()}
 		case fieldOps:
 			r.zkOps(req)
 		}
 	}
-	if spec.traits&traitWatch != 0 && r.byte() != 0 {
+	if spec.traits&traitWatch != 0 && r.Byte() != 0 {
 		req.Flags |= FlagWatch
 	}
 }
@@ -245,10 +245,10 @@ func toleratesNullPath(op Op) bool {
 
 func (r *reader) zkCreateMode(req *Request, code int32) {
 	const invalid CreateMode = -1
-	req.Mode = CreateMode(r.int32())
+	req.Mode = CreateMode(r.Int32())
 	switch code {
 	case zkCreateTTL:
-		if req.TTL = r.int64(); !req.Mode.HasTTL() {
+		if req.TTL = r.Int64(); !req.Mode.HasTTL() {
 			req.Mode, req.TTL = Persistent, 1 // a lifetime that the mode cannot have
 		}
 	case zkCreateContainer:
@@ -262,11 +262,11 @@ func (r *reader) zkCreateMode(req *Request, code int32) {
 
 func (r *reader) zkWatches(req *Request, code int32) {
 	for _, kind := range zkWatchListsOf(code) {
-		n := r.int32()
+		n := r.Int32()
 		if n < 0 {
-			r.fail()
+			r.Fail()
 		}
-		for ; n > 0 && !r.failed; n-- {
+		for ; n > 0 && !r.Failed(); n-- {
 			req.Watches = append(req.Watches, Watch{kind, r.zkBytes()})
 		}
 	}
@@ -274,20 +274,20 @@ func (r *reader) zkWatches(req *Request, code int32) {
 
 func (r *reader) zkOps(req *Request) {
 	for {
-		code, done, _ := r.int32(), r.byte() != 0, r.int32()
+		code, done, _ := r.Int32(), r.Byte() != 0, r.Int32()
 		if done {
 			return
 		}
 		op, flags := zkOp(code)
-		if r.failed || !req.Op.allows(op) || code == zkGetChildren2 || len(req.Ops) == MaxMultiOps {
-			r.fail()
+		if r.Failed() || !req.Op.allows(op) || code == zkGetChildren2 || len(req.Ops) == MaxMultiOps {
+			r.Fail()
 			return
 		}
 		inner := grow(&req.Ops)
 		inner.reset()
 		inner.Op, inner.Flags = op, flags
 		if r.zkRequest(inner, code); !inner.Mode.Valid() {
-			r.fail()
+			r.Fail()
 		}
 		if inner.Mode == Container {
 			inner.Flags |= FlagStat // here the flag picks the opcode

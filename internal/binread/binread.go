@@ -1,11 +1,14 @@
-// Package binread reads the varints and byte strings of Paddock's own formats.
+// Package binread reads the numbers and byte strings of Paddock's formats and protocols.
 //
 // A Reader never panics or allocates. After the first short or malformed field
 // it yields zeros, so a caller reads a whole record and checks Failed once.
 // Byte strings alias the input.
 package binread
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // Reader consumes fields from a record.
 type Reader struct {
@@ -24,6 +27,9 @@ func (r *Reader) Failed() bool { return r.failed }
 
 // Len returns the number of unread bytes.
 func (r *Reader) Len() int { return len(r.b) }
+
+// Rest returns the unread bytes, and leaves them unread.
+func (r *Reader) Rest() []byte { return r.b }
 
 // Take reads n bytes.
 func (r *Reader) Take(n int) []byte {
@@ -57,6 +63,20 @@ func (r *Reader) Fixed64() uint64 {
 	r.b = r.b[8:]
 	return v
 }
+
+// Int32 reads four bytes, big-endian, as ZooKeeper writes them.
+func (r *Reader) Int32() int32 {
+	if len(r.b) < 4 {
+		r.Fail()
+		return 0
+	}
+	v := binary.BigEndian.Uint32(r.b)
+	r.b = r.b[4:]
+	return int32(v)
+}
+
+// Int64 reads eight bytes, big-endian, as ZooKeeper writes them.
+func (r *Reader) Int64() int64 { return int64(bits.ReverseBytes64(r.Fixed64())) }
 
 // Uvarint reads an unsigned varint.
 func (r *Reader) Uvarint() uint64 {

@@ -1,0 +1,30 @@
+package wire
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// maxListBytes bounds the memory of all the lists in one decoded message. An item
+// can take 24 times more there than on the wire. The widest listing that a server
+// sends fits.
+const maxListBytes = 4 * MaxReplyBytes
+
+// reserve makes room in list for the n items that follow, each of at least
+// wireBytes, and returns n. If the message cannot hold or afford them, it fails r
+// and returns 0.
+func reserve[T []byte | Identity | Entry | Watch](r *reader, list *[]T, n, wireBytes int) int {
+	var item T
+	if n <= 0 || !r.claim(n, wireBytes, int(unsafe.Sizeof(item))) {
+		return 0
+	}
+	*list = slices.Grow(*list, n)
+	return n
+}
+
+func (r *reader) claim(n, wireBytes, memoryBytes int) bool {
+	if r.listBytes += n * memoryBytes; n > r.Len()/wireBytes || r.listBytes > maxListBytes {
+		r.Fail()
+	}
+	return !r.Failed()
+}
