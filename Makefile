@@ -60,3 +60,17 @@ sim:
 
 sim-faults:
 	go test -pgo=off ./test/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted
+
+# FUZZ filters "folder name" lines, as in FUZZ=wire or FUZZ='snapshot FuzzBlocks'.
+FUZZ ?= .
+FUZZTIME ?= 10m
+
+.PHONY: fuzz
+
+fuzz:
+	@targets=$$(grep -rE --include='*_test.go' '^func Fuzz' . | sed -E 's|/[^/]*:func ([A-Za-z0-9_]*).*| \1|' | sort | grep -E '$(FUZZ)') \
+		|| { echo 'no Fuzz function matches $(FUZZ)'; exit 1; }; \
+	echo "$$targets" | while read -r folder name; do \
+		echo "$$folder $$name"; \
+		go test -pgo=off $$folder -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit 1; \
+	done

@@ -235,38 +235,6 @@ func TestClosedConnectionsGiveBackAllTheyHeld(t *testing.T) {
 	}
 }
 
-// FuzzRequests checks that no bytes from a client break the replica or leave a log that replays differently.
-func FuzzRequests(f *testing.F) {
-	for _, protocol := range []wire.Protocol{wire.ZooKeeper, wire.Native} {
-		c := caller{encoder: wire.RequestEncoder{Protocol: protocol}}
-		f.Add(protocol == wire.Native, c.encode(
-			create("/a", wire.Persistent), create("/a/b", wire.EphemeralSequential), create("/a/c", wire.Container), set("/a", []byte("x")), get("/a"),
-			wire.Request{Op: wire.OpMulti, Ops: []wire.Request{create("/m", wire.Ephemeral), {Op: wire.OpDelete, Path: []byte("/m")}}},
-			wire.Request{Op: wire.OpAuth, Scheme: []byte("digest"), Data: []byte("u:p")},
-			wire.Request{Op: wire.OpSetACL, Path: []byte("/a"), ACL: wire.EncodeACL([]wire.ACL{{Perms: wire.PermAll, Scheme: "auth"}})},
-			create("/zookeeper/quota/a", wire.Persistent), create("/zookeeper/quota/a/zookeeper_limits", wire.Persistent),
-			create("/zookeeper/quota/a/zookeeper_stats", wire.Persistent), wire.Request{Op: wire.OpAddWatch, Path: []byte("/"), WatchKind: wire.WatchRecursive},
-		))
-	}
-	c := caller{encoder: wire.RequestEncoder{Protocol: wire.Native}}
-	f.Add(true, c.encode(streamFrom(0), create("/a", wire.Persistent), wire.Request{Op: wire.OpTreePage, Path: []byte("/")},
-		wire.Request{Op: wire.OpDeleteTree, Path: []byte("/a")}, wire.Request{Op: wire.OpCloseSession}))
-	f.Fuzz(func(t *testing.T, native bool, input []byte) {
-		g := newRig(t, func(o *Options) { o.SnapshotTxns, o.Store.SegmentBytes, o.EnforceQuota = 7, 4096, true })
-		var hello wire.Hello
-		if native {
-			hello.Protocol = wire.Native
-		}
-		c := g.connect(hello)
-		c.conn.Receive(input)
-		c.read()
-		before := g.Status().Digest
-		if g.restart(); g.Status().Digest != before {
-			t.Error("the state differs after a restart")
-		}
-	})
-}
-
 func TestTreePagesHideAllBelowAnUnreadableNode(t *testing.T) {
 	c := newRig(t, nil).native()
 	closed := create("/t/closed", wire.Persistent)

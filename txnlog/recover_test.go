@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/paddock/paddock/internal/fuzztest"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
 )
@@ -225,6 +226,7 @@ func FuzzRecover(f *testing.F) {
 		f.Add(data, uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, which uint8) {
+		fuzztest.LimitAllocation(t, len(data))
 		damaged := fs.Kill()
 		must(t, vfs.WriteAtomic(damaged, l.segments[which%2].path, data))
 		var got []txn.Batch

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/paddock/paddock/internal/fuzztest"
 )
 
 func TestParseMember(t *testing.T) {
@@ -125,6 +127,7 @@ func FuzzReconfigure(f *testing.F) {
 	f.Add([]byte("server.4=[::1]:1:2:observer;[::]:3,server.5=a:5:6|b:7:8;9"), []byte("1"))
 	s := mustSet(f, "server.1=a:1:2,server.2=b:1:2")
 	f.Fuzz(func(t *testing.T, joining, leaving []byte) {
+		fuzztest.LimitAllocation(t, len(joining)+len(leaving))
 		got, err := s.Reconfigure(joining, leaving, nil, 1)
 		if err != nil {
 			return
@@ -143,6 +146,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add(append(encoded, 0))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		if s, err := Decode(data); err == nil && !bytes.Equal(s.Append(nil), data) {
 			t.Fatalf("%x decodes to %v", data, s)
 		}

@@ -19,6 +19,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/paddock/paddock/internal/fuzztest"
 )
 
 const patience = 20 * time.Second
@@ -372,6 +374,7 @@ func FuzzStream(f *testing.F) {
 	opening := hello{from: 2, to: 1, addr: ":2888"}.encode()
 	f.Add(append(opening, 2, 0, 0, 0, 'h', 'i', 0, 0, 0, 0, 0, 0, 0, 4, 'x'), uint8(2))
 	f.Fuzz(func(t *testing.T, stream []byte, step uint8) {
+		fuzztest.LimitAllocation(t, len(stream))
 		r := bytes.NewReader(stream)
 		h, err := readHello(r)
 		if err != nil {

@@ -1,12 +1,16 @@
 package sasl
 
 import (
+	"bytes"
 	"crypto/rand"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/paddock/paddock/internal/fuzztest"
 )
 
 // The worked example of RFC 2831, section 4.
@@ -123,20 +127,38 @@ func TestLoadUsers(t *testing.T) {
 func FuzzJAAS(f *testing.F) {
 	f.Add(sampleJAAS)
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzztest.LimitAllocation(t, len(text))
 		if users, err := parseJAAS(text, "Server"); (err == nil) != (len(users) > 0) {
 			t.Fatalf("got %q, %v", users, err)
 		}
 	})
 }
 
+// FuzzTokens fixes the nonces, so that a response can reach the comparison of proofs.
 func FuzzTokens(f *testing.F) {
-	f.Add([]byte(`username="alice",nonce="x",nc=00000001,cnonce="\"",digest-uri="zookeeper/zk-sasl-md5",response=00`))
+	zeros := func() io.Reader { return bytes.NewReader(make([]byte, 256)) }
+	challenged := func(password string) (*Exchange, []byte) {
+		exchange := NewExchange(Users{"alice": password}, zeros())
+		challenge, _, _ := exchange.Step(nil)
+		return exchange, challenge
+	}
+	_, challenge := challenged("secret")
+	response, _, _ := Respond(challenge, "alice", "secret", zeros())
+	f.Add(challenge)
+	f.Add(response)
+	f.Add(append(bytes.Clone(response), `, authzid="alice",x="\""`...))
 	f.Fuzz(func(t *testing.T, token []byte) {
-		exchange := NewExchange(Users{"alice": "secret"}, rand.Reader)
-		for range 2 {
-			if _, user, _ := exchange.Step(token); user != "" {
-				t.Fatalf("%q proves %s", token, user)
+		fuzztest.LimitAllocation(t, len(token))
+		for _, password := range []string{"secret", "another"} {
+			exchange, _ := challenged(password)
+			_, user, err := exchange.Step(token)
+			mayPass := password == "secret"
+			if user != "" && (user != "alice" || !mayPass) || mayPass && bytes.Equal(token, response) && user == "" {
+				t.Fatalf("against the password %q, %q proves %q: %v", password, token, user, err)
 			}
+		}
+		if _, user, _ := NewExchange(Users{"alice": "secret"}, zeros()).Step(token); user != "" {
+			t.Fatalf("%q proves %s with no challenge", token, user)
 		}
 		if _, verify, err := Respond(token, "alice", "secret", rand.Reader); err == nil && verify(token) == nil {
 			t.Fatalf("%q proves the server", token)

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
@@ -273,9 +275,12 @@ func FuzzRecord(f *testing.F) {
 		f.Fatal(err)
 	}
 	sound, _ := vfs.ReadFile(s.FS, s.path(recordName))
-	f.Add(sound)
-	f.Add(sound[:7])
-	f.Fuzz(func(t *testing.T, data []byte) {
+	f.Add(sound, true)
+	f.Add(sound[:7], false)
+	f.Fuzz(func(t *testing.T, data []byte, reseal bool) {
+		if n := len(data) - 4; reseal && n > 0 {
+			data = binary.LittleEndian.AppendUint32(data[:n:n], crc32.ChecksumIEEE(data[:n]))
+		}
 		check(t, vfs.WriteAtomic(s.FS, s.path(recordName), data))
 		if r, found, err := s.loadRecord(); found == (err != nil) || slices.Equal(data, sound) && r.Promise != ownPromise {
 			t.Fatalf("%x loads as %+v, %v, %v", data, r, found, err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paddock/paddock/internal/fuzztest"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -105,6 +106,7 @@ func TestHeaderRules(t *testing.T) {
 func FuzzCursor(f *testing.F) {
 	f.Add([]byte(encode(samples()...)))
 	f.Fuzz(func(t *testing.T, input []byte) {
+		fuzztest.LimitAllocation(t, len(input))
 		txns, err := decode(input)
 		if err != nil {
 			return

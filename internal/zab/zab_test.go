@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paddock/paddock/internal/fuzztest"
 	"github.com/paddock/paddock/internal/member"
 	"github.com/paddock/paddock/internal/txn"
 )
@@ -212,6 +213,7 @@ func FuzzMessage(f *testing.F) {
 		f.Add(append(m.AppendHead(nil), m.Body...))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		var m, again Message
 		if m.Decode(data) != nil {
 			return

@@ -46,8 +46,7 @@ func (d *decoder) take(n int) (b []byte) {
 	case d.err != nil:
 		return nil
 	case d.stream != nil:
-		d.scratch = slices.Grow(d.scratch[:0], n+1)[:n]
-		if _, d.err = io.ReadFull(d.stream, d.scratch); d.err != nil {
+		if d.err = d.fill(n); d.err != nil {
 			if errors.Is(d.err, io.EOF) || errors.Is(d.err, io.ErrUnexpectedEOF) {
 				d.err = errCutShort
 			}
@@ -63,6 +62,17 @@ func (d *decoder) take(n int) (b []byte) {
 	}
 	d.offset += int64(n)
 	return b
+}
+
+// fill reads n bytes into scratch, which grows only as they arrive.
+func (d *decoder) fill(n int) (err error) {
+	d.scratch = slices.Grow(d.scratch[:0], 1) // an empty field is not nil
+	for have := 0; have < n && err == nil; have = len(d.scratch) {
+		step := min(n-have, max(have, 64<<10))
+		d.scratch = slices.Grow(d.scratch, step)[:have+step]
+		_, err = io.ReadFull(d.stream, d.scratch[have:])
+	}
+	return err
 }
 
 func (d *decoder) bool() bool {

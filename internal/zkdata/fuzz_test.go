@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"log/slog"
 	"testing"
+
+	"github.com/paddock/paddock/internal/fuzztest"
 )
 
 // checkRewrite checks that whatever loads can be written and loaded again.
@@ -20,7 +22,11 @@ func FuzzSnapshot(f *testing.F) {
 	for i, suffix := range suffixes {
 		f.Add(uint8(i), compress(f, suffix, snapshotOf(f, randomState(f, 1))))
 	}
+	f.Add(uint8(0), emptySnapshot(f))
+	f.Add(uint8(0), snapshotOf(f, load(f, files{"snapshot.0": emptySnapshot(f), "log.1": logOf(1, story()...)})))
+	f.Add(uint8(0), []byte(encoder(snapshotMagic).int32(formatVersion).int64(0).int32(0).int32(0).int32(maxFieldBytes))) // a length with nothing behind it
 	f.Fuzz(func(t *testing.T, format uint8, content []byte) {
+		fuzztest.LimitAllocation(t, len(content))
 		checkRewrite(t, files{"snapshot.0" + suffixes[format%3]: content})
 		checkRewrite(t, files{"snapshot.0": sealed(bytes.Clone(content[:max(0, len(content)-13)]))})
 	})
@@ -29,6 +35,7 @@ func FuzzSnapshot(f *testing.F) {
 func FuzzLog(f *testing.F) {
 	f.Add(logOf(1, story()...))
 	f.Fuzz(func(t *testing.T, content []byte) {
+		fuzztest.LimitAllocation(t, len(content))
 		checkRewrite(t, files{"snapshot.0": emptySnapshot(t), "log.1": content})
 	})
 }
@@ -39,6 +46,7 @@ func FuzzRecord(f *testing.F) {
 		f.Add(r.kind, []byte(r.body))
 	}
 	f.Fuzz(func(t *testing.T, kind int32, body []byte) {
+		fuzztest.LimitAllocation(t, len(body))
 		l := newLoader(0)
 		defer l.builder.Close()
 		for i, r := range append(story(), record{kind, body}) {

@@ -1,0 +1,89 @@
+package snapshot
+
+import (
+	"testing"
+
+	"github.com/paddock/paddock/internal/fuzztest"
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/state/statetest"
+	"github.com/paddock/paddock/internal/vfs"
+)
+
+// sample returns a file with every kind of block, and their plain bytes by kind.
+func sample(f *testing.F, batches int) (whole []byte, plain [endBlock + 1][]byte) {
+	fs, s := vfs.NewMem(), &server{TB: f, history: statetest.NewHistory(1), state: state.New()}
+	defer s.state.Close()
+	s.advance(batches)
+	w := Begin(fs, dir, s.state, 0)
+	s.advance(3)
+	w.Copy(s.state)
+	info, err := w.Finish(s.history.Read)
+	must(f, err)
+	r, err := openReader(fs, dir+info.Name)
+	must(f, err)
+	must(f, r.each(func(kind blockKind, b []byte) error {
+		plain[kind] = append(plain[kind], b...)
+		return nil
+	}))
+	whole, err = vfs.ReadFile(fs, dir+info.Name)
+	must(f, err)
+	return whole, plain
+}
+
+// checkRewrite checks that a state that has loaded can be written and loaded again.
+func checkRewrite(t *testing.T, loaded *state.State) {
+	defer loaded.Close()
+	fs := vfs.NewMem()
+	info, err := Write(fs, dir, loaded)
+	must(t, err)
+	again, err := Load(fs, dir+info.Name)
+	must(t, err)
+	defer again.Close()
+	if again.Digest() != loaded.Digest() {
+		t.Error("the state differs after it is written again")
+	}
+}
+
+// FuzzLoad is about the file's structure.
+func FuzzLoad(f *testing.F) {
+	whole, _ := sample(f, 3)
+	f.Add(whole)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		fuzztest.LimitAllocation(t, len(content))
+		fs := vfs.NewMem()
+		must(t, vfs.WriteAtomic(fs, "/input", content))
+		_, unsound := Verify(fs, "/input")
+		if loaded, err := Load(fs, "/input"); err == nil {
+			checkRewrite(t, loaded)
+			must(t, unsound)
+		}
+	})
+}
+
+// FuzzBlocks gets past the checksums, the compression and the digest.
+func FuzzBlocks(f *testing.F) {
+	for _, batches := range []int{3, 40} {
+		_, plain := sample(f, batches)
+		f.Add(plain[startBlock], plain[nodeBlock], plain[sessionBlock], plain[windowBlock], plain[endBlock])
+	}
+	f.Fuzz(func(t *testing.T, start, nodes, sessions, window, end []byte) {
+		size := len(start) + len(nodes) + len(sessions) + len(window) + len(end)
+		fuzztest.LimitAllocation(t, size)
+		l := loader{builder: state.NewBuilder(), fileBytes: int64(size)}
+		defer l.builder.Close()
+		for i, plain := range [][]byte{start, nodes, sessions, window} {
+			if l.use(startBlock+blockKind(i), plain) != nil {
+				return
+			}
+		}
+		last, err := parseTrailer(end)
+		if err != nil {
+			return
+		}
+		built := l.builder.State()
+		last.zxid, last.digest, last.nodes = l.zxid, built.Digest(), int64(built.Tree.Len())
+		if l.use(endBlock, last.append(nil)) == nil {
+			checkRewrite(t, l.state)
+		}
+	})
+}
