@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,8 +23,11 @@ import (
 
 // build keeps one binary per test package under bin/, where go build finds it up to date the next time.
 var build = sync.OnceValues(func() (string, error) {
-	_, file, _, _ := runtime.Caller(0)
-	root := filepath.Join(filepath.Dir(file), "..", "..")
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module: %w", err)
+	}
+	root := filepath.Dir(strings.TrimSpace(string(goMod)))
 	binary := filepath.Join(root, "bin", filepath.Base(os.Args[0]), "paddock")
 	cmd := exec.Command("go", "build", "-pgo=off", "-o", binary, "./cmd/paddock")
 	cmd.Dir = root
