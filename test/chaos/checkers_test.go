@@ -1,0 +1,199 @@
+package chaos
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+// fate is what a client learnt of a write.
+type fate string
+
+const (
+	acknowledged fate = "acknowledged"
+	refused      fate = "refused"
+	unknown      fate = "unknown"
+)
+
+// request is a write of value to a node that only its session writes, or a read that found value.
+// The node starts at value 0 and version 0, and the values written rise.
+type request struct {
+	write   bool
+	fate    fate
+	value   int
+	version int32
+	zxid    int64
+}
+
+// checkOrder takes one session's requests in the order sent.
+func checkOrder(requests []request) error {
+	var last request // the latest that was answered
+	var doubtful []int
+	for i, r := range requests {
+		if r.fate != acknowledged {
+			if r.write && r.fate == unknown {
+				doubtful = append(doubtful, r.value)
+			}
+			continue
+		}
+		// Of the doubtful writes, between fewest and most have applied.
+		applied, fewest, most := int(r.version-last.version), 0, len(doubtful)
+		var problem string
+		switch at := slices.Index(doubtful, r.value); {
+		case r.zxid < last.zxid || r.write && r.zxid == last.zxid:
+			problem = "took effect before an earlier one"
+		case r.write:
+			applied--
+		case r.value == last.value:
+			most = 0
+		case at >= 0:
+			fewest, most = 1, at+1
+		default:
+			problem = "does not show the session's latest write"
+		}
+		if problem == "" && (applied < fewest || applied > most) {
+			problem = "shows a write lost or repeated"
+		}
+		if problem != "" {
+			return fmt.Errorf("request %d %s; it is the last of %+v", i, problem, requests[max(0, i-12):i+1])
+		}
+		last, doubtful = r, nil
+	}
+	return nil
+}
+
+// entry is the creation of a node that nobody deletes.
+type entry struct {
+	name string
+	fate fate
+}
+
+func checkLedger(entries []entry, found []string) error {
+	present := map[string]bool{}
+	for _, name := range found {
+		present[name] = true
+	}
+	for _, e := range entries {
+		if e.fate != unknown && present[e.name] != (e.fate == acknowledged) {
+			return fmt.Errorf("the create of %s was %s, but present is %v", e.name, e.fate, present[e.name])
+		}
+		delete(present, e.name)
+	}
+	if len(present) > 0 {
+		return fmt.Errorf("nobody created %v", slices.Sorted(maps.Keys(present)))
+	}
+	return nil
+}
+
+// glance is a read of a watched node's version, with the number of events
+// that the watch had delivered before the read was sent and after it was answered.
+type glance struct{ before, version, after int }
+
+// oneShot is a watch that a read of the version armed has set.
+type oneShot struct {
+	armed   int
+	glances []glance
+}
+
+func checkOneShot(w oneShot) error {
+	for _, g := range w.glances {
+		switch {
+		case g.version < w.armed:
+			return fmt.Errorf("time went backwards: %+v", w)
+		case g.version > w.armed && g.after == 0:
+			return fmt.Errorf("a reply showed a change before its event: %+v", w)
+		case g.version == w.armed && g.before > 0:
+			return fmt.Errorf("an event came before its change: %+v", w)
+		}
+	}
+	return nil
+}
+
+// checkPersistent takes the glances of one connection. With one event for each
+// change, some one version at which the watch began must explain them all.
+func checkPersistent(glances []glance) error {
+	earliest, latest := math.MinInt, math.MaxInt
+	for i, g := range glances {
+		if earliest, latest = max(earliest, g.version-g.after), min(latest, g.version-g.before); earliest > latest {
+			return fmt.Errorf("an event was lost, late, early or repeated by the last of %+v", glances[max(0, i-8):i+1])
+		}
+	}
+	return nil
+}
+
+// checkStream takes the versions that one stream delivered.
+func checkStream(versions []int32) error {
+	for i := 1; i < len(versions); i++ {
+		if versions[i] != versions[i-1]+1 {
+			return fmt.Errorf("version %d follows %d", versions[i], versions[i-1])
+		}
+	}
+	return nil
+}
+
+// tenure is a time throughout which a client was told that it held the lock.
+type tenure struct {
+	from, to time.Duration
+	token    int64
+	wrote    int64 // the zxid of its fenced write, or 0
+}
+
+func checkLock(tenures []tenure) error {
+	tenures = slices.SortedFunc(slices.Values(tenures), func(a, b tenure) int { return cmp.Compare(a.token, b.token) })
+	var holder, writer tenure
+	for _, t := range tenures {
+		if t.token == holder.token {
+			return fmt.Errorf("%+v has the token of %+v", t, holder)
+		}
+		if t.to > t.from { // else the lease had ended before its holder could look
+			if t.from < holder.to {
+				return fmt.Errorf("%+v began before %+v ended", t, holder)
+			}
+			holder = t
+		}
+		if t.wrote != 0 {
+			if t.wrote < writer.wrote {
+				return fmt.Errorf("%+v wrote after its successor %+v", writer, t)
+			}
+			writer = t
+		}
+	}
+	return nil
+}
+
+// sighting is a linearizable look for a session's ephemeral node. Either the
+// session had ended before the look, or it was confirmed alive afterwards.
+type sighting struct {
+	session int64
+	ended   string // how, or "" if it lived
+	present bool
+}
+
+func checkEphemeral(s sighting) error {
+	switch {
+	case s.present && s.ended != "":
+		return fmt.Errorf("the node of session %#x exists after it %s", s.session, s.ended)
+	case !s.present && s.ended == "":
+		return fmt.Errorf("the node of the live session %#x is gone", s.session)
+	}
+	return nil
+}
+
+// replica is a server's final state. A server keeps its digest up by increments,
+// so contents, a hash of every node as a client reads it, is the check on its memory.
+type replica struct {
+	digest   string // with its zxid
+	contents uint64
+}
+
+func checkReplicas(replicas []replica) error {
+	for _, r := range replicas {
+		if r.digest == "" || r != replicas[0] {
+			return fmt.Errorf("the replicas are not all alike: %+v", replicas)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/client"
+)
+
+// play carries out one round's plan, and returns when all its faults are mended.
+func (c *campaign) play(faults []fault) {
+	type event struct {
+		at    time.Duration
+		fault int
+	}
+	var events []event
+	for i, f := range faults {
+		events = append(events, event{f.start, i}, event{f.end, i})
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+	began, firstLeader, mends := time.Now(), c.leader(), make([]func(), len(faults))
+	for _, e := range events {
+		for c.supervise(); time.Since(began) < e.at; c.supervise() {
+			time.Sleep(min(e.at-time.Since(began), 20*time.Millisecond))
+		}
+		f, leader := faults[e.fault], firstLeader
+		if mend := mends[e.fault]; mend != nil {
+			c.note("mending: %s", f.kind)
+			mend()
+			continue
+		}
+		if f.atLeader && !f.kind.losesData() {
+			leader = c.leader()
+		}
+		var detail string
+		if detail, mends[e.fault] = c.inject(f.kind, f.aimedAt(leader), rand.New(rand.NewPCG(f.seed, 0))); detail != "" {
+			c.note("%s: %s", f.kind, detail)
+			c.injected.add(string(f.kind), 1)
+		}
+	}
+}
+
+// inject starts a fault and describes it. With no description it is not counted:
+// it found nothing to harm, or it counts itself once it has taken effect.
+func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string, mend func()) {
+	n := c.nodes[servers[0]]
+	detail = fmt.Sprint("server ", n.ID)
+	cut := func(links []link) (string, func()) {
+		var names []string
+		for _, l := range links {
+			names = append(names, fmt.Sprint(l.from+1, ">", l.to+1))
+		}
+		return strings.Join(names, " "), c.network.cut(links)
+	}
+	victim, someOthers := servers[:1], servers[1:2+rng.IntN(serverCount-2)]
+	switch k {
+	case kill, pause:
+		i := slices.IndexFunc(servers, func(i int) bool { return c.nodes[i].Running() && (k == kill || c.nodes[i].paused == 0) })
+		if i < 0 {
+			return "", func() {}
+		}
+		if n = c.nodes[servers[i]]; k == kill {
+			return fmt.Sprint("server ", n.ID), n.kill()
+		}
+		return fmt.Sprint("server ", n.ID), n.pause()
+	case split:
+		minority := 1 + rng.IntN(2)
+		return cut(linksBetween(servers[:minority], servers[minority:]))
+	case oneWay:
+		others := [][]int{someOthers, servers[1:]}[rng.IntN(2)]
+		return cut([][]link{linksFrom(victim, others), linksFrom(others, victim)}[rng.IntN(2)])
+	case partial:
+		if rng.IntN(3) == 0 { // only the last server reaches both pairs
+			return cut(linksBetween(servers[:2], servers[2:4]))
+		}
+		return cut(linksBetween(victim, someOthers))
+	case cutClients:
+		near, far := []int{clients}, servers[:1+rng.IntN(3)]
+		return cut([][]link{linksBetween(near, far), linksFrom(far, near)}[rng.IntN(2)])
+	case fullDisk:
+		return detail, n.fillDisk([]int64{0, 0, 64 << 10}[rng.IntN(3)])
+	case wipe:
+		mend = n.kill()
+		n.wipe()
+		return detail, mend
+	case flipLog:
+		return flipByte(n, segments, rng)
+	case flipSnapshot:
+		return flipByte(n, snapshots, rng)
+	default:
+		return "", c.changeMembers(servers, rng)
+	}
+}
+
+// flipByte damages a stopped server, or a running one that is then restarted.
+// Either way the damage is found within the round, whose plan has allowed for the loss.
+func flipByte(n *node, pattern string, rng *rand.Rand) (detail string, mend func()) {
+	state, mend := "running", func() { n.kill()() }
+	if rng.IntN(2) == 0 {
+		state, mend = "stopped", n.kill()
+	}
+	if where := n.flip(pattern, rng); where != "" {
+		detail = fmt.Sprintf("%s server %d, %s", state, n.ID, where)
+	}
+	return detail, mend
+}
+
+// changeMembers takes the vote from one or two servers, which go on running as
+// observers or outside the membership. All five get it back after mend, once they can.
+// One session makes both requests, so the first cannot take effect after the second.
+func (c *campaign) changeMembers(servers []int, rng *rand.Rand) (mend func()) {
+	var fewer, all []string
+	demoted := 1 + rng.IntN(2)
+	for place, i := range servers {
+		line := c.nodes[i].Line()
+		if all = append(all, line); place >= demoted {
+			fewer = append(fewer, line)
+		} else if rng.IntN(2) == 0 {
+			fewer = append(fewer, strings.Replace(line, ";", ":observer;", 1))
+		}
+	}
+	ask := func(ctx context.Context, members []string) bool {
+		for ; ctx.Err() == nil; rest(ctx, 50*time.Millisecond) {
+			admin, err := c.admin.get(c.t.Context())
+			if err == nil {
+				_, err = admin.Reconfig(c.t.Context(), client.Reconfiguration{Members: members})
+			}
+			if c.note("reconfig to %v: error %v", members, err); err == nil {
+				return true
+			}
+		}
+		return false
+	}
+	lasting, mend := context.WithCancel(c.t.Context())
+	c.reconfiguring.Store(true)
+	go func() {
+		if ask(lasting, fewer) {
+			c.injected.add(string(reconfigure), 1)
+		}
+		<-lasting.Done()
+		c.reconfiguring.Store(!ask(c.t.Context(), all))
+	}()
+	return mend
+}
+
+// leader returns the index of a server that says at once that it leads, or -1.
+func (c *campaign) leader() int {
+	leaders := make(chan int, serverCount)
+	for i, n := range c.nodes {
+		go func() {
+			if n.Field("Mode") == "leader" {
+				leaders <- i
+			}
+		}()
+	}
+	select {
+	case i := <-leaders:
+		return i
+	case <-time.After(100 * time.Millisecond):
+		return -1
+	}
+}

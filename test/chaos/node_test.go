@@ -1,0 +1,107 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"crypto/sha1"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/paddock/paddock/internal/processtest"
+)
+
+const superUser, superPassword = "super", "chaos"
+
+// node is a server, and the faults that are upon it. Only the test's goroutine uses one.
+type node struct {
+	*processtest.Server
+	t    *testing.T
+	disk string // where its tmpfs is mounted
+
+	down, paused, full int // by how many faults
+
+	started     bool // and not killed
+	logStart    int  // where this process's log begins
+	diskWasFull bool // in this process's life
+	exits       int
+	files       []string // as of the last round
+}
+
+func newNodes(t *testing.T) (nodes []*node) {
+	digest := sha1.Sum([]byte(superUser + ":" + superPassword))
+	for i := range serverCount {
+		n := &node{Server: processtest.New(t, i+1), t: t, disk: t.TempDir()}
+		must(t, syscall.Mount("tmpfs", n.disk, "tmpfs", 0, fmt.Sprint("size=", diskBytes)))
+		t.Cleanup(func() {
+			n.Kill()
+			must(t, syscall.Unmount(n.disk, syscall.MNT_DETACH))
+		})
+		n.Addr, n.PeerAddr, n.DataDir = host(i)+":2181", host(i)+":2888", filepath.Join(n.disk, "data")
+		n.Wrap = []string{"ip", "netns", "exec", namespace(i)}
+		n.Configure("dataDir="+n.DataDir, "clientPortAddress="+host(i), "clientPort=2181",
+			"tickTime=100", "maxSessionTimeout=60000", "peerTimeout=300", "snapCount=400", "logRetainBytes=1", "minFreeDisk=1MiB",
+			"reconfigEnabled=true", "DigestAuthenticationProvider.superDigest="+superUser+":"+base64.StdEncoding.EncodeToString(digest[:]))
+		n.Wipe()
+		nodes = append(nodes, n)
+	}
+	for _, n := range nodes {
+		for _, member := range nodes {
+			n.Configure(member.Line())
+		}
+		n.supervise()
+	}
+	return nodes
+}
+
+// supervise judges a process that has stopped by itself, and starts one unless a fault forbids it.
+func (n *node) supervise() {
+	n.judgeExit()
+	if n.started || n.down > 0 || n.full > 0 && n.diskWasFull {
+		return
+	}
+	n.started, n.logStart, n.diskWasFull = true, len(n.Log()), n.full > 0
+	if n.Start(); n.paused > 0 {
+		n.Pause()
+	}
+}
+
+func (n *node) judgeExit() {
+	if !n.started || n.Running() {
+		return
+	}
+	if err := checkExit(n.Wait(), n.Log()[n.logStart:], n.diskWasFull); err != nil {
+		n.t.Fatalf("server %d: %v", n.ID, err)
+	}
+	n.started = false
+	n.exits++
+}
+
+// kill keeps the server down until mend.
+func (n *node) kill() (mend func()) {
+	n.judgeExit()
+	n.Kill()
+	n.started, n.diskWasFull = false, false
+	n.down++
+	return func() { n.down-- }
+}
+
+func (n *node) pause() (mend func()) {
+	n.paused++
+	n.Pause()
+	return func() {
+		if n.paused--; n.paused == 0 {
+			n.Resume()
+		}
+	}
+}
+
+// trusted reports whether a server that is serving counts in quorums again.
+func (n *node) trusted() bool {
+	const trustedOffset = 9
+	promise, _ := os.ReadFile(filepath.Join(n.DataDir, "promise"))
+	return len(promise) > trustedOffset && promise[trustedOffset] == 1
+}

@@ -1,0 +1,129 @@
+package chaos
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+)
+
+const (
+	serverCount    = 5
+	faultsPerRound = 8
+	roundLength    = 3500 * time.Millisecond
+)
+
+type kind string
+
+const (
+	kill         kind = "kill -9"
+	pause        kind = "pause"
+	split        kind = "partition"
+	oneWay       kind = "one-way partition"
+	partial      kind = "partial partition"
+	cutClients   kind = "clients cut off"
+	fullDisk     kind = "full disk"
+	flipLog      kind = "flipped byte in a log"
+	flipSnapshot kind = "flipped byte in a snapshot"
+	wipe         kind = "wiped folder"
+	reconfigure  kind = "membership change"
+)
+
+func allKinds() []kind {
+	return []kind{kill, pause, split, oneWay, partial, cutClients, fullDisk, flipLog, flipSnapshot, wipe, reconfigure}
+}
+
+func (k kind) losesData() bool { return k == flipLog || k == flipSnapshot || k == wipe }
+
+// fault is one entry of a round's plan.
+type fault struct {
+	kind       kind
+	start, end time.Duration
+	// servers is a permutation of the servers' indexes. The first is the victim.
+	servers []int
+	// atLeader makes whoever leads the victim: at the fault's start or, if it loses data, at the round's.
+	atLeader bool
+	seed     uint64 // for the fault's details
+}
+
+// planner deals kinds from a shuffled deck, so that even a short campaign has them all.
+type planner struct {
+	rng  *rand.Rand
+	deck []kind
+}
+
+func (p *planner) deal() kind {
+	if len(p.deck) == 0 {
+		p.deck = append(allKinds(), kill, kill, pause, oneWay, partial)
+		p.rng.Shuffle(len(p.deck), func(i, j int) { p.deck[i], p.deck[j] = p.deck[j], p.deck[i] })
+	}
+	k := p.deck[0]
+	p.deck = p.deck[1:]
+	return k
+}
+
+func (p *planner) between(low, high time.Duration) time.Duration {
+	return low + time.Duration(p.rng.Int64N(int64(high-low)))
+}
+
+// round plans faults for an ensemble of five healthy voters. Any number may be
+// down or cut off at once, but those that keep their data stay a quorum of every
+// membership: two may lose it, or one if the voters may be as few as three.
+func (p *planner) round() []fault {
+	var faults []fault
+	changesMembers := false
+	for len(faults) < faultsPerRound {
+		f := fault{kind: p.deal(), servers: p.rng.Perm(serverCount), atLeader: p.rng.IntN(5) < 2, seed: p.rng.Uint64()}
+		if f.kind == reconfigure && changesMembers {
+			continue
+		}
+		changesMembers = changesMembers || f.kind == reconfigure
+		f.start = p.between(0, roundLength*3/4)
+		f.end = f.start + p.between(20*time.Millisecond, roundLength*2/5)
+		if p.rng.IntN(30) == 0 { // outlasts sessions, and the links between peers
+			f.end = f.start + p.between(3*time.Second, 6*time.Second)
+		}
+		faults = append(faults, f)
+	}
+	var losers []fault
+	for i := range faults {
+		switch f := &faults[i]; {
+		case !f.kind.losesData():
+		case len(losers) == 0 || len(losers) == 1 && !changesMembers:
+			losers = append(losers, *f)
+		default:
+			again := losers[p.rng.IntN(len(losers))]
+			f.servers, f.atLeader = again.servers, again.atLeader
+		}
+	}
+	return faults
+}
+
+// aimedAt returns the fault's servers, with leader first if it is to be the victim.
+func (f fault) aimedAt(leader int) []int {
+	servers := slices.Clone(f.servers)
+	if i := slices.Index(servers, leader); f.atLeader && i >= 0 {
+		servers[0], servers[i] = servers[i], servers[0]
+	}
+	return servers
+}
+
+func TestPlansStayWithinTheFaultModel(t *testing.T) {
+	p, dealt := planner{rng: rand.New(rand.NewPCG(1, 0))}, map[kind]bool{}
+	for round := range 2000 {
+		losers, fewestVoters := map[int]bool{}, serverCount
+		for _, f := range p.round() {
+			if dealt[f.kind] = true; f.kind.losesData() {
+				losers[f.aimedAt(round % serverCount)[0]] = true
+			} else if f.kind == reconfigure {
+				fewestVoters -= 2
+			}
+		}
+		if fewestVoters < 3 || 2*len(losers) >= fewestVoters {
+			t.Fatalf("round %d: %d servers lose their data, with as few as %d voters", round, len(losers), fewestVoters)
+		}
+		if round == 1 && len(dealt) != len(allKinds()) {
+			t.Fatalf("two rounds have only %v", dealt)
+		}
+	}
+}
