@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/magiconair/properties"
@@ -82,7 +83,7 @@ func (l *configLoader) environmentSettings(environ []string) (settings []Setting
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		rest, ours := strings.CutPrefix(name, "PADDOCK_")
-		forCommands := rest == "SERVER" || rest == "CONFIG" || rest == "AUTH"
+		forCommands := slices.Contains([]string{"SERVER", "CONFIG", "AUTH", "LOCK_TOKEN", "LOCK_NODE"}, rest)
 		if !ours || forCommands || value == "" || serviceLink.MatchString(variable) {
 			continue
 		}

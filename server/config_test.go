@@ -197,7 +197,7 @@ func TestConfigPrecedence(t *testing.T) {
 	c, notices, err := LoadConfig(path, map[string]string{"tickTime": "3"}, []string{
 		"PADDOCK_TICKTIME=2", "PADDOCK_SNAP_COUNT=2", "PADDOCK_4LW_COMMANDS_WHITELIST=ruok", "PADDOCK_SYNC_LIMIT=",
 		"PADDOCK_MYID=10", "PADDOCK_SERVER_10=a:1:2", "PADDOCK_SERVER_2=b:1:2",
-		"PADDOCK_SERVER=a:2181", "PADDOCK_PORT=tcp://10.0.0.1:2181", "PADDOCK_CLIENT_PORT=tcp://10.0.0.1:2181",
+		"PADDOCK_SERVER=a:2181", "PADDOCK_LOCK_TOKEN=7", "PADDOCK_LOCK_NODE=/a", "PADDOCK_PORT=tcp://10.0.0.1:2181", "PADDOCK_CLIENT_PORT=tcp://10.0.0.1:2181",
 		"PADDOCK_SERVICE_HOST=10.0.0.1", "PADDOCK_SERVER_SERVICE_PORT_CLIENT=2181", "PADDOCK_PORT_2181_TCP_ADDR=10.0.0.1",
 		"JVMFLAGS=-Xmx1g -Djute.maxbuffer=2000 -Dzookeeper.initLimit=9 -Dzookeeper.log.dir=/log",
 	})

@@ -9,13 +9,11 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
-type peerEvent = peer.Event
-
 // network joins the peer transport to the replica's Core. A standalone server has no transport.
 type network struct {
 	listener  net.Listener
 	transport *peer.Transport
-	events    chan peerEvent
+	events    chan peer.Event
 
 	self   uint64
 	listed member.Set
@@ -25,7 +23,7 @@ type network struct {
 }
 
 func newNetwork(listener net.Listener) *network {
-	return &network{listener: listener, events: make(chan peerEvent, 64), links: map[uint64]*peer.Link{}}
+	return &network{listener: listener, events: make(chan peer.Event, 64), links: map[uint64]*peer.Link{}}
 }
 
 func (n *network) start(s *Server, listed member.Set) (err error) {
@@ -84,7 +82,7 @@ func (n *network) close() {
 	}
 }
 
-func (n *network) deliver(r *pipeline.Replica, event peerEvent) {
+func (n *network) deliver(r *pipeline.Replica, event peer.Event) {
 	switch event.Kind {
 	case peer.Up:
 		n.links[event.Peer] = event.Link

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/keystore"
+	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -94,7 +95,8 @@ func (s *Server) open() (err error) {
 	if s.gate, err = newGate(&s.cfg); err != nil {
 		return err
 	}
-	if err := s.importZooKeeper(); err != nil {
+	// A first start takes over what Apache ZooKeeper left in the folders.
+	if err := offline.Import(s.cfg.folders(), len(s.cfg.Members) > 1, s.cfg.Logger); err != nil {
 		return err
 	}
 	// The folders come first: a second server on them is then told so, whatever its ports.

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/internal/peer"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -63,7 +64,7 @@ func (w *workers) wait() error {
 
 func (w *workers) run(s *Server, worker pipeline.Worker) error {
 	var beats <-chan time.Time
-	var events <-chan peerEvent
+	var events <-chan peer.Event
 	if worker == pipeline.Core {
 		ticker := time.NewTicker(s.replica.Beat())
 		defer ticker.Stop()
