@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -155,10 +156,7 @@ func (l *configLoader) apply(name, value string) error {
 		if err := key.parse(value); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		if strings.Contains(value, " #") || strings.Contains(value, "\t#") || strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
-			l.notef(slog.LevelWarn, "%s: quotes, and a # with all that follows it, are part of the value", name)
-		}
-		return nil
+		return l.checkLiteral(name, value)
 	}
 	familyName, suffix, _ := strings.Cut(name, ".")
 	for _, family := range l.families() {
@@ -184,6 +182,22 @@ func (l *configLoader) apply(name, value string) error {
 	} else if l.unknown++; l.unknown <= maxUnknownKeyNotices {
 		l.notef(slog.LevelWarn, "unknown key %.80q is ignored%s", name, l.suggestion(strings.TrimPrefix(name, "PADDOCK_"), maxSuggestedKeyBytes))
 	}
+	return nil
+}
+
+// checkLiteral deals with a value that seems to have quotes or a comment, which Java's syntax lacks.
+func (l *configLoader) checkLiteral(name, value string) error {
+	if !strings.Contains(value, " #") && !strings.Contains(value, "\t#") && !strings.HasPrefix(value, `"`) && !strings.HasPrefix(value, "'") {
+		return nil
+	}
+	const literal = "quotes, and a # with all that follows it, are part of the value"
+	// A server that made such a folder would start empty, beside its data.
+	if name == "dataDir" || name == "dataLogDir" {
+		if _, err := os.Stat(value); err != nil {
+			return fmt.Errorf("%s: there is no folder %.200q; %s", name, value, literal)
+		}
+	}
+	l.notef(slog.LevelWarn, "%s: %s", name, literal)
 	return nil
 }
 

@@ -33,7 +33,8 @@ func readConfigText(path string) (string, error) {
 	case strings.ContainsRune(string(text), 0):
 		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark", path)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+	// The last is the UTF-8 of a no-break space, as pasted from a web page.
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00c2\u00a0", " ").Replace(string(text)), nil
 }
 
 func readProperties(path string) ([]Setting, error) {
