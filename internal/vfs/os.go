@@ -98,7 +98,15 @@ func (OS) Lock(dir string) (io.Closer, error) {
 		}
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
 	}
-	return f, nil
+	return folderLock{f}, nil
+}
+
+type folderLock struct{ *os.File }
+
+// Close unlocks first: the lock would otherwise last as long as any copy of the
+// descriptor, such as that of a child process which is still starting.
+func (l folderLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.Fd()), syscall.LOCK_UN), l.File.Close())
 }
 
 // FreeBytes implements FS.
@@ -107,5 +115,5 @@ func (OS) FreeBytes(dir string) (int64, error) {
 	if err := syscall.Statfs(dir, &stat); err != nil {
 		return 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	return int64(stat.Bavail * uint64(stat.Bsize)), nil
+	return availableBytes(&stat), nil
 }

@@ -19,3 +19,7 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+// availableBytes counts in fragments. Bsize is only the best size for a transfer,
+// and some shared and FUSE file systems make it hundreds of times larger.
+func availableBytes(stat *syscall.Statfs_t) int64 { return int64(stat.Bavail * uint64(stat.Frsize)) }
