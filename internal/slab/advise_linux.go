@@ -2,6 +2,8 @@ package slab
 
 import "golang.org/x/sys/unix"
 
+const discardAdvice = unix.MADV_DONTNEED
+
 // preferHugePages saves page faults during a load and TLB misses afterwards.
 func preferHugePages(memory []byte) {
 	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // a hint: refusal only costs speed

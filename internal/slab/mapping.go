@@ -54,5 +54,5 @@ func (m *mappings) close() {
 
 // discard lets the system take back memory whose contents no longer matter.
 func discard(memory []byte) {
-	_ = unix.Madvise(memory, unix.MADV_DONTNEED) // a hint: refusal only costs memory
+	_ = unix.Madvise(memory, discardAdvice) // a hint: refusal only costs memory
 }
