@@ -13,7 +13,6 @@ package snapshot
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 
 	"github.com/paddock/paddock/internal/txn"
@@ -67,10 +66,6 @@ const (
 
 // ErrDamaged marks an error in a file's contents.
 var ErrDamaged = errors.New("damaged")
-
-func damaged(path string, offset int64, cause error) error {
-	return fmt.Errorf("snapshot %s is %w at offset %d: %w", path, ErrDamaged, offset, cause)
-}
 
 func checksum(sum uint32, b []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), b)

@@ -100,7 +100,7 @@ func (l *loader) finish(plain []byte) error {
 // LoadNewest loads the newest sound snapshot in dir, and renames the damaged
 // ones it passed over so that nothing counts them again. With no snapshot at
 // all it returns a new state and a zero Info. If none loads, or one cannot be
-// opened or has another format version, it fails and renames nothing.
+// read or has another format version, it fails and renames nothing.
 func LoadNewest(fs vfs.FS, dir string, logger *slog.Logger) (s *state.State, used Info, err error) {
 	all, err := List(fs, dir)
 	if err != nil {

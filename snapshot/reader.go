@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -24,7 +25,10 @@ const (
 	keptBufferBytes = 2 << 20
 )
 
-var errCutShort = errors.New("the file is cut short")
+var (
+	errCutShort   = errors.New("the file is cut short")
+	errUnreadable = errors.New("cannot be read")
+)
 
 // reader goes through a file's blocks, and checks their order.
 type reader struct {
@@ -65,20 +69,33 @@ func (r *reader) readAt(b []byte, offset int64) error {
 	if offset+int64(len(b)) > r.size {
 		return errCutShort
 	}
-	if n, err := r.file.ReadAt(b, offset); n < len(b) {
-		return err
+	switch n, err := r.file.ReadAt(b, offset); {
+	case n == len(b):
+		return nil
+	case errors.Is(err, io.EOF):
+		return errCutShort
+	default:
+		return fmt.Errorf("%w: %w", errUnreadable, err)
 	}
-	return nil
+}
+
+// fault describes what went wrong at an offset. A failed read says nothing about
+// the contents, so it is not damage.
+func (r *reader) fault(offset int64, cause error) error {
+	if errors.Is(cause, errUnreadable) {
+		return fmt.Errorf("snapshot %s, offset %d: %w", r.path, offset, cause)
+	}
+	return fmt.Errorf("snapshot %s is %w at offset %d: %w", r.path, ErrDamaged, offset, cause)
 }
 
 func (r *reader) checkFileHeader() error {
 	header := make([]byte, fileHeaderBytes)
 	if err := r.readAt(header, 0); err != nil {
-		return damaged(r.path, 0, err)
+		return r.fault(0, err)
 	}
 	version := binary.LittleEndian.Uint32(header[len(magic):])
 	if !bytes.Equal(header, appendFileHeader(nil, version)) {
-		return damaged(r.path, 0, errors.New("it does not start as a Paddock snapshot"))
+		return r.fault(0, errors.New("it does not start as a Paddock snapshot"))
 	}
 	if version != formatVersion {
 		return fmt.Errorf("snapshot %s has format version %d, and this release reads version %d", r.path, version, formatVersion)
@@ -164,7 +181,7 @@ func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
 			b.err = use(b.kind, b.plain)
 		}
 		if b.err != nil {
-			return damaged(r.path, b.offset, b.err)
+			return r.fault(b.offset, b.err)
 		}
 		if pendingBytes -= b.plainSize; b.plainSize > keptBufferBytes {
 			b.stored, b.plain = nil, nil
@@ -194,7 +211,7 @@ func Verify(fs vfs.FS, path string) (Info, error) {
 		end, err = parseTrailer(b.plain)
 	}
 	if err != nil {
-		return Info{}, damaged(path, b.offset, err)
+		return Info{}, r.fault(b.offset, err)
 	}
 	return Info{Name: filepath.Base(path), Zxid: end.zxid, Bytes: r.size}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/store"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/snapshot"
@@ -20,7 +21,7 @@ import (
 
 const segmentPrefix = "txnlog-"
 
-// Inspector verifies logs and snapshots. It takes no lock and changes nothing.
+// Inspector verifies logs, snapshots and promises. It takes no lock and changes nothing.
 type Inspector struct {
 	FS vfs.FS
 	// Out gets a record for each thing found, whose message says what it is.
@@ -52,6 +53,8 @@ func (i Inspector) Inspect(path string) error {
 		err = run.folder(path)
 	case strings.Contains(name, segmentPrefix):
 		err = run.segment(filepath.Clean(dir), name)
+	case name == store.PromiseFile:
+		run.promise(filepath.Clean(dir))
 	default:
 		run.snapshot(path, true)
 	}
@@ -75,6 +78,7 @@ func (i *inspection) folder(dir string) error {
 	if err != nil {
 		return err
 	}
+	i.promise(dir)
 	for n, info := range slices.Backward(snapshots) {
 		i.snapshot(filepath.Join(dir, info.Name), n == 0)
 	}
@@ -84,6 +88,16 @@ func (i *inspection) folder(dir string) error {
 		i.log(i.FS, dir, "")
 	}
 	return err
+}
+
+func (i *inspection) promise(dir string) {
+	switch p, found, err := (store.Folders{FS: i.FS, DataDir: dir}).Promise(); {
+	case err != nil:
+		i.fault(err)
+	case found:
+		i.files++
+		i.Out.Info("promise", "file", filepath.Join(dir, store.PromiseFile), "acceptedEpoch", p.AcceptedEpoch, "trusted", p.Trusted)
+	}
 }
 
 func (i *inspection) snapshot(path string, newest bool) {

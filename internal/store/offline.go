@@ -36,12 +36,23 @@ func (f Folders) Empty() (bool, error) {
 	return txnlog.Scan(f.FS, f.LogDir, func(string, int64, txn.Batch) error { return errLogged }) == nil, nil
 }
 
+// PromiseFile is the name of the file that Promise reads.
+const PromiseFile = recordName
+
+// Promise returns the stored promise, if there is one, having checked its file.
+func (f Folders) Promise() (p zab.Promise, found bool, err error) {
+	r, found, err := f.loadRecord()
+	return r.Promise, found, err
+}
+
 // Load returns the state at the very end of a stopped server's log, and its
 // promise. That holds every write the server acknowledged, and perhaps a few
 // that were still in flight. It changes nothing on disk.
 func (f Folders) Load() (*state.State, zab.Promise, error) {
-	if empty, err := f.Empty(); empty || err != nil {
-		return nil, zab.Promise{}, errors.Join(fmt.Errorf("%s holds no Paddock data", f.DataDir), err)
+	if empty, err := f.Empty(); err != nil {
+		return nil, zab.Promise{}, err
+	} else if empty {
+		return nil, zab.Promise{}, fmt.Errorf("%s holds no Paddock data", f.DataDir)
 	}
 	s := &Store{Options: Options{Folders: f}}
 	defer s.Close()
@@ -52,8 +63,8 @@ func (f Folders) Load() (*state.State, zab.Promise, error) {
 	if err == nil && r.intent != steady {
 		err = fmt.Errorf("%s was being replaced from a leader: start the server to finish that", f.DataDir)
 	}
-	if exists, _ := txnlog.Exists(f.FS, f.LogDir); err == nil && !exists {
-		err = fmt.Errorf("%w from %s", errLogMissing, f.LogDir)
+	if err == nil {
+		err = s.checkLogExists(true)
 	}
 	if err != nil {
 		return nil, zab.Promise{}, err
@@ -74,8 +85,8 @@ func (f Folders) loadSnapshot() (*state.State, error) {
 	all, err := snapshot.List(f.FS, f.DataDir)
 	for _, info := range all {
 		st, loadErr := snapshot.Load(f.FS, f.path(info.Name))
-		if loadErr == nil {
-			return st, nil
+		if !errors.Is(loadErr, snapshot.ErrDamaged) {
+			return st, loadErr
 		}
 		err = errors.Join(err, loadErr)
 	}

@@ -51,7 +51,7 @@ func (s *Store) open() (*Recovered, error) {
 	}
 	recovered, err := s.recover()
 	var damage *txnlog.DamageError
-	damaged := errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord) || errors.Is(err, errLogMissing)
+	damaged := errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord)
 	if damaged && len(s.Listed.Voters()) > 1 {
 		s.Logger.Error("the data is damaged: setting it aside, to be healed from the other servers", "reason", err)
 		if err := s.saveRecord(record{zab.Promise{AcceptedEpoch: max(s.record.AcceptedEpoch, 1)}, settingAside}); err != nil {
@@ -78,15 +78,22 @@ func (s *Store) recover() (_ *Recovered, err error) {
 	if s.record, found, err = s.loadRecord(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.finishIntent(), snapshot.RemoveTemporary(s.FS, s.DataDir), s.remove(incomingName)); err != nil {
+	if err := s.checkLogExists(found); err != nil {
 		return nil, err
 	}
-	st, used, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
+	// Until an install is finished, the incoming file may be the only copy of the data.
+	if err := s.finishIntent(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(snapshot.RemoveTemporary(s.FS, s.DataDir), s.remove(incomingName)); err != nil {
+		return nil, err
+	}
+	st, _, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
 	if err != nil {
 		return nil, err
 	}
 	r := &Recovered{State: st, History: zab.NewHistory(st.Zxid, st.Members)}
-	if err := s.replay(r, s.record.intent == steady && (found || used.Name != "")); err != nil {
+	if err := s.replay(r); err != nil {
 		st.Close()
 		return nil, err
 	}
@@ -104,13 +111,23 @@ func (s *Store) recover() (_ *Recovered, err error) {
 	return r, nil
 }
 
-func (s *Store) replay(r *Recovered, mustExist bool) error {
-	switch exists, err := txnlog.Exists(s.FS, s.LogDir); {
-	case err != nil:
+// checkLogExists refuses a used data folder without a log. That is not healed as
+// damage: the likely cause is a setting, which may be wrong on every member.
+func (s *Store) checkLogExists(hasRecord bool) error {
+	if exists, err := txnlog.Exists(s.FS, s.LogDir); err != nil || exists || s.record.intent != steady {
 		return err
-	case mustExist && !exists:
-		return fmt.Errorf("%w from %s, though %s has been in use: check dataLogDir", errLogMissing, s.LogDir, s.DataDir)
 	}
+	if snapshots, err := snapshot.List(s.FS, s.DataDir); err != nil || len(snapshots) == 0 && !hasRecord {
+		return err
+	}
+	remedy := "check dataLogDir, and that its disk is mounted"
+	if len(s.Listed.Voters()) > 1 {
+		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s, and this server will copy the data from the others", recordName, s.DataDir)
+	}
+	return fmt.Errorf("%w from %s, though %s has been in use: %s", errLogMissing, s.LogDir, s.DataDir, remedy)
+}
+
+func (s *Store) replay(r *Recovered) error {
 	defer r.State.Tree.EndLoad()
 	log, err := txnlog.Open(s.logOptions(), r.State.Zxid, func(b txn.Batch) error {
 		const longLog = 32 << 20
