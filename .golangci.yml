@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [compat]
+  build-tags: [compat, chaos]
   allow-parallel-runners: true
 linters:
   default: standard

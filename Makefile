@@ -20,6 +20,14 @@ run: build
 test:
 	go test -pgo=off ./...
 
+# Installs those of the given Debian packages that are missing.
+define install
+	@missing=$$(for p in $(1); do dpkg-query -Wf '$${Status}' $$p 2>/dev/null | grep -q 'ok installed' || echo $$p; done); \
+	test -z "$$missing" || { \
+		sudo=; test "$$(id -u)" = 0 || sudo=sudo; \
+		$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; }
+endef
+
 COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
 	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium
 COMPAT_FILES = $(shell grep -rl --include='*_test.go' '^//go:build compat' .)
@@ -27,15 +35,12 @@ COMPAT_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(COMPAT_FI
 
 # Runs only the tests that need other projects' programs, which it installs from Debian's packages.
 compat:
-	@missing=$$(for p in $(COMPAT_PEERS); do dpkg-query -Wf '$${Status}' $$p 2>/dev/null | grep -q 'ok installed' || echo $$p; done); \
-	test -z "$$missing" || { \
-		sudo=; test "$$(id -u)" = 0 || sudo=sudo; \
-		$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; }
+	$(call install,$(COMPAT_PEERS))
 	go test -pgo=off -tags compat -count=1 -run '^($(COMPAT_TESTS))$$' $(sort $(dir $(COMPAT_FILES)))
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
-	go vet -pgo=off -tags compat ./...
+	go vet -pgo=off -tags compat,chaos ./...
 	GOFLAGS="$$(go env GOFLAGS) -pgo=off" $(GOLANGCI_LINT) run
 
 # Needs Debian's zookeeper and libnetty-java packages.
@@ -74,3 +79,12 @@ fuzz:
 		echo "$$folder $$name"; \
 		go test -pgo=off $$folder -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit 1; \
 	done
+
+# Needs Linux and root. SEED=n repeats a plan of faults.
+FAULTS ?= 1000
+
+.PHONY: chaos
+
+chaos:
+	$(call install,iproute2 nftables)
+	go test -pgo=off -tags chaos ./test/chaos -run '^TestChaos$$' -count 1 -timeout 0 -v -faults $(FAULTS) -seed $(SEED)
