@@ -70,3 +70,16 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+func TestSegmentsThatRunBackwardsAreDamage(t *testing.T) {
+	fs := vfs.NewMem()
+	l, _ := open(t, options(fs), 0)
+	write(t, l, 14, 300)
+	newest := l.newest()
+	h := newest.header
+	h.base = 0
+	must(t, vfs.WriteAtomic(fs, newest.path, h.encode()))
+	if _, err := Open(options(fs.Kill()), 0, collect(new([]txn.Batch))); !isDamage(err) {
+		t.Fatalf("got %v", err)
+	}
+}
