@@ -88,3 +88,10 @@ FAULTS ?= 1000
 chaos:
 	$(call install,iproute2 nftables)
 	go test -pgo=off -tags chaos ./test/chaos -run '^TestChaos$$' -count 1 -timeout 0 -v -faults $(FAULTS) -seed $(SEED)
+
+SOAK ?= 30m
+
+.PHONY: soak
+
+soak:
+	go test -pgo=off ./test/soak -run "^TestSoak$$" -count 1 -timeout 0 -v -soak $(SOAK)
