@@ -8,6 +8,9 @@
 // has been read back.
 //
 // One folder has at most one Writer at a time.
+//
+// The package takes internal types, so only this module can call it, and its
+// names may change in any release. The format of its files is what lasts.
 package snapshot
 
 import (

@@ -15,6 +15,7 @@ const (
 	Native
 )
 
+// String names the protocol.
 func (p Protocol) String() string {
 	if p == Native {
 		return "native"
@@ -34,11 +35,11 @@ const (
 	NativeVersion = 1
 	// PasswordBytes is the length of a session's password.
 	PasswordBytes = 16
-	// WindowRequests and WindowBytes bound what a native client may have
-	// unanswered, the bytes as Request.WindowCost counts them. One request is
-	// always allowed.
+	// WindowRequests bounds the requests that a native client may have unanswered.
 	WindowRequests = 4096
-	WindowBytes    = 4 << 20
+	// WindowBytes bounds their bytes, as Request.WindowCost counts them. One
+	// request is always allowed.
+	WindowBytes = 4 << 20
 
 	// nativeMagic stands where ZooKeeper has a version that it never checks. A
 	// ZooKeeper server so takes a native hello for its own, and answers in kind.
