@@ -53,7 +53,9 @@ func Create(ctx context.Context, data Data) (*Dataset, error) {
 	}
 	defer c.Close()
 	name := fmt.Sprintf("/loadgen-%08x", rand.Uint32())
-	if _, err := c.Create(context.WithoutCancel(ctx), name, nil); err != nil {
+	if _, err := c.Create(context.WithoutCancel(ctx), name, nil); errors.Is(err, client.ErrNoNode) {
+		return nil, fmt.Errorf("the chroot %s must be created first: %w", c.ServerPath("/"), client.ErrNoNode)
+	} else if err != nil {
 		return nil, err
 	}
 	d := &Dataset{data: data, root: c.ServerPath(name)}

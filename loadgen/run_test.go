@@ -172,6 +172,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	for cause, spoil := range map[string]func(*Data, *Load){
 		"keys":         func(d *Data, _ *Load) { d.Keys = 0 },
 		"value size":   func(d *Data, _ *Load) { d.ValueSize = -1 },
+		"chroot":       func(d *Data, _ *Load) { d.Server += "/missing" },
 		"fanout":       func(d *Data, _ *Load) { d.Fanout = 0 },
 		"duration":     func(_ *Data, l *Load) { l.Duration = 0 },
 		"connections":  func(_ *Data, l *Load) { l.Connections = 0 },

@@ -62,7 +62,7 @@ func (r remote) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "create PATH [DATA]", Short: "Create a node, and print its path", Args: cobra.RangeArgs(1, 2),
 		Long:    "Create a node, and print its path. Without DATA, it comes from standard input unless that is a terminal.",
-		Example: "  paddock create -p /app/mode fast\n  paddock create --sequential /jobs/job- < job.json",
+		Example: "  paddock create -p /app/mode fast\n  paddock create -p --sequential /jobs/job- < job.json",
 	}
 	var o shell.CreateOptions
 	flags := cmd.Flags()
