@@ -28,7 +28,7 @@ func (s *Server) accept(l net.Listener, secure bool) {
 				return
 			}
 			if err != nil {
-				s.cfg.Logger.Warn("cannot accept a connection", "reason", err)
+				s.gate.acceptFailed(err)
 				time.Sleep(100 * time.Millisecond)
 				continue
 			}
@@ -60,7 +60,7 @@ func (s *Server) greet(socket net.Conn, client pipeline.Client) {
 		s.serveWord(socket, string(first))
 	case socket.SetDeadline(time.Time{}) != nil || !keep():
 	case client.Secure:
-		b := newBlockingConn(s, socket.(*tls.Conn), client.Address.Addr())
+		b := newBlockingConn(s, secureSocket{socket.(*tls.Conn)}, client.Address.Addr())
 		client.Wake = b.wake
 		b.attach(s.replica.Connect(client))
 		b.serve(first, nil, 0)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"io"
 	"net/netip"
 	"os"
@@ -37,6 +38,12 @@ func (f socketFile) CloseWrite() error {
 	}
 	return raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
 }
+
+// secureSocket closes without TLS's farewell, which would wait five seconds for a
+// client that is not reading. An orderly end has sent it with CloseWrite.
+type secureSocket struct{ *tls.Conn }
+
+func (s secureSocket) Close() error { return s.NetConn().Close() }
 
 // blockingConn serves a connection with a reader and a writer goroutine.
 type blockingConn struct {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -17,6 +18,9 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
+// turnsPerPoll is how often in a row a loop serves woken connections before it reads its sockets.
+const turnsPerPoll = 4
+
 // eventLoops serves plain connections with gnet.
 //
 // gnet can neither stop reading a socket nor bound what it buffers, so nothing
@@ -28,9 +32,10 @@ type eventLoops struct {
 	s      *Server
 	engine *gnet.Client
 
-	// enrolling is held for reading while a socket is on its way to a loop.
-	enrolling sync.RWMutex
-	closed    bool
+	// inUse is held for reading by goroutines that may reach a loop while it stops,
+	// since gnet would then wait for ever, or write to a descriptor that it has closed.
+	inUse  sync.RWMutex
+	closed bool
 
 	mu    sync.Mutex
 	loops map[gnet.EventLoop]*loop
@@ -38,10 +43,16 @@ type eventLoops struct {
 
 // loop gathers the connections that the Core has woken, to serve them with one signal.
 type loop struct {
+	loops  *eventLoops
 	events gnet.EventLoop
-	mu     sync.Mutex
-	woken  []*loopConn
-	spare  []*loopConn
+
+	mu        sync.Mutex
+	woken     []*loopConn
+	scheduled bool // Run is due or running, and will look at woken
+
+	// The loop's own.
+	spare []*loopConn
+	turns int // of Run, back to back
 }
 
 type loopConn struct {
@@ -65,8 +76,11 @@ func startEventLoops(s *Server) (*eventLoops, error) {
 		count = max(1, runtime.GOMAXPROCS(0)/2-1) // the Core and the log need cores too
 	}
 	e := &eventLoops{s: s, loops: map[gnet.EventLoop]*loop{}}
+	// Go has set TCP_NODELAY already. TCPDelay keeps gnet from doing so again, which
+	// can fail on a socket that was reset, and then leaks its descriptor.
 	var err error
-	if e.engine, err = gnet.NewClient(e, gnet.WithNumEventLoop(count), gnet.WithLogger(gnetLogger{s.cfg.Logger})); err == nil {
+	e.engine, err = gnet.NewClient(e, gnet.WithNumEventLoop(count), gnet.WithTCPNoDelay(gnet.TCPDelay), gnet.WithLogger(gnetLogger{s.cfg.Logger}))
+	if err == nil {
 		err = e.engine.Start()
 	}
 	if err != nil {
@@ -79,8 +93,8 @@ func (e *eventLoops) close() {
 	if e == nil {
 		return
 	}
-	e.enrolling.Lock()
-	defer e.enrolling.Unlock()
+	e.inUse.Lock()
+	defer e.inUse.Unlock()
 	e.closed = true
 	if err := e.engine.Stop(); err != nil {
 		e.s.cfg.Logger.Warn("the event loops stopped with an error", "reason", err)
@@ -89,12 +103,19 @@ func (e *eventLoops) close() {
 
 // enroll moves a socket, whose first bytes have been read, to a loop.
 func (e *eventLoops) enroll(socket net.Conn, client pipeline.Client, first []byte) bool {
-	e.enrolling.RLock()
-	defer e.enrolling.RUnlock()
+	e.inUse.RLock()
+	defer e.inUse.RUnlock()
 	if e.closed {
 		return false
 	}
-	_, err := e.engine.EnrollContext(socket, &loopConn{loops: e, client: client, first: first})
+	c := &loopConn{loops: e, client: client, first: first}
+	_, err := e.engine.EnrollContext(socket, c)
+	if err == nil && c.conn == nil {
+		err = errors.New("the poller refused it") // gnet has closed it, with no error and no OnClose
+	}
+	if err != nil {
+		e.s.gate.acceptFailed(err)
+	}
 	return err == nil
 }
 
@@ -102,7 +123,7 @@ func (e *eventLoops) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
 	c := socket.Context().(*loopConn)
 	e.mu.Lock()
 	if c.loop = e.loops[socket.EventLoop()]; c.loop == nil {
-		c.loop = &loop{events: socket.EventLoop()}
+		c.loop = &loop{loops: e, events: socket.EventLoop()}
 		e.loops[socket.EventLoop()] = c.loop
 	}
 	e.mu.Unlock()
@@ -185,11 +206,16 @@ func (c *loopConn) wake() {
 	l := c.loop
 	l.mu.Lock()
 	l.woken = append(l.woken, c)
-	first := len(l.woken) == 1
+	idle := !l.scheduled
+	l.scheduled = true
 	l.mu.Unlock()
-	if first {
-		_ = l.events.Execute(context.Background(), l) // fails only once the engine has stopped
+	if idle {
+		l.schedule()
 	}
+}
+
+func (l *loop) schedule() {
+	_ = l.events.Execute(context.Background(), l) // fails only once the engine has stopped
 }
 
 // Run serves the woken connections, on their loop.
@@ -208,7 +234,34 @@ func (l *loop) Run(context.Context) error {
 	}
 	clear(woken)
 	l.spare = woken
+	l.endTurn()
 	return nil
+}
+
+// endTurn arranges a turn for the connections that were woken during this one.
+// gnet reads no socket until it has run out of tasks, so now and then the next
+// is left to another goroutine, by whose time the loop has gone back to polling.
+func (l *loop) endTurn() {
+	l.mu.Lock()
+	again := len(l.woken) > 0
+	l.scheduled = again
+	l.mu.Unlock()
+	switch l.turns++; {
+	case !again:
+		l.turns = 0
+	case l.turns < turnsPerPoll:
+		l.schedule()
+	default:
+		l.turns = 0
+		e := l.loops
+		e.s.clients.Go(func() {
+			e.inUse.RLock()
+			defer e.inUse.RUnlock()
+			if !e.closed {
+				l.schedule()
+			}
+		})
+	}
 }
 
 // gnetLogger sends gnet's messages to slog, its chatter at debug level.

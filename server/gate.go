@@ -71,6 +71,14 @@ func (g *gate) handshakeFailed(address netip.AddrPort, err error) {
 	}
 }
 
+func (g *gate) acceptFailed(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.mayWarn("accept") {
+		g.logger.Warn("cannot accept a connection", "reason", err)
+	}
+}
+
 // mayWarn allows one log line a second for each cause.
 func (g *gate) mayWarn(cause string) bool {
 	now := time.Now()
