@@ -116,7 +116,25 @@ func (f Folders) read(path string, use func(*io.SectionReader) error) error {
 	if err != nil {
 		return err
 	}
-	return use(io.NewSectionReader(file, 0, size))
+	source := &failureKeeper{ReaderAt: file}
+	if err := use(io.NewSectionReader(source, 0, size)); source.failure == nil {
+		return err
+	}
+	return source.failure
+}
+
+// failureKeeper remembers a failed read, which the decoders above it take for damage.
+type failureKeeper struct {
+	io.ReaderAt
+	failure error
+}
+
+func (k *failureKeeper) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := k.ReaderAt.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		k.failure = err
+	}
+	return n, err
 }
 
 func (l *loader) finish(zxid int64, logger *slog.Logger) (*state.State, error) {
