@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxID is the largest server id, since ZooKeeper keeps ids in a signed long.
-	MaxID = math.MaxInt64
+	// maxID is the largest server id, since ZooKeeper keeps ids in a signed long.
+	maxID = math.MaxInt64
 
 	maxHostBytes = 255
 	lineForm     = "host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort]"
@@ -36,7 +36,7 @@ type Member struct {
 func ParseID(text string) (uint64, error) {
 	id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 63)
 	if err != nil {
-		return 0, fmt.Errorf("server id %.40q is not a number from 0 to %d", text, MaxID)
+		return 0, fmt.Errorf("server id %.40q is not a number from 0 to %d", text, maxID)
 	}
 	return id, nil
 }

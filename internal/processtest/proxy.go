@@ -65,9 +65,6 @@ func (p *Proxy) Hold(towards, back bool) {
 	p.change(func() { p.held = [2]bool{p.held[0] || towards, p.held[1] || back} })
 }
 
-// Freeze holds both directions.
-func (p *Proxy) Freeze() { p.Hold(true, true) }
-
 // Thaw lets all that was held go on.
 func (p *Proxy) Thaw() { p.change(func() { p.held = [2]bool{} }) }
 

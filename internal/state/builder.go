@@ -62,9 +62,9 @@ func (b *Builder) PutNode(path, data []byte, acl wire.ACLList, meta tree.Meta) e
 	return nil
 }
 
-// RemoveNode removes a node and all below it, and leaves its parent's Meta
+// removeNode removes a node and all below it, and leaves its parent's Meta
 // alone. It does nothing if the node is missing or reserved.
-func (b *Builder) RemoveNode(path []byte) {
+func (b *Builder) removeNode(path []byte) {
 	t := b.s.Tree
 	top := t.Find(path)
 	if top == 0 || IsReserved(path) {
@@ -113,7 +113,7 @@ func (b *Builder) Replay(c *txn.Change, zxid, time int64) {
 			return
 		}
 		if parent := s.findParent(c.Path); parent != 0 {
-			b.RemoveNode(c.Path)
+			b.removeNode(c.Path)
 			s.touchParent(parent, c, zxid)
 		}
 	}
