@@ -24,10 +24,14 @@ import (
 var (
 	faultsFlag = flag.Int("faults", 1000, "inject at least this many faults")
 	seedFlag   = flag.Uint64("seed", 0, "the seed of the faults' plan and the clients' choices; 0 picks one")
+	keepFlag   = flag.Bool("keep", false, "keep the logs and data folders of a run that passes too")
 )
 
 // patience bounds each wait for progress. It is long, since the machine may be busy.
 const patience = 90 * time.Second
+
+// slowRecovery is worth a mention, and no failure.
+const slowRecovery = 5 * time.Second
 
 type campaign struct {
 	t       *testing.T
@@ -66,7 +70,11 @@ func TestChaos(t *testing.T) {
 	for round := 1; c.injected.total() < *faultsFlag; round++ {
 		c.note("round %d", round)
 		c.play(plan.round())
+		mended := time.Now()
 		c.awaitHealth()
+		if took := time.Since(mended); took > slowRecovery {
+			t.Logf("round %d took %v to recover", round, took.Round(time.Millisecond))
+		}
 		c.checked.add("recoveries after healing", 1)
 		if c.tidy(); round%10 == 0 {
 			t.Logf("%d faults in %v", c.injected.total(), time.Since(c.load.began).Round(time.Second))
@@ -185,7 +193,7 @@ func (c *campaign) awaitWorkers() {
 
 // keepEvidence copies what explains a failure out of the mounts that are about to go.
 func (c *campaign) keepEvidence(seed uint64) {
-	if !c.t.Failed() {
+	if !c.t.Failed() && !*keepFlag {
 		return
 	}
 	c.logger.SetOutput(io.Discard)
@@ -196,5 +204,5 @@ func (c *campaign) keepEvidence(seed uint64) {
 		name := filepath.Join(dir, fmt.Sprint("server", n.ID))
 		must(c.t, os.WriteFile(name+".log", []byte(n.Log()), 0o600), os.CopyFS(name, os.DirFS(n.DataDir)))
 	}
-	c.t.Logf("seed %d failed; the faults, logs and data folders are in %s", seed, dir)
+	c.t.Logf("the faults, logs and data folders of seed %d are in %s", seed, dir)
 }
