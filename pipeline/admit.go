@@ -133,7 +133,7 @@ func (c *Conn) classify(req *wire.Request) entryKind {
 		if !c.alreadyApplied(req) {
 			kind = writeEntry
 		}
-	case req.Op == wire.OpSync || req.Flags&wire.FlagLinearizable != 0:
+	case req.Op == wire.OpSync || req.Flags&wire.FlagLinearizable != 0 || c.isAhead(req):
 		kind = syncEntry
 	}
 	if c.readOnly && kind != localEntry {

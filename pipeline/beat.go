@@ -64,10 +64,10 @@ func (r *Replica) endureNoQuorum() {
 
 // checkSpace decides whether writes that grow the data are refused.
 func (r *Replica) checkSpace() {
-	limit, used := r.opts.MemoryLimit, r.state.Tree.ResidentBytes()
+	limit, used := r.opts.MemoryLimit, r.shareMemory()
 	memory, disk := limit > 0 && used >= limit, r.keeper.diskFull.Load()
 	if r.shortOfSpace = memory || disk; memory {
-		r.warn("the tree has reached memoryLimit", "bytes", used, "memoryLimit", limit)
+		r.warn("the tree and the watches have reached memoryLimit", "bytes", used, "memoryLimit", limit)
 	}
 	if p := r.prep; p != nil {
 		r.shortOfSpace = r.shortOfSpace || !r.node.Members().HasQuorum(func(id uint64) bool { return !p.shortOfSpace[id] })

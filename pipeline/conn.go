@@ -75,6 +75,8 @@ type Conn struct {
 	streams map[uint32]*stream
 	stats   connStats
 
+	streamBytes int // the memory that its streams take
+
 	touched bool // the Core's own: it owes this connection a Wake
 }
 

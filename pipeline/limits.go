@@ -13,6 +13,7 @@ const (
 	maxTreeDeleteNodes = 100_000
 	maxTxnBytes        = 32 << 20
 	maxStreamsPerConn  = 1024
+	maxStreamBytes     = 128 << 20 // of all connections
 	maxErrorPathBytes  = 1024
 	maxPageBytes       = 1 << 20
 	// A connection's watched paths may average this length at its limit of watches.

@@ -100,7 +100,7 @@ func (p *prep) prepMulti(req *wire.Request) {
 	for i := range req.Ops {
 		err := p.prepOp(&req.Ops[i])
 		if err == wire.OK && p.txnBytes > maxTxnBytes {
-			err = wire.ErrTooLarge
+			err = p.r.pastLimit(wire.ErrTooLarge, "bytes of a transaction", maxTxnBytes)
 		}
 		if err != wire.OK {
 			p.fail(err, req.Ops[i].Path, i, len(req.Ops))

@@ -14,6 +14,8 @@ import (
 
 const (
 	sequenceDigits = 10
+	// An ACL up to this size can be set however short space is, to lock a node down or to clear it away.
+	smallACLBytes = 256
 	// A parent is worth a warning at this many children, or this many ever created.
 	wideParent     = 1 << 20
 	counterWarning = math.MaxInt32 / 10 * 9
@@ -62,8 +64,10 @@ func (p *prep) create(req *wire.Request) wire.Code {
 		path = p.sequentialPath(path, parent.counter)
 	}
 	switch {
-	case !wire.ValidPath(path) || len(path) > 2*maxPathDepth && bytes.Count(path, []byte("/")) > maxPathDepth:
+	case !wire.ValidPath(path):
 		return wire.ErrBadArguments
+	case len(path) > 2*maxPathDepth && bytes.Count(path, []byte("/")) > maxPathDepth:
+		return p.r.pastLimit(wire.ErrBadArguments, "depth of a path", maxPathDepth)
 	case p.pending.get(path).exists:
 		return wire.ErrNodeExists
 	case parent.lifetime == txn.Ephemeral:
@@ -208,6 +212,9 @@ func (p *prep) setACL(req *wire.Request) wire.Code {
 	n, err := p.existing(req.Path, wire.PermAdmin)
 	if err == wire.OK {
 		err = p.checkVersion(req.Version, n.aversion)
+	}
+	if err == wire.OK && p.r.shortOfSpace && len(list) > smallACLBytes {
+		err = wire.ErrNoSpace
 	}
 	if err != wire.OK {
 		return err

@@ -131,7 +131,7 @@ func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.
 		}
 		if room -= contentBytes(result); room < 0 {
 			reply.Results = nil
-			return wire.ErrTooLarge
+			return c.r.pastLimit(wire.ErrTooLarge, "bytes of a multiRead's results", maxMultiReadBytes)
 		}
 	}
 	return wire.OK

@@ -36,9 +36,10 @@ type Replica struct {
 	syncDone uint64 // syncs up to this ticket are complete
 
 	// The tables are changed under mu, or under its read lock and watchMu.
-	watchMu sync.Mutex
-	watches watch.Table[*Conn]
-	streams watch.Table[*stream]
+	watchMu   sync.Mutex
+	watches   watch.Table[*Conn]
+	streams   watch.Table[*stream]
+	watchRoom int64 // bytes that both may take, under watchMu; 0: no limit
 
 	inbox    inbox
 	disk     diskQueue

@@ -25,7 +25,10 @@ type stream struct {
 	live, closed bool
 	cursor       int64 // every change up to here has been sent
 
-	reachedBy int64 // the Core's own: the last transaction that concerned it
+	// The Core's own, once the stream is open.
+	reachedBy int64 // the last transaction that concerned it
+	openedAt  int64
+	surveyed  int64 // the ACLs that were set up to here are known
 }
 
 func (c *Conn) openStream(req *wire.Request) wire.Code {
@@ -33,13 +36,21 @@ func (c *Conn) openStream(req *wire.Request) wire.Code {
 	switch {
 	case !wire.ValidPath(req.Path) || c.streams[req.Stream] != nil:
 		return wire.ErrBadArguments
-	case len(c.streams) == maxStreamsPerConn || len(req.Path) > floorBytes:
-		return wire.ErrLimitReached
+	case c.isAhead(req):
+		r.warn("refusing a stream after a zxid that the ensemble has not reached", "client", c.client.Address, "after", hex(req.Zxid))
+		return wire.ErrBadArguments
 	}
+	r.watchMu.Lock()
+	defer r.watchMu.Unlock()
+	if full := c.streamLimit(req.Path); full.err != wire.OK {
+		return c.refuseWatch(full)
+	}
+	c.streamBytes += streamBytes(1, len(req.Path))
 	s := &stream{conn: c, id: req.Stream, path: bytes.Clone(req.Path), recursive: req.Flags&wire.FlagRecursive != 0, cursor: req.Zxid}
 	if req.Zxid < 0 {
 		s.cursor = r.state.Zxid
 	}
+	s.openedAt, s.surveyed = r.state.Zxid, s.cursor
 	if c.streams == nil {
 		c.streams = map[uint32]*stream{}
 	}
@@ -48,19 +59,24 @@ func (c *Conn) openStream(req *wire.Request) wire.Code {
 	if s.recursive {
 		kinds = watch.Recursive
 	}
-	r.watchMu.Lock()
 	r.streams.Add(&s.watcher, s.path, kinds)
-	r.watchMu.Unlock()
 	if s.live = req.Zxid < 0; !s.live {
 		r.onCore(func() { r.behind = append(r.behind, s) })
 	}
 	return wire.OK
 }
 
+// isAhead reports whether req opens a stream after a zxid that this server has not applied.
+// It then waits like a sync, since the zxid may come from a server that is further on.
+func (c *Conn) isAhead(req *wire.Request) bool {
+	return req.Op == wire.OpOpenStream && req.Zxid > c.r.state.Zxid && !c.readOnly
+}
+
 // closeStream holds the state's lock, for reading at least.
 func (c *Conn) closeStream(id uint32) {
 	if s := c.streams[id]; s != nil {
 		s.closed = true
+		c.streamBytes -= streamBytes(1, len(s.path))
 		delete(c.streams, id)
 		c.r.watchMu.Lock()
 		c.r.streams.RemoveAll(&s.watcher)
@@ -120,7 +136,7 @@ func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
 	event := r.streamEvent(s, t.Zxid)
 	for i := range t.Changes {
 		change := &t.Changes[i]
-		if change.Event() == 0 || !s.covers(change.Path) || !s.mayShow(change) {
+		if change.Event() == 0 || !s.covers(change.Path) || !s.mayShow(t.Zxid, change) {
 			continue
 		}
 		entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data, Stat: wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}}
@@ -135,20 +151,6 @@ func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
 		s.conn.recharge()
 		r.touch(s.conn)
 	}
-}
-
-// mayShow also asks a node's present ACL about its past, or history would give
-// away what was written before the node was locked down.
-func (s *stream) mayShow(change *txn.Change) bool {
-	c := s.conn
-	if !c.r.opts.ACL.Allows(change.ACL, c.who, wire.PermRead) {
-		return false
-	}
-	if s.live {
-		return true
-	}
-	node := c.r.state.Tree.Find(change.Path)
-	return node == 0 || c.mayRead(node)
 }
 
 func (r *Replica) streamEvent(s *stream, zxid int64) *wire.Reply {

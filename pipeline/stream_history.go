@@ -12,10 +12,12 @@ import (
 type catchUp struct {
 	behind   []*stream
 	fetching bool
+	pastACLs pastACLs
 	reached  []*stream // scratch
 }
 
 func (r *Replica) catchUpStreams() (more bool) {
+	r.pastACLs.age(r.now, len(r.behind) > 0 || r.fetching)
 	for range len(r.behind) {
 		s := r.behind[0]
 		r.behind = r.behind[1:]
@@ -23,11 +25,14 @@ func (r *Replica) catchUpStreams() (more bool) {
 		gone, room, cursor := s.closed || s.conn.phase != open, s.conn.hasOutputRoom(0), s.cursor
 		s.conn.starved = s.conn.starved || !room
 		s.conn.mu.Unlock()
+		if r.pastACLs.skipKnown(s); s.surveying() {
+			cursor = s.surveyed
+		}
 		batches, inMemory := r.node.Log().After(min(cursor, r.state.Zxid))
 		switch {
 		case gone:
 		case room && inMemory:
-			r.replay(s, batches, r.state.Zxid)
+			r.advance(s, batches, r.state.Zxid)
 			return len(r.behind) > 0
 		case room && !r.fetching:
 			r.fetching = true
@@ -43,10 +48,27 @@ func (r *Replica) catchUpStreams() (more bool) {
 func (r *Replica) streamFetched(job fetchJob, batches []txn.Batch) {
 	r.fetching = false
 	if len(batches) > 0 {
-		r.replay(job.stream, batches, job.upTo)
-		return
+		r.advance(job.stream, batches, job.upTo)
+	} else {
+		r.loseStream(job.stream)
 	}
-	s := job.stream
+}
+
+// advance gives s its next piece of history.
+func (r *Replica) advance(s *stream, batches []txn.Batch, upTo int64) {
+	switch {
+	case r.pastACLs.lacks(s):
+		r.warn("ending a stream whose history has too many changes of ACLs", "client", s.conn.client.Address, "limit", maxPastACLBytes)
+		r.loseStream(s)
+	case s.surveying():
+		r.pastACLs.survey(s, batches, upTo)
+		r.behind = append(r.behind, s)
+	default:
+		r.replay(s, batches, upTo)
+	}
+}
+
+func (r *Replica) loseStream(s *stream) {
 	r.mu.RLock()
 	s.conn.mu.Lock()
 	if !s.closed {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/paddock/paddock/wire"
 )
 
 // warnings keeps a client or a lasting condition from flooding the log.
@@ -27,6 +29,12 @@ const (
 )
 
 func (r *Replica) warn(message string, attrs ...any) { r.logRarely(slog.LevelWarn, message, attrs) }
+
+// pastLimit names the limit behind a refusal, which an error code cannot.
+func (r *Replica) pastLimit(err wire.Code, name string, value int) wire.Code {
+	r.warn("refusing a request", "limit", name, "value", value)
+	return err
+}
 
 func (r *Replica) alarm(message string, attrs ...any) { r.logRarely(slog.LevelError, message, attrs) }
 

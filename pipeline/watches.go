@@ -10,14 +10,8 @@ func (c *Conn) addWatch(path []byte, kinds watch.Kinds) wire.Code {
 	r := c.r
 	r.watchMu.Lock()
 	defer r.watchMu.Unlock()
-	limit := r.opts.MaxWatches
-	count, bytes := c.watcher.Paths()
-	// A full server still takes a few watches from each connection, so that no client can deny them to all.
-	serverFull := r.watches.Len() >= 10*limit || r.watches.PathBytes() > 2*limit*watchPathBytes
-	full := count >= limit || bytes > limit*watchPathBytes || serverFull && bytes+len(path)+count*watchPathBytes > floorBytes
-	if full && !r.watches.Has(&c.watcher, path, watch.KindsOf(wire.WatchAny)) {
-		r.warn("refusing a watch", "client", c.client.Address, "watches", count, "maxWatchesPerConnection", limit)
-		return wire.ErrLimitReached
+	if full := c.watchLimit(path); full.err != wire.OK && !r.watches.Has(&c.watcher, path, watch.KindsOf(wire.WatchAny)) {
+		return c.refuseWatch(full)
 	}
 	r.watches.Add(&c.watcher, path, kinds)
 	return wire.OK

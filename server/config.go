@@ -32,7 +32,7 @@ type Config struct {
 	MaxWatchesPerConnection  int   // default 1,000,000
 	MaxSessions              int   // default 1,000,000
 	ClientBufferLimit        int64 // bytes buffered for all connections together; default 64 MiB
-	MemoryLimit              int64 // bytes near which writes that grow the data are refused; 0 is none
+	MemoryLimit              int64 // bytes of tree and watches near which both stop growing; 0 is none
 	MinFreeDisk              int64 // free bytes below which they are refused; default 256 MiB
 	EventLoops               int   // 0 is automatic
 	MaxBatchBytes            int   // default 128 KiB

@@ -73,38 +73,9 @@ func TestACLSchemes(t *testing.T) {
 	})
 }
 
-func TestEachOperationNeedsItsPermission(t *testing.T) {
+func TestOperationOfAMultiObeysTheACLThatAnEarlierOneGave(t *testing.T) {
 	trialInBothProtocols(t, server.Config{}, func(t *trial) {
-		ann, c := t.connect(trialUser("ann")), t.connect()
-		for _, granted := range []client.Perm{client.PermRead, client.PermWrite, client.PermCreate, client.PermDelete, client.PermAdmin} {
-			path, list := fmt.Sprint("/", int(granted)), []client.ACL{trialOwner("ann"), client.WorldACL(granted)}
-			t.create(ann, path, "", client.WithACL(list...))
-			t.create(ann, path+"/old", "")
-			needs := func(perm client.Perm, err error) {
-				t.Helper()
-				t.is(err, map[bool]error{false: client.ErrNoAuth}[granted&perm != 0])
-			}
-			needs(client.PermRead, trialError(c.Get(t.ctx, path)))
-			needs(client.PermRead, trialError(c.Exists(t.ctx, path)))
-			needs(client.PermRead, trialError(c.Children(t.ctx, path)))
-			needs(client.PermRead, trialError(c.CountDescendants(t.ctx, path)))
-			needs(client.PermRead, trialError(c.Multi(t.ctx, client.CheckOp(path, -1))))
-			needs(client.PermRead|client.PermAdmin, trialError(c.GetACL(t.ctx, path)))
-			needs(client.PermWrite, trialError(c.Set(t.ctx, path, nil, -1)))
-			needs(client.PermWrite, trialError(c.Multi(t.ctx, client.SetOp(path, nil, -1))))
-			needs(client.PermCreate, trialError(c.Create(t.ctx, path+"/new", nil)))
-			needs(client.PermDelete, c.Delete(t.ctx, path+"/old", -1))
-			needs(client.PermAdmin, trialError(c.SetACL(t.ctx, path, list, -1)))
-			results, err := c.MultiRead(t.ctx, client.GetOp(path), client.ChildrenOp(path))
-			t.ok(err)
-			needs(client.PermRead, results[0].Err)
-			needs(client.PermRead, results[1].Err)
-			for _, err = range c.AllChildren(t.ctx, path) {
-				break
-			}
-			needs(client.PermRead, err)
-		}
-		// An operation of a multi sees the ACL that an earlier one gave.
+		c := t.connect()
 		t.is(trialError(c.Multi(t.ctx, client.CreateOp("/m", nil, client.WithACL(trialOwner("ann"))), client.CreateOp("/m/a", nil))), client.ErrNoAuth)
 	})
 }

@@ -6,6 +6,7 @@ package acl
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"iter"
 	"math"
 	"strings"
@@ -26,6 +27,9 @@ const (
 	maxIdentitiesBytes  = 16 << 10
 	identityHeaderBytes = 3
 )
+
+// ErrTooManyIdentities is why a valid credential can be refused.
+var ErrTooManyIdentities = fmt.Errorf("a connection may have %d identities, of %d bytes in all", maxIdentities, maxIdentitiesBytes)
 
 // Identities is the immutable set of a connection's identities, oldest first:
 //

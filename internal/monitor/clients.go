@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/paddock/paddock/pipeline"
@@ -90,7 +91,7 @@ func (m *Monitor) wchc(b *bytes.Buffer) {
 func (m *Monitor) wchp(b *bytes.Buffer) {
 	index := m.watches().byPath()
 	for _, path := range slices.Sorted(maps.Keys(index)) {
-		b.WriteString(path + "\n")
+		b.WriteString(printable(path) + "\n")
 		for _, id := range index[path] {
 			fmt.Fprintf(b, "\t%#x\n", uint64(id))
 		}
@@ -98,10 +99,17 @@ func (m *Monitor) wchp(b *bytes.Buffer) {
 	b.WriteByte('\n')
 }
 
-// writeIndented needs no escaping, since a path cannot hold a control character.
+// printable quotes what is not a valid path, since anything can be watched.
+func printable(path string) string {
+	if wire.ValidPath([]byte(path)) {
+		return path
+	}
+	return strconv.Quote(path)
+}
+
 func writeIndented(b *bytes.Buffer, paths []string) {
 	for _, path := range paths {
-		b.WriteString("\t" + path + "\n")
+		b.WriteString("\t" + printable(path) + "\n")
 	}
 }
 

@@ -12,6 +12,9 @@ const (
 	// While all sessions together keep over crowdedBytes, each that writes is cut to crowdedShare.
 	crowdedBytes = 128 << 20
 	crowdedShare = 256 << 10
+	// Past fullBytes it is cut to fullShare, or many sessions with a share each would have no bound.
+	fullBytes = 192 << 20
+	fullShare = 1 << 10
 
 	resultEntryBytes = 16
 	// A queue with less room than this is not worth shrinking.

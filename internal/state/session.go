@@ -49,7 +49,9 @@ func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 		session.LastWriteID = t.RequestID
 		q, bound := &session.results, MaxResultBytes
 		if s.resultBytes > crowdedBytes {
-			bound = crowdedShare
+			if bound = crowdedShare; s.resultBytes > fullBytes {
+				bound = fullShare
+			}
 		}
 		s.resultBytes -= q.liveBytes()
 		q.makeRoom(t.Acked, t.RequestID, bound)

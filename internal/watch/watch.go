@@ -73,10 +73,11 @@ type interest[T comparable] struct {
 
 // Table holds every watch. The zero value is empty.
 type Table[T comparable] struct {
-	spots   map[string]*spot[T]
-	count   int
-	bytes   int
-	firings uint64
+	spots     map[string]*spot[T]
+	count     int
+	bytes     int
+	spotBytes int // the length of the distinct paths
+	firings   uint64
 	// recursiveLengths counts recursive watches by the length of their path, so
 	// that only ancestors which might be watched are hashed.
 	recursiveLengths map[int]int
@@ -88,6 +89,12 @@ func (t *Table[T]) Len() int { return t.count }
 // PathBytes returns the total length of those paths.
 func (t *Table[T]) PathBytes() int { return t.bytes }
 
+// ResidentBytes estimates the table's memory, with the collector's slack.
+func (t *Table[T]) ResidentBytes() int {
+	const perSpot, perInterest = 160, 80
+	return len(t.spots)*perSpot + t.count*perInterest + t.spotBytes*3/2
+}
+
 // Add gives w the kinds of watch on path.
 func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
 	if t.spots == nil {
@@ -97,6 +104,7 @@ func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
 	if s == nil {
 		s = &spot[T]{path: string(path)}
 		t.spots[s.path] = s
+		t.spotBytes += len(path)
 	}
 	i, ok := w.spots[s]
 	if !ok {
@@ -160,6 +168,7 @@ func (t *Table[T]) clear(s *spot[T], i int, kinds Kinds) {
 	s.list[last] = interest[T]{}
 	if s.list = s.list[:last]; last == 0 {
 		delete(t.spots, s.path)
+		t.spotBytes -= len(s.path)
 	}
 }
 

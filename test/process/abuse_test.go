@@ -59,6 +59,15 @@ func peakKiB(t *testing.T, s *processtest.Server) (peak int) {
 	return peak
 }
 
+func checkMemory(t *testing.T, s *processtest.Server) {
+	t.Helper()
+	if peak := peakKiB(t, s); peak > memoryCapKiB {
+		t.Errorf("the server's memory peaked at %d MiB", peak>>10)
+	} else {
+		t.Logf("peak: %d MiB", peak>>10)
+	}
+}
+
 func TestAbusiveClientsHarmNobody(t *testing.T) {
 	big := make([]byte, 1_000_000)
 	getBig := wire.Request{Op: wire.OpGetData, Path: []byte("/big")}
@@ -115,11 +124,7 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 			if must(t, err); len(node.Data) != len(big) {
 				t.Errorf("read %d bytes", len(node.Data))
 			}
-			if peak := peakKiB(t, s); peak > memoryCapKiB {
-				t.Errorf("the server's memory peaked at %d MiB", peak>>10)
-			} else {
-				t.Logf("peak: %d MiB", peak>>10)
-			}
+			checkMemory(t, s)
 		})
 	}
 }

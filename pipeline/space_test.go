@@ -1,0 +1,40 @@
+package pipeline
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/paddock/paddock/wire"
+)
+
+func TestLargeACLsAreRefusedAtTheMemoryLimit(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	g.opts.MemoryLimit = 1
+	g.pass(g.Beat())
+	c.expect(wire.ErrNoSpace, restrict("/", 0, 60_000))
+	c.expect(wire.OK, restrict("/", 0, 30))
+}
+
+func TestWatchesCountTowardsTheMemoryLimitAndGiveWayFirst(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.MemoryLimit, o.MaxWatches = 1<<20, 100_000 })
+	hog := g.native()
+	watch := func(i int) wire.Request {
+		return wire.Request{Op: wire.OpAddWatch, Path: fmt.Append(nil, "/w", i), WatchKind: wire.WatchPersistent}
+	}
+	for i := range 10_000 {
+		hog.send(watch(i))
+		hog.replies()
+	}
+	hog.expect(wire.ErrNoSpace, watch(10_000))
+	hog.expect(wire.OK, watch(0))
+	g.pass(g.Beat())
+	c := g.native()
+	c.expect(wire.OK, watch(0))
+	c.expect(wire.OK, set("/", make([]byte, 200_000)))
+	g.pass(g.Beat())
+	c.expect(wire.ErrNoSpace, create("/more", wire.Persistent))
+	hog.conn.Close()
+	g.pass(2 * g.Beat())
+	c.expect(wire.OK, create("/more", wire.Persistent))
+}
