@@ -10,7 +10,7 @@ data:
     dataLogDir=/var/lib/paddock-log/log
     tickTime=2000
     maxClientCnxns=0
-    # The rest of the container's limit is for sessions, watches and buffers.
+    # The rest of the container's limit is for sessions and buffers.
     memoryLimit=1280MiB
     4lw.commands.whitelist=ruok, srvr, mntr, conf, envi, isro
     admin.serverPort=8080
@@ -45,6 +45,29 @@ spec:
     app.kubernetes.io/name: paddock
   ports:
     - {name: client, port: 2181}
+---
+# Whoever reaches the peer port can join and copy the data. This has an effect
+# only if the cluster's network plugin enforces policies.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: paddock
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: paddock
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: paddock
+      ports:
+        - {port: 2888}
+    # Clients and monitoring, from anywhere. Add a "from" to narrow them.
+    - ports:
+        - {port: 2181}
+        - {port: 8080}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
