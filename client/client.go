@@ -96,8 +96,8 @@ func Connect(ctx context.Context, address string, options ...Option) (*Client, e
 }
 
 // Close ends the session, which deletes its ephemeral nodes, once the requests
-// already made are answered. If no server can be told, it says so, and the
-// session is left to expire.
+// already made are answered. If no server can be told, or they have refused the
+// client's credentials, it says so, and the session is left to expire.
 func (c *Client) Close() error {
 	c.leases.endAll(ErrClosed) // before anyone else can have what they guard
 	var outcome error
@@ -110,6 +110,8 @@ func (c *Client) Close() error {
 			c.end(ErrClosed)
 		})
 		c.refusal = ErrClosed
+	} else if errors.Is(c.refusal, ErrAuthFailed) {
+		outcome = c.refusal
 	}
 	patience := time.AfterFunc(c.timeout, func() { c.end(ErrClosed) })
 	c.mu.Unlock()

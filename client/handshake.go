@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/paddock/paddock/internal/sasl"
@@ -106,7 +107,8 @@ func (c *Client) restore(conn *connection) error {
 	}
 	for _, cred := range c.credentials {
 		if _, err := c.exchange(conn, cred.request()); err != nil {
-			return fmt.Errorf("scheme %q: %w", cred.scheme, err)
+			scheme, _, _ := strings.Cut(cred.scheme, ":") // with the arguments swapped, it is user:password
+			return fmt.Errorf("scheme %q: %w", scheme, err)
 		}
 	}
 	const bytesPerWatch = 4

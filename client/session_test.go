@@ -250,6 +250,7 @@ func TestIdentitiesComeBackBeforeResends(t *testing.T) {
 	f.accept().serveSASL("changed")
 	<-c.Done()
 	wantError(t, c.Err(), client.ErrAuthFailed)
+	wantError(t, c.Close(), client.ErrAuthFailed)
 }
 
 func TestTLS(t *testing.T) {

@@ -80,6 +80,7 @@ func TestGrowTransferAndShrink(t *testing.T) {
 
 	transfer := "member transfer 4 --admin " + servers.Leader().Config().AdminAddress
 	o.run(transfer).exits(shell.ExitDenied, "super user")
+	o.run(transfer+" --sasl"+asTestSuper).exits(shell.ExitUsage, "leave out --sasl")
 	o.run("member transfer 4 --admin "+servers[3].Config().AdminAddress+asTestSuper).exits(shell.ExitConflict, fmt.Sprint("the leader, server ", servers.Leader().Config().ID))
 	o.run("member transfer 9 --admin "+servers[3].Config().AdminAddress).exits(1, "no such follower")
 	o.prints(transfer+asTestSuper, "server 4 at "+servers[3].Addr()+" leads\n")
