@@ -151,6 +151,7 @@ func (n *Node) successor() (uint64, bool) {
 // Obstacle says why a server whose Term is 0 cannot serve.
 func (n *Node) Obstacle() string {
 	anyone := func(*peer) bool { return true }
+	able := func(p *peer) bool { return n.reachable(p) && p.status.Trusted && p.status.Willing }
 	switch {
 	case n.diskStalled():
 		return fmt.Sprintf("the disk has not finished a write in %v", n.now.Sub(n.disk[0].since).Round(time.Second))
@@ -164,7 +165,8 @@ func (n *Node) Obstacle() string {
 		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", n.votersExcept(anyone))
 	case !n.trusted:
 		return "the data folder began empty: awaiting a leader that a quorum elects without this server"
+	case n.quorum(able):
+		return "a quorum is within reach: awaiting a leader"
 	}
-	return fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote",
-		n.votersExcept(func(p *peer) bool { return p.status.Trusted && p.status.Willing }))
+	return fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote", n.votersExcept(able))
 }

@@ -223,3 +223,19 @@ func FuzzMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestObstacleBlamesVotersOnlyIfAQuorumIsMissing(t *testing.T) {
+	c := newCluster(t, 5)
+	first := c.start(1, 1, 0, zxid(1, 0))
+	c.start(2, 1, 0, zxid(1, 0))
+	c.link(1, 2)
+	if c.settle(); first.Obstacle() != "no quorum: voters [3 4 5] are unreachable or cannot vote" {
+		t.Errorf("with two of five: %s", first.Obstacle())
+	}
+	c.start(3, 1, 0, zxid(1, 0))
+	c.link(1, 3)
+	c.runUntil(func() bool { return first.reachable(first.peer(3)) })
+	if first.Obstacle() != "a quorum is within reach: awaiting a leader" {
+		t.Errorf("with three of five: %s", first.Obstacle())
+	}
+}
