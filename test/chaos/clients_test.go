@@ -49,6 +49,7 @@ type worker struct {
 	session
 	name    string
 	rng     *rand.Rand
+	wake    chan struct{}
 	steps   atomic.Int64
 	lastErr atomic.Pointer[error]
 }
@@ -97,7 +98,7 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 	l := &workload{began: time.Now(), registers: registertest.NewRecorder(), stop: func() { cancel(); running.Wait() }}
 	start := func(job string, pace time.Duration, s session, prepare func(*worker) step) {
 		id := len(l.workers) + 1
-		w := &worker{session: s, name: fmt.Sprint(job, id), rng: rand.New(rand.NewPCG(seed, uint64(id)))}
+		w := &worker{session: s, name: fmt.Sprint(job, id), rng: rand.New(rand.NewPCG(seed, uint64(id))), wake: make(chan struct{})}
 		l.workers = append(l.workers, w)
 		next := prepare(w)
 		running.Go(func() { w.repeat(ctx, pace, next) })
@@ -140,7 +141,21 @@ func (w *worker) repeat(ctx context.Context, pace time.Duration, next step) {
 			w.lastErr.Store(&err)
 			rest(ctx, 20*time.Millisecond)
 		}
-		rest(ctx, w.upTo(2*pace))
+		select {
+		case <-ctx.Done():
+		case <-w.wake:
+		case <-time.After(w.upTo(2 * pace)):
+		}
+	}
+}
+
+// stir ends every worker's rest. Paced clients seldom have a request in flight otherwise.
+func (l *workload) stir() {
+	for _, w := range l.workers {
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
 	}
 }
 

@@ -39,8 +39,11 @@ func (c *campaign) play(faults []fault) {
 		if f.atLeader && !f.kind.losesData() {
 			leader = c.leader()
 		}
+		rng := rand.New(rand.NewPCG(f.seed, 0))
+		c.load.stir()
+		time.Sleep(time.Duration(rng.Int64N(int64(2 * time.Millisecond))))
 		var detail string
-		if detail, mends[e.fault] = c.inject(f.kind, f.aimedAt(leader), rand.New(rand.NewPCG(f.seed, 0))); detail != "" {
+		if detail, mends[e.fault] = c.inject(f.kind, f.aimedAt(leader), rng); detail != "" {
 			c.note("%s: %s", f.kind, detail)
 			c.injected.add(string(f.kind), 1)
 		}
