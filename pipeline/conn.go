@@ -25,9 +25,6 @@ const (
 	closed
 )
 
-// pooledBytes is the largest buffer that goes back to a pool.
-const pooledBytes = 512 << 10
-
 // Client describes the other end of a new connection.
 type Client struct {
 	Address     netip.AddrPort
@@ -61,6 +58,8 @@ type Conn struct {
 	out     *bytebufferpool.ByteBuffer
 	sending int  // bytes between Output and Sent
 	starved bool // a stream waits for them to go
+
+	inAppetite, outAppetite appetite
 
 	charged      int       // this connection's share of Replica.buffered
 	reservedIn   int       // of which, room for a large request that is still arriving
@@ -135,21 +134,15 @@ func (c *Conn) Receive(data []byte) (wantsMore bool) {
 func (c *Conn) keepInput(rest []byte) {
 	switch {
 	case len(rest) == 0 || c.phase >= closing:
-		release(&c.r.inPool, c.in)
+		c.r.inPool.put(c.in, &c.inAppetite)
 		c.in, c.inStart = nil, 0
 	case c.in == nil:
-		c.in = c.r.inPool.Get()
+		c.in = c.r.inPool.get(c.inAppetite)
 		c.in.B = append(c.in.B, rest...)
 	default:
 		if c.inStart = len(c.in.B) - len(rest); c.inStart > len(rest) {
 			c.in.B, c.inStart = c.in.B[:copy(c.in.B, rest)], 0
 		}
-	}
-}
-
-func release(pool *bytebufferpool.Pool, b *bytebufferpool.ByteBuffer) {
-	if b != nil && cap(b.B) <= pooledBytes {
-		pool.Put(b)
 	}
 }
 
@@ -172,7 +165,7 @@ func (c *Conn) Sent(out *bytebufferpool.ByteBuffer) (resume bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.sending -= cap(out.B)
-	release(&c.r.outPool, out)
+	c.r.outPool.put(out, &c.outAppetite)
 	if c.starved {
 		c.starved = false
 		c.r.opts.Wake(Core)
@@ -228,7 +221,7 @@ func (c *Conn) drop() {
 	c.in, c.inStart = nil, 0 // not pooled: a request that is being answered may alias it
 	if c.out != nil {
 		c.codec.Seal(c.out.B)
-		release(&c.r.outPool, c.out)
+		c.r.outPool.put(c.out, &c.outAppetite)
 		c.out = nil
 	}
 	c.recharge()
@@ -236,7 +229,7 @@ func (c *Conn) drop() {
 
 func (c *Conn) output() *bytebufferpool.ByteBuffer {
 	if c.out == nil {
-		c.out = c.r.outPool.Get()
+		c.out = c.r.outPool.get(c.outAppetite)
 	}
 	return c.out
 }

@@ -5,8 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/valyala/bytebufferpool"
-
 	"github.com/paddock/paddock/internal/state"
 	"github.com/paddock/paddock/internal/store"
 	"github.com/paddock/paddock/internal/txn"
@@ -53,7 +51,7 @@ type Replica struct {
 	ensemble atomic.Uint64
 	view     atomic.Pointer[EnsembleView]
 
-	inPool, outPool bytebufferpool.Pool
+	inPool, outPool bufferPool
 	scratches       sync.Pool
 
 	connsMu sync.Mutex
