@@ -31,14 +31,25 @@ func dial(t *testing.T, s *processtest.Server) net.Conn {
 	return conn
 }
 
+// openSessions says every hello before it waits, so that they share their fsyncs.
+func openSessions(t *testing.T, s *processtest.Server, count int) []net.Conn {
+	t.Helper()
+	conns := make([]net.Conn, count)
+	for i := range conns {
+		conns[i] = dial(t, s)
+		_, err := conns[i].Write(wire.AppendHello(nil, &wire.Hello{Timeout: 40000}))
+		must(t, err)
+	}
+	for _, conn := range conns {
+		_, err := io.ReadFull(conn, make([]byte, 40))
+		must(t, err)
+	}
+	return conns
+}
+
 func openSession(t *testing.T, s *processtest.Server) net.Conn {
 	t.Helper()
-	conn := dial(t, s)
-	_, err := conn.Write(wire.AppendHello(nil, &wire.Hello{Timeout: 40000}))
-	must(t, err)
-	_, err = io.ReadFull(conn, make([]byte, 40))
-	must(t, err)
-	return conn
+	return openSessions(t, s, 1)[0]
 }
 
 func encode(copies int, requests ...wire.Request) (b []byte) {
@@ -93,14 +104,12 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 		{"many stall in a small request", 2000, encode(1, wire.Request{Op: wire.OpSetData, Data: big[:120_000]})[:119_000], 1},
 	} {
 		t.Run(abuse.name, func(t *testing.T) {
+			t.Parallel()
 			s, ctx := processtest.Start(t), servertest.Context(t)
 			c := servertest.Connect(t, s.Addr)
 			_, err := c.Create(ctx, "/big", big)
 			must(t, errors.Join(err, c.EnsurePath(ctx, "/small")))
-			conns := make([]net.Conn, abuse.connections)
-			for i := range conns {
-				conns[i] = openSession(t, s)
-			}
+			conns := openSessions(t, s, abuse.connections)
 			// Each sends until it is done, closed, or held up by the server.
 			var senders sync.WaitGroup
 			for _, conn := range conns {
