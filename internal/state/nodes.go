@@ -12,7 +12,7 @@ import (
 // enter adds a node to the digest and the indexes.
 func (s *State) enter(r tree.Ref, path []byte) {
 	m := s.Tree.Meta(r)
-	s.digest += keyOf(path).node(m, s.Tree.Data(r), s.Tree.ACL(r))
+	s.digest += keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
 	case txn.Ephemeral:
 		owned := s.ephemerals[m.Owner]
@@ -30,7 +30,7 @@ func (s *State) enter(r tree.Ref, path []byte) {
 // leave undoes enter.
 func (s *State) leave(r tree.Ref, path []byte) {
 	m := s.Tree.Meta(r)
-	s.digest -= keyOf(path).node(m, s.Tree.Data(r), s.Tree.ACL(r))
+	s.digest -= keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
 	case txn.Ephemeral:
 		owned := s.ephemerals[m.Owner]
@@ -57,7 +57,7 @@ func (s *State) overwrite(r tree.Ref, path, data []byte, acl wire.ACLList, meta 
 	s.leave(r, path)
 	s.Tree.SetData(r, data)
 	s.Tree.SetACL(r, acl)
-	*s.Tree.Meta(r) = meta
+	s.Tree.SetMeta(r, &meta)
 	s.enter(r, path)
 }
 
@@ -67,18 +67,22 @@ func (s *State) remove(r tree.Ref, path []byte) {
 }
 
 func (s *State) setData(r tree.Ref, c *txn.Change, zxid, time int64) {
-	key, m := keyOf(c.Path), s.Tree.Meta(r)
-	s.digest -= key.meta(m) + key.data(s.Tree.Data(r))
+	var m tree.Meta
+	s.Tree.ReadMeta(r, &m)
+	key := keyOf(c.Path)
+	s.digest -= key.meta(&m) + key.data(s.Tree.Data(r))
 	m.Version, m.Mzxid, m.Mtime = c.Version, zxid, time
-	s.digest += key.meta(m) + key.data(c.Data)
+	s.digest += key.meta(&m) + key.data(c.Data)
+	s.Tree.SetMeta(r, &m)
 	s.Tree.SetData(r, c.Data)
 }
 
 func (s *State) setACL(r tree.Ref, c *txn.Change) {
 	key, m := keyOf(c.Path), s.Tree.Meta(r)
-	s.digest -= key.meta(m) + key.acl(s.Tree.ACL(r))
+	s.digest -= key.meta(&m) + key.acl(s.Tree.ACL(r))
 	m.Aversion = c.Version
-	s.digest += key.meta(m) + key.acl(c.ACL)
+	s.digest += key.meta(&m) + key.acl(c.ACL)
+	s.Tree.SetMeta(r, &m)
 	s.Tree.SetACL(r, c.ACL)
 }
 
@@ -86,11 +90,12 @@ func (s *State) setACL(r tree.Ref, c *txn.Change) {
 func (s *State) touchParent(parent tree.Ref, c *txn.Change, zxid int64) {
 	path, _ := wire.SplitPath(c.Path)
 	key, m := keyOf(path), s.Tree.Meta(parent)
-	s.digest -= key.meta(m)
+	s.digest -= key.meta(&m)
 	if m.Pzxid = zxid; c.Op == wire.OpCreate {
 		m.Counter = c.Version
 	}
-	s.digest += key.meta(m)
+	s.digest += key.meta(&m)
+	s.Tree.SetMeta(parent, &m)
 }
 
 func (s *State) findParent(path []byte) tree.Ref {

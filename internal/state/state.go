@@ -70,7 +70,9 @@ func (s *State) Close() { s.Tree.Close() }
 
 // Stat fills stat with what clients see of a node.
 func (s *State) Stat(r tree.Ref, stat *wire.Stat) {
-	m, children := s.Tree.Meta(r), int32(s.Tree.NumChildren(r))
+	var m tree.Meta
+	s.Tree.ReadMeta(r, &m)
+	children := int32(s.Tree.NumChildren(r))
 	stat.Czxid, stat.Mzxid, stat.Pzxid = m.Czxid, m.Mzxid, m.Pzxid
 	stat.Ctime, stat.Mtime = m.Ctime, m.Mtime
 	stat.Version, stat.Cversion, stat.Aversion = m.Version, 2*m.Counter-children, m.Aversion

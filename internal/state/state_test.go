@@ -49,7 +49,7 @@ func TestAgainstTheModel(t *testing.T) {
 		}
 		fresh := state.NewBuilder()
 		for path, r := range s.Tree.Walk([]byte("/"), nil) {
-			must(t, fresh.PutNode(path, s.Tree.Data(r), s.Tree.ACL(r), *s.Tree.Meta(r)))
+			must(t, fresh.PutNode(path, s.Tree.Data(r), s.Tree.ACL(r), s.Tree.Meta(r)))
 		}
 		for _, session := range s.Sessions() {
 			fresh.PutSession(session.ID, session.Timeout, session.Secret)

@@ -20,7 +20,7 @@ func TestSlabRecordsHoldNoPointers(t *testing.T) {
 			t.Errorf("%s is a %v", name, kind)
 		}
 	}
-	for _, kind := range []reflect.Type{reflect.TypeFor[node](), reflect.TypeFor[branch](), reflect.TypeFor[page](), reflect.TypeFor[Ref]()} {
+	for _, kind := range []reflect.Type{reflect.TypeFor[node](), reflect.TypeFor[branch](), reflect.TypeFor[annex](), reflect.TypeFor[page](), reflect.TypeFor[Ref]()} {
 		visit(kind.Name(), kind)
 	}
 }

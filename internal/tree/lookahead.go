@@ -64,7 +64,7 @@ func (l *Lookahead) Resolve(t *Tree) {
 	for range chainAhead {
 		for i := range items {
 			n := t.node(items[i].ref)
-			touched += n.hash + uint32(n.meta.Version)
+			touched += n.hash + n.annex
 		}
 		for i := range items {
 			if n := t.node(items[i].ref); n.hash != items[i].hash {

@@ -2,12 +2,13 @@
 // sessions or watches.
 //
 // Any number of goroutines may read a Tree while none writes. A Ref names its
-// node until the node is removed, and may then be reused. Names, data and Meta
+// node until the node is removed, and may then be reused. Names and data
 // alias the tree's memory, most of which is outside the Go heap: they are good
 // until the next write or Close.
 //
-// A node is a 96-byte record, one string for its name and data, and about four
-// bytes each in the hash index and in its parent's list of children.
+// A node is a 72-byte record, one string for its name and data, and about four
+// bytes each in the hash index and in its parent's list of children. The few
+// that need one also have an annex or a branch.
 package tree
 
 import (
@@ -17,7 +18,6 @@ import (
 	"unsafe"
 
 	"github.com/paddock/paddock/internal/slab"
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -26,14 +26,6 @@ type Ref uint32
 
 // Root is the node "/".
 const Root Ref = 1
-
-// Meta is what a node stores beside its data and ACL.
-type Meta struct {
-	Czxid, Mzxid, Pzxid, Ctime, Mtime, Owner int64
-	Version, Aversion                        int32
-	Counter                                  int32 // children ever created
-	Lifetime                                 txn.Lifetime
-}
 
 type node struct {
 	hash    uint32
@@ -44,7 +36,10 @@ type node struct {
 	dataLen int32       // -1 for nil
 	// link is a leaf's ACL id, or hasBranch plus the index of a branch.
 	link uint32
-	meta Meta
+
+	czxid, mzxid, ctime, mtime int64
+	version                    int32
+	annex                      uint32
 }
 
 const hasBranch = 1 << 31
@@ -65,6 +60,7 @@ type branch struct {
 type Tree struct {
 	nodes    slab.Array[node]
 	branches slab.Array[branch]
+	annexes  slab.Array[annex]
 	buckets  slab.Array[Ref]
 	arena    slab.Arena
 	acls     aclTable
@@ -77,7 +73,9 @@ type Tree struct {
 	removals    uint64
 	freeNode    Ref
 	freeBranch  uint32
+	freeAnnex   uint32
 	nodeCount   int
+	annexCount  int
 	branchCount int
 	dataBytes   int64
 }
@@ -87,6 +85,7 @@ func New() *Tree {
 	t := &Tree{seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1, nodeCount: 1, dataBytes: 1}
 	t.nodes.Grow() // index 0 stands for none
 	t.branches.Grow()
+	t.annexes.Grow()
 	t.buckets.Grow()
 	*t.nodes.At(t.nodes.Grow()) = node{text: t.arena.Alloc(0), dataLen: -1}
 	return t
@@ -96,6 +95,7 @@ func New() *Tree {
 func (t *Tree) Close() {
 	t.nodes.Close()
 	t.branches.Close()
+	t.annexes.Close()
 	t.buckets.Close()
 	t.arena.Close()
 }
@@ -116,9 +116,6 @@ func (t *Tree) aclID(n *node) *uint32 {
 	}
 	return &n.link
 }
-
-// Meta returns a node's metadata. Only the tree's writer may change it.
-func (t *Tree) Meta(r Ref) *Meta { return &t.node(r).meta }
 
 // Parent returns a node's parent, or 0 for the root.
 func (t *Tree) Parent(r Ref) Ref { return t.node(r).parent }
@@ -199,5 +196,6 @@ func (t *Tree) DataBytes() int64 { return t.dataBytes }
 // be reused is not counted.
 func (t *Tree) ResidentBytes() int64 {
 	return int64(t.nodeCount)*int64(unsafe.Sizeof(node{})+unsafe.Sizeof(Ref(0))) +
-		int64(t.branchCount)*int64(unsafe.Sizeof(branch{})) + t.arena.UsedBytes() + t.acls.bytes
+		int64(t.branchCount)*int64(unsafe.Sizeof(branch{})) + int64(t.annexCount)*int64(unsafe.Sizeof(annex{})) +
+		t.arena.UsedBytes() + t.acls.bytes
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -42,7 +43,7 @@ func (m plainTree) check(t *testing.T, tr *Tree) {
 		if r == 0 {
 			t.Fatalf("%s is missing", p)
 		}
-		if got := (plainNode{tr.Data(r), tr.ACL(r), *tr.Meta(r)}); !reflect.DeepEqual(got, want) || tr.DataLen(r) != len(want.data) {
+		if got := (plainNode{tr.Data(r), tr.ACL(r), tr.Meta(r)}); !reflect.DeepEqual(got, want) || tr.DataLen(r) != len(want.data) {
 			t.Fatalf("%s is %v, want %v", p, got, want)
 		}
 		var names, gotNames []string
@@ -101,7 +102,20 @@ func TestAgainstAPlainMap(t *testing.T) {
 				tr.EndLoad()
 			}
 			p := below("/", 1+rng.IntN(4))
-			n := plainNode{meta: Meta{Czxid: int64(step)}}
+			at := int64(step)
+			n := plainNode{meta: Meta{Czxid: at, Mzxid: at + 1, Pzxid: at, Ctime: at + 2, Mtime: at + 3, Version: int32(step)}}
+			switch rng.IntN(10) { // each of these alone needs an annex
+			case 0:
+				n.meta.Pzxid = 0
+			case 1:
+				n.meta.Owner = at
+			case 2:
+				n.meta.Aversion = int32(step)
+			case 3:
+				n.meta.Counter = int32(step)
+			case 4:
+				n.meta.Lifetime = txn.Container
+			}
 			if rng.IntN(5) > 0 {
 				n.data = bytes.Repeat([]byte{byte(step)}, rng.IntN(1<<rng.IntN(10)))
 			}
@@ -109,7 +123,7 @@ func TestAgainstAPlainMap(t *testing.T) {
 				n.acl = wire.EncodeACL([]wire.ACL{{Scheme: "ip", ID: fmt.Sprint(rng.IntN(9))}})
 			}
 			r, parent := tr.Find([]byte(p)), tr.Find([]byte(path.Dir(p)))
-			old, exists := m[p]
+			_, exists := m[p]
 			switch {
 			case exists != (r != 0):
 				t.Fatalf("seed %d: %s exists: %v, but Find gives %d", seed, p, exists, r)
@@ -127,7 +141,8 @@ func TestAgainstAPlainMap(t *testing.T) {
 			default:
 				tr.SetData(r, n.data)
 				tr.SetACL(r, n.acl)
-				m[p] = plainNode{n.data, n.acl, old.meta}
+				tr.SetMeta(r, &n.meta)
+				m[p] = n
 			}
 			if step%10 == 0 {
 				root := below("/", rng.IntN(2))

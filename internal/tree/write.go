@@ -24,7 +24,8 @@ func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta Meta
 	}
 	n := t.node(r)
 	n.parent, n.nameLen, n.dataLen = parent, uint32(len(name)), storedLen(data)
-	n.text, n.link, n.meta = t.newText(name, data), t.acls.acquire(acl), meta
+	n.text, n.link = t.newText(name, data), t.acls.acquire(acl)
+	t.SetMeta(r, &meta)
 	t.nodeCount++
 	t.index(r, n, name)
 	t.addChild(t.needBranch(t.node(parent)), r, name, last)
@@ -50,6 +51,7 @@ func (t *Tree) Remove(r Ref) {
 	t.unindex(r, n)
 	t.arena.Free(n.text)
 	t.acls.release(n.link)
+	t.releaseAnnex(n)
 	*n = node{next: t.freeNode}
 	t.freeNode = r
 	t.nodeCount--

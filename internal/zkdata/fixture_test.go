@@ -105,7 +105,7 @@ func describe(st *state.State) string {
 		if string(path) == configPath {
 			data = nil
 		}
-		fmt.Fprintf(&b, "%s %#v %v %+v\n", path, data, st.Tree.ACL(r).Decode(), *st.Tree.Meta(r))
+		fmt.Fprintf(&b, "%s %#v %v %+v\n", path, data, st.Tree.ACL(r).Decode(), st.Tree.Meta(r))
 	}
 	return b.String()
 }

@@ -155,7 +155,7 @@ func (l *loader) finish(zxid int64, logger *slog.Logger) (*state.State, error) {
 	}
 	// The membership comes from the configuration, and a leader publishes it.
 	config := st.Tree.Find([]byte(configPath))
-	if err := l.builder.PutNode([]byte(configPath), []byte{}, st.Tree.ACL(config), *st.Tree.Meta(config)); err != nil {
+	if err := l.builder.PutNode([]byte(configPath), []byte{}, st.Tree.ACL(config), st.Tree.Meta(config)); err != nil {
 		return nil, err
 	}
 	return l.builder.Finish(zxid)

@@ -42,7 +42,7 @@ func TestReplay(t *testing.T) {
 		"/a/x":   {Czxid: 11, Mzxid: 11, Pzxid: 11, Ctime: 1011, Mtime: 1011, Version: 1, Aversion: 1},
 		"/e":     {Czxid: 16, Mzxid: 16, Pzxid: 16, Ctime: 1016, Mtime: 1016, Owner: testSession, Lifetime: txn.Ephemeral},
 	} {
-		if r := st.Tree.Find([]byte(path)); r == 0 || *st.Tree.Meta(r) != want {
+		if r := st.Tree.Find([]byte(path)); r == 0 || st.Tree.Meta(r) != want {
 			t.Errorf("%s is not %+v in\n%s", path, want, describe(st))
 		}
 	}

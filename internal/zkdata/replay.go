@@ -172,7 +172,7 @@ func (l *loader) parentOf(path []byte) *tree.Meta {
 	t := l.builder.State().Tree
 	parentPath, _ := wire.SplitPath(path)
 	if r := t.Find(parentPath); r != 0 {
-		return t.Meta(r)
+		return new(t.Meta(r))
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func WriteSnapshot(w io.Writer, st *state.State) error {
 		}
 		emit(e.buffer(path).buffer(data).int64(keys[string(st.Tree.ACL(r))]).
 			int64(m.Czxid).int64(m.Mzxid).int64(m.Ctime).int64(m.Mtime).
-			int32(m.Version).int32(m.Counter).int32(m.Aversion).int64(storedOwner(m)).int64(m.Pzxid))
+			int32(m.Version).int32(m.Counter).int32(m.Aversion).int64(storedOwner(&m)).int64(m.Pzxid))
 	}
 	emit(e.text("/"))
 	if err := out.Flush(); err != nil {
