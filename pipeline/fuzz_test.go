@@ -174,7 +174,9 @@ func FuzzForwarded(f *testing.F) {
 			g.native().expect(wire.OK, get("/a")) // the seeds do reach prep
 		}
 	}
-	f.Add(append([]byte{helloRecord}, make([]byte, 34)...))
+	for _, timeout := range []int64{4000, -4000, 1 << 31} { // the log keeps 32 bits of it
+		f.Add(append(binary.AppendVarint(append([]byte{helloRecord}, make([]byte, 32)...), timeout), 0))
+	}
 	f.Add(binary.LittleEndian.AppendUint64(append([]byte{reportRecord}, make([]byte, 10)...), session))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		fuzztest.LimitAllocation(t, len(message))

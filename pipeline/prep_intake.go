@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -50,7 +51,7 @@ func (p *prep) startRecord(m *forwarded) {
 	switch in := &m.in; in.Byte() {
 	case helloRecord:
 		token, session, secret := in.Fixed64(), int64(in.Fixed64()), in.Take(len(txn.Secret{}))
-		timeout, lastZxid := time.Duration(in.Varint())*time.Millisecond, in.Varint()
+		timeout, lastZxid := time.Duration(min(max(in.Varint(), 1), math.MaxInt32))*time.Millisecond, in.Varint()
 		if !in.Failed() {
 			p.prepHello(token, session, txn.Secret(secret), timeout, lastZxid)
 		}
