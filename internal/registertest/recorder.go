@@ -45,7 +45,7 @@ func (r *Recorder) Len() int {
 // Check returns an error unless the history is linearizable. The clients must have stopped.
 func (r *Recorder) Check(patience time.Duration) error { return check(r.history, patience) }
 
-// Caller makes calls one at a time, through any number of sessions.
+// Caller makes calls one at a time, through any number of sessions. It uses either Call or Read.
 type Caller struct {
 	recorder *Recorder
 	id       int
@@ -63,8 +63,7 @@ func path(key int) string { return fmt.Sprint("/register", key) }
 
 // Call makes a random call through c, and returns an error unless it learns the outcome.
 func (k *Caller) Call(ctx context.Context, c *client.Client) error {
-	r := k.recorder
-	in := call{key: int(r.wear.Add(1)/wearLimit) + k.rng.IntN(registersInUse), version: -1}
+	in := call{key: k.pickKey(), version: -1}
 	if _, exists := k.seen[in.key]; !exists {
 		if _, err := c.Create(ctx, path(in.key), nil); err != nil && !errors.Is(err, client.ErrNodeExists) {
 			return err
@@ -79,6 +78,20 @@ func (k *Caller) Call(ctx context.Context, c *client.Client) error {
 		k.writes++
 		in.value = fmt.Sprint(k.id, ".", k.writes)
 	}
+	return k.record(ctx, c, in)
+}
+
+// Read is a Call that only reads, and so asks nothing of a quorum beforehand.
+func (k *Caller) Read(ctx context.Context, c *client.Client) error {
+	return k.record(ctx, c, call{key: k.pickKey()})
+}
+
+func (k *Caller) pickKey() int {
+	return int(k.recorder.wear.Add(1)/wearLimit) + k.rng.IntN(registersInUse)
+}
+
+func (k *Caller) record(ctx context.Context, c *client.Client, in call) error {
+	r := k.recorder
 	began := time.Since(r.began)
 	out, err := k.perform(ctx, c, in)
 	ended := time.Since(r.began)
@@ -112,7 +125,12 @@ func (k *Caller) perform(ctx context.Context, c *client.Client, in call) (outcom
 	default:
 		synced := c.SyncAsync(ctx)
 		node, err = c.Get(ctx, path(in.key))
-		err = errors.Join(synced.Err(ctx), err)
+		if err := synced.Err(ctx); err != nil {
+			return outcome{}, err
+		}
+	}
+	if errors.Is(err, client.ErrNoNode) { // as good as unwritten
+		err = nil
 	}
 	return outcome{register: register{string(node.Data), node.Stat.Version}}, err
 }

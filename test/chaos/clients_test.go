@@ -70,9 +70,10 @@ func (r *records[T]) add(record T) {
 
 // workload is the clients, and what they saw. A record that is a pointer grows until its worker stops.
 type workload struct {
-	began   time.Time
-	workers []*worker
-	stop    func()
+	began      time.Time
+	workers    []*worker
+	busy, late []*worker // stirred before a fault starts, and before it ends
+	stop       func()
 
 	registers   *registertest.Recorder
 	sessions    records[*[]request]
@@ -125,6 +126,13 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 	}
 	start("stream", 0, session{address: anywhere}, l.followStream)
 	start("churn", 100*ms, session{address: anywhere}, churn)
+	l.busy = l.workers
+	// A busy client is stuck from a fault's start in a call that may take effect
+	// back then. Only a read that begins after a new leader's writes can be stale.
+	for _, n := range nodes {
+		start("late reader", 2*time.Second, session{address: n.Addr}, func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Read })
+	}
+	l.late = l.workers[len(l.busy):]
 	return l
 }
 
@@ -149,9 +157,9 @@ func (w *worker) repeat(ctx context.Context, pace time.Duration, next step) {
 	}
 }
 
-// stir ends every worker's rest. Paced clients seldom have a request in flight otherwise.
-func (l *workload) stir() {
-	for _, w := range l.workers {
+// stir ends the workers' rest. Paced clients seldom have a request in flight otherwise.
+func stir(workers []*worker) {
+	for _, w := range workers {
 		select {
 		case w.wake <- struct{}{}:
 		default:

@@ -33,6 +33,8 @@ func (c *campaign) play(faults []fault) {
 		f, leader := faults[e.fault], firstLeader
 		if mend := mends[e.fault]; mend != nil {
 			c.note("mending: %s", f.kind)
+			stir(c.load.late)
+			time.Sleep(2 * time.Millisecond)
 			mend()
 			continue
 		}
@@ -40,7 +42,7 @@ func (c *campaign) play(faults []fault) {
 			leader = c.leader()
 		}
 		rng := rand.New(rand.NewPCG(f.seed, 0))
-		c.load.stir()
+		stir(c.load.busy)
 		time.Sleep(time.Duration(rng.Int64N(int64(2 * time.Millisecond))))
 		var detail string
 		if detail, mends[e.fault] = c.inject(f.kind, f.aimedAt(leader), rng); detail != "" {
