@@ -10,9 +10,10 @@ import (
 	"math/bits"
 )
 
-// Reader consumes fields from a record.
+// Reader consumes fields from a record. It moves an offset, which costs less than moving a slice.
 type Reader struct {
 	b      []byte
+	at     int
 	failed bool
 }
 
@@ -20,78 +21,73 @@ type Reader struct {
 func New(b []byte) Reader { return Reader{b: b} }
 
 // Fail marks the record as malformed.
-func (r *Reader) Fail() { r.b, r.failed = nil, true }
+func (r *Reader) Fail() { *r = Reader{failed: true} }
 
 // Failed reports whether any field was malformed.
 func (r *Reader) Failed() bool { return r.failed }
 
 // Len returns the number of unread bytes.
-func (r *Reader) Len() int { return len(r.b) }
+func (r *Reader) Len() int { return len(r.b) - r.at }
 
 // Rest returns the unread bytes, and leaves them unread.
-func (r *Reader) Rest() []byte { return r.b }
+func (r *Reader) Rest() []byte { return r.b[r.at:] }
 
 // Take reads n bytes.
 func (r *Reader) Take(n int) []byte {
-	if uint(n) > uint(len(r.b)) {
+	if uint(n) > uint(r.Len()) {
 		r.Fail()
 		return nil
 	}
-	b := r.b[:n:n]
-	r.b = r.b[n:]
-	return b
+	r.at += n
+	return r.b[r.at-n : r.at : r.at]
 }
 
 // Byte reads one byte.
 func (r *Reader) Byte() byte {
-	if len(r.b) == 0 {
-		r.Fail()
-		return 0
+	if at := r.at; uint(at) < uint(len(r.b)) {
+		r.at++
+		return r.b[at]
 	}
-	v := r.b[0]
-	r.b = r.b[1:]
-	return v
+	r.Fail()
+	return 0
 }
 
 // Fixed64 reads eight bytes, little-endian.
 func (r *Reader) Fixed64() uint64 {
-	if len(r.b) < 8 {
+	if r.Len() < 8 {
 		r.Fail()
 		return 0
 	}
-	v := binary.LittleEndian.Uint64(r.b)
-	r.b = r.b[8:]
-	return v
+	r.at += 8
+	return binary.LittleEndian.Uint64(r.b[r.at-8 : r.at])
 }
 
 // Int32 reads four bytes, big-endian, as ZooKeeper writes them.
 func (r *Reader) Int32() int32 {
-	if len(r.b) < 4 {
+	if r.Len() < 4 {
 		r.Fail()
 		return 0
 	}
-	v := binary.BigEndian.Uint32(r.b)
-	r.b = r.b[4:]
-	return int32(v)
+	r.at += 4
+	return int32(binary.BigEndian.Uint32(r.b[r.at-4 : r.at]))
 }
 
 // Int64 reads eight bytes, big-endian, as ZooKeeper writes them.
 func (r *Reader) Int64() int64 { return int64(bits.ReverseBytes64(r.Fixed64())) }
 
-// Uvarint reads an unsigned varint.
-func (r *Reader) Uvarint() uint64 {
-	if len(r.b) > 0 && r.b[0] < 0x80 {
-		v := r.b[0]
-		r.b = r.b[1:]
-		return uint64(v)
+// Uvarint reads an unsigned varint. It is short enough to be inlined, which binary.Uvarint is not.
+func (r *Reader) Uvarint() (v uint64) {
+	for shift := uint(0); ; shift += 7 {
+		if uint(r.at) >= uint(len(r.b)) || shift == 63 && r.b[r.at] > 1 {
+			r.Fail()
+			return 0
+		}
+		c := uint64(r.b[r.at])
+		r.at++
+		if v |= c & 0x7f << (shift & 63); c < 0x80 {
+			return v
+		}
 	}
-	v, n := binary.Uvarint(r.b)
-	if n <= 0 {
-		r.Fail()
-		return 0
-	}
-	r.b = r.b[n:]
-	return v
 }
 
 // Varint reads a zigzag varint.
@@ -103,7 +99,7 @@ func (r *Reader) Varint() int64 {
 // Count reads a number of items, each of which takes at least a byte.
 func (r *Reader) Count() int {
 	n := r.Uvarint()
-	if n > uint64(len(r.b)) {
+	if n > uint64(r.Len()) {
 		r.Fail()
 		return 0
 	}

@@ -43,7 +43,7 @@ func (l *Lookahead) Expect(path []byte) {
 
 // Resolve finds the expected paths.
 func (l *Lookahead) Resolve(t *Tree) {
-	const chainAhead, bytesAhead = 3, 192
+	const chainAhead, bytesAhead = 8, 192
 	items := l.items[:l.count]
 	if len(items) < 2 {
 		l.count = 0 // nothing could overlap
@@ -56,19 +56,24 @@ func (l *Lookahead) Resolve(t *Tree) {
 		parent := l.parents.parent(t, parentPath)
 		e.name, e.parent, e.hash = name, parent, t.hash(parent, name)
 	}
+	var open [LookaheadPaths]uint8 // the items whose chains go on
 	for i := range items {
-		items[i].ref = *t.bucket(items[i].hash)
+		items[i].ref, open[i] = *t.bucket(items[i].hash), uint8(i)
 	}
 	var touched uint32
-	// The loops that miss the cache have no branch that depends on what they load.
-	for range chainAhead {
-		for i := range items {
-			n := t.node(items[i].ref)
-			touched += n.hash + n.annex
+	var nodes [LookaheadPaths]*node
+	// The loop that misses the cache has no branch that depends on what it loads.
+	for round, count := 0, len(items); round < chainAhead && count > 0; round++ {
+		for _, i := range open[:count] {
+			nodes[i] = t.node(items[i].ref)
+			touched += nodes[i].hash + nodes[i].annex
 		}
-		for i := range items {
-			if n := t.node(items[i].ref); n.hash != items[i].hash {
-				items[i].ref = n.next
+		going := open[:count]
+		count = 0
+		for _, i := range going {
+			if n := nodes[i]; n.hash != items[i].hash && n.next != 0 {
+				items[i].ref, open[count] = n.next, i
+				count++
 			}
 		}
 	}
@@ -76,7 +81,7 @@ func (l *Lookahead) Resolve(t *Tree) {
 	found := 0
 	for i := range items {
 		e := &items[i]
-		if n := t.node(e.ref); n.hash != e.hash || n.parent != e.parent || n.nameLen == 0 {
+		if n := nodes[i]; n.hash != e.hash || n.parent != e.parent || n.nameLen == 0 {
 			e.ref = 0
 		} else {
 			texts[found] = t.arena.Bytes(n.text, min(int(n.nameLen)+n.dataBytes(), bytesAhead))
