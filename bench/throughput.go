@@ -20,9 +20,10 @@ const (
 	electionsName      = "3 servers, elections under load"
 )
 
+// Each protocol gets new servers, since a log gets faster once it has files to recycle.
 func throughput(t *trial) error {
-	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
-		return t.inBothProtocols(func(t *trial) error {
+	return t.inBothProtocols(func(t *trial) error {
+		return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
 			if _, err := t.saturate(readsName, s, t.load(loadgen.Reads(1))); err != nil {
 				return err
 			}
@@ -33,8 +34,8 @@ func throughput(t *trial) error {
 }
 
 func ensemble(t *trial) error {
-	return t.onData(setup{servers: 3}, loadgen.DefaultData(), func(s subject) error {
-		return t.inBothProtocols(func(t *trial) error {
+	return t.inBothProtocols(func(t *trial) error {
+		return t.onData(setup{servers: 3}, loadgen.DefaultData(), func(s subject) error {
 			before, err := t.epoch(s.address)
 			if err != nil {
 				return err
