@@ -104,8 +104,9 @@ func (c *Conn) dispatch(s *scratch) {
 	switch req.Op {
 	case wire.OpAuth, wire.OpSASL, wire.OpReconfig, wire.OpCloseSession:
 		c.fenced = true // what follows depends on the outcome
+	default:
+		c.fenced = req.Hangup
 	}
-	c.fenced = c.fenced || req.Hangup
 	c.queue.push(e, req)
 	if c.queue.len() == 1 {
 		c.answerQueued(s, false)
@@ -180,7 +181,7 @@ func (c *Conn) answerQueued(s *scratch, force bool) {
 			c.recharge()
 		}
 		// Others' writes have made the replies far larger than the room reserved for them.
-		if force && c.unsent() > maxQueuedBytes && c.r.buffered.Load() > c.r.opts.BufferBytes*3/2 {
+		if force && c.unsent() > maxQueuedBytes && c.r.above(ruinLevel) {
 			c.overflow()
 		}
 	}

@@ -56,7 +56,7 @@ func (r *Replica) inspect(c *Conn) {
 	}
 	// A client is not to blame for pings that the server has left unread.
 	held := c.phase == open && (c.queue.len() > 0 || c.stalled || c.awaitsReservation())
-	if !c.active || r.buffered.Load() > r.opts.BufferBytes/2 {
+	if !c.active || r.above(trimLevel) {
 		c.queue.trim()
 		c.recharge()
 	}

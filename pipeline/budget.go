@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -13,7 +12,28 @@ import (
 // stallPatience is how long a connection may sit on its bytes while others need them.
 const stallPatience = time.Second
 
-func (r *Replica) pressed() bool { return r.buffered.Load() > r.opts.BufferBytes }
+// level is how full the budget is, in quarters.
+type level int64
+
+const (
+	// Below lightLevel any one reply may be made, even one larger than the budget.
+	lightLevel level = 1
+	// Above trimLevel busy connections give back spare room too.
+	trimLevel level = 2
+	// Shedding goes on down to relievedLevel.
+	relievedLevel level = 3
+	spentLevel    level = 4
+	// No reply that can wait may pass overdrawnLevel, and above it hoarders get no patience.
+	overdrawnLevel level = 5
+	// Above ruinLevel a connection whose replies cannot wait is closed.
+	ruinLevel level = 6
+)
+
+func (r *Replica) bytesAt(l level) int64 { return r.opts.BufferBytes * int64(l) >> 2 }
+
+func (r *Replica) above(l level) bool { return r.buffered.Load() > r.bytesAt(l) }
+
+func (r *Replica) pressed() bool { return r.above(spentLevel) }
 
 func (c *Conn) unsent() int {
 	if c.out == nil {
@@ -46,7 +66,7 @@ func (c *Conn) recharge() {
 
 // hasOutputRoom reports whether a reply of about size bytes may be made now.
 func (c *Conn) hasOutputRoom(size int) bool {
-	if buffered, limit := c.r.buffered.Load(), c.r.opts.BufferBytes; buffered > limit || buffered+int64(size) > limit*5/4 && buffered > limit/4 {
+	if r := c.r; r.above(lightLevel) && (r.pressed() || r.buffered.Load()+int64(size) > r.bytesAt(overdrawnLevel)) {
 		return c.sending == 0 && c.unsent()+size <= floorBytes
 	}
 	return c.unsent() < maxUnsentBytes && c.sending < 4*maxUnsentBytes
@@ -69,7 +89,6 @@ func (c *Conn) overflow() {
 func (c *Conn) hasQueueRoom() bool {
 	q := &c.queue
 	if q.len() == 0 {
-		c.fenced = false
 		return true
 	}
 	if c.r.pressed() {
@@ -125,15 +144,13 @@ func (c *Conn) asHoarder() (hoarder, bool) {
 // shed closes the connections that have sat longest on their bytes, until the
 // budget has room. leaving is held by those already closed, until their transports let go.
 func (r *Replica) shed(hoarders []hoarder, leaving int64) {
-	slices.SortStableFunc(hoarders, func(a, b hoarder) int {
-		return cmp.Compare(a.since.Sub(b.since), 0)
-	})
-	buffered, limit := r.buffered.Load()-leaving, r.opts.BufferBytes
+	slices.SortStableFunc(hoarders, func(a, b hoarder) int { return a.since.Compare(b.since) })
+	buffered := r.buffered.Load()-leaving
 	for _, h := range hoarders {
-		if buffered <= limit*3/4 || r.now.Sub(h.since) < stallPatience && buffered <= limit*5/4 {
+		if buffered <= r.bytesAt(relievedLevel) || r.now.Sub(h.since) < stallPatience && buffered <= r.bytesAt(overdrawnLevel) {
 			return
 		}
-		r.warn("closing a stalled connection to free its buffers", "client", h.conn.client.Address, "clientBufferLimit", limit)
+		r.warn("closing a stalled connection to free its buffers", "client", h.conn.client.Address, "clientBufferLimit", r.opts.BufferBytes)
 		r.metrics.dropped.Add(1)
 		h.conn.mu.Lock()
 		buffered -= int64(h.conn.charged)
