@@ -19,7 +19,7 @@ const (
 	// nodeCostBytes is the work of visiting a node, as bytes of a chunk.
 	nodeCostBytes = 64
 	// syncBytes bounds the dirty data that the log's fsync may have to wait for.
-	syncBytes = 4 << 20
+	syncBytes = 512 << 10
 	// windowReadBytes is how much of the log is asked for at a time.
 	windowReadBytes = 1 << 20
 )
