@@ -31,8 +31,8 @@ func (r *Replica) recycle(s *scratch) {
 }
 
 func (s *scratch) oversized() bool {
-	const items = 4096
-	return cap(s.req.Ops)+cap(s.req.Watches)+cap(s.reply.Names)+cap(s.reply.Results)+cap(s.reply.Entries) > items
+	const items, names = 4096, 1 << 17 // a few MiB each
+	return cap(s.req.Ops)+cap(s.req.Watches)+cap(s.reply.Results)+cap(s.reply.Entries) > items || cap(s.reply.Names) > names
 }
 
 // admit decodes requests until the bytes or the room run out, and returns the
