@@ -24,6 +24,7 @@ import (
 var (
 	faultsFlag = flag.Int("faults", 1000, "inject at least this many faults")
 	seedFlag   = flag.Uint64("seed", 0, "the seed of the faults' plan and the clients' choices; 0 picks one")
+	forFlag    = flag.Duration("for", 0, "start no round after this long, however few the faults; 0 is no limit")
 	keepFlag   = flag.Bool("keep", false, "keep the logs and data folders of a run that passes too")
 )
 
@@ -67,7 +68,8 @@ func TestChaos(t *testing.T) {
 	defer c.checkHistories()
 
 	plan := planner{rng: rand.New(rand.NewPCG(seed, 0))}
-	for round := 1; c.injected.total() < *faultsFlag; round++ {
+	inTime := func() bool { return *forFlag == 0 || time.Since(c.load.began) < *forFlag }
+	for round := 1; c.injected.total() < *faultsFlag && inTime(); round++ {
 		c.note("round %d", round)
 		c.play(plan.round())
 		mended := time.Now()

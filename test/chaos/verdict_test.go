@@ -156,5 +156,5 @@ func (c *campaign) report() {
 	complete := !c.t.Failed()
 	section(fmt.Sprintf("%d faults in %v", c.injected.total(), time.Since(c.load.began).Round(time.Second)), &c.injected, complete)
 	section("checked", &c.checked, complete)
-	section("reached", &c.reached, complete && *faultsFlag >= longCampaign)
+	section("reached", &c.reached, complete && c.injected.total() >= longCampaign)
 }
