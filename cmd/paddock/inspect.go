@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 
 	"github.com/schollz/progressbar/v3"
@@ -39,7 +40,8 @@ func inspectCommand() *cobra.Command {
 			}
 			bar := newByteProgress(cmd, -1)
 			if listing {
-				bar = progressbar.DefaultSilent(-1) // the lines show the progress
+				// The lines show the progress. An invisible bar, unlike a silent one, starts no goroutine.
+				bar = progressbar.NewOptions(-1, progressbar.OptionSetVisibility(false), progressbar.OptionSetWriter(io.Discard))
 			}
 			inspector.FS = meteredFS{ctx: cmd.Context(), bar: bar}
 			err := inspector.Inspect(args[0])
