@@ -1,9 +1,6 @@
 package wire
 
-import (
-	"slices"
-	"unsafe"
-)
+import "unsafe"
 
 // maxListBytes bounds the memory of all the lists in one decoded message. An item
 // can take 24 times more there than on the wire. The widest listing that a server
@@ -18,7 +15,9 @@ func reserve[T []byte | Identity | Entry | Watch](r *reader, list *[]T, n, wireB
 	if n <= 0 || !r.claim(n, wireBytes, int(unsafe.Sizeof(item))) {
 		return 0
 	}
-	*list = slices.Grow(*list, n)
+	if need := len(*list) + n; need > cap(*list) {
+		*list = append(make([]T, 0, need), *list...) // slices.Grow takes twice this under the race detector
+	}
 	return n
 }
 
