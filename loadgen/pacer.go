@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	shortestPause = 100 * time.Microsecond
-	longestPause  = 10 * time.Millisecond
+	longestPause = 10 * time.Millisecond
 	// catchUpTime is for how long after the end overdue requests are still sent.
 	catchUpTime = time.Second
 )
@@ -20,9 +19,17 @@ func (w *worker) due(request int64) time.Duration {
 	return w.run.began + time.Duration(float64(turn)/load.Rate*float64(time.Second))
 }
 
+// tickAt is the least time between two rounds of sending. It grows with the rate,
+// or a write to every socket in each round would keep a whole core busy.
+func tickAt(rate float64) time.Duration {
+	const finest, coarsest, finestUpTo = 100 * time.Microsecond, 500 * time.Microsecond, 40_000
+	return time.Duration(min(float64(finest)*max(1, rate/finestUpTo), float64(coarsest)))
+}
+
 // pace runs the open loop. A request is timed from when it was due, however long
 // a full window held it back, so a stall is charged to every request that it delayed.
 func (r *run) pace() {
+	shortestPause := tickAt(r.load.Rate)
 	for !r.refused.Load() {
 		now, stopAt := r.now(), time.Duration(r.stopAt.Load())
 		next := stopAt
