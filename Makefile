@@ -28,6 +28,14 @@ define install
 		$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; }
 endef
 
+RUNS ?= 10
+
+.PHONY: race
+
+# Needs a C compiler.
+race:
+	for run in $$(seq $(RUNS)); do echo "run $$run of $(RUNS)"; go test -pgo=off -race -count=1 ./... || exit 1; done
+
 COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
 	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium
 COMPAT_FILES = $(shell grep -rl --include='*_test.go' '^//go:build compat' .)
@@ -82,12 +90,13 @@ fuzz:
 
 # Needs Linux and root. SEED=n repeats a plan of faults.
 FAULTS ?= 1000
+CHAOS_FLAGS ?=
 
 .PHONY: chaos
 
 chaos:
 	$(call install,iproute2 nftables)
-	go test -pgo=off -tags chaos ./test/chaos -run '^TestChaos$$' -count 1 -timeout 0 -v -faults $(FAULTS) -seed $(SEED)
+	go test -pgo=off -tags chaos ./test/chaos -run '^TestChaos$$' -count 1 -timeout 0 -v -faults $(FAULTS) -seed $(SEED) $(CHAOS_FLAGS)
 
 SOAK ?= 30m
 

@@ -13,7 +13,7 @@ import (
 )
 
 // patience bounds every wait in a test; none should come near it.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 func testContext(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
