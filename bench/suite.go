@@ -31,6 +31,8 @@ const (
 	ownServers       // it kills, configures or weighs them
 	anyLayer         // Apache's network layer does not bear on it, so one is run
 	noApache
+	alternating  // the systems take turns run by run
+	twoProtocols // the native protocol takes turns too
 )
 
 // Default reports whether the experiment runs when none is named.
@@ -39,13 +41,13 @@ func (e Experiment) Default() bool { return e.traits&byDefault != 0 }
 // Experiments lists the suite, in the order in which it runs.
 func Experiments() []Experiment {
 	return []Experiment{
-		{"throughput", "reads and durable writes on one server", byDefault, throughput},
+		{"throughput", "reads and durable writes on one server", byDefault | alternating | twoProtocols, throughput},
 		{"durability", "kill -9 under writes, then read everything back", byDefault | ownServers | anyLayer, durability},
 		{"memory", "memory and restart time at a million znodes", byDefault | ownServers | anyLayer, memory(1_000_000)},
 		{"ensemble", "writes on three servers, which must keep their leader", byDefault, ensemble},
 		{"failover", "time to the next write after kill -9 of the leader", byDefault | ownServers, failover},
 		{"frozen", "time to the next write after the leader is stopped", byDefault | ownServers | anyLayer, frozen},
-		{"workloads", "mixes, larger values, creates and deletes, and clients that do not pipeline", 0, workloads},
+		{"workloads", "mixes, larger values, creates and deletes, and clients that do not pipeline", alternating, workloads},
 		{"paper-throughput", "saturated throughput against the share of reads, on 1, 3 and 5 servers", 0, paperThroughput},
 		{"paper-failures", "throughput over time while followers and leaders die and return", ownServers, paperFailures},
 		{"paper-latency", "synchronous creates", 0, paperLatency},
@@ -99,17 +101,17 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	for _, e := range experiments {
+		var trials []*trial
 		for _, s := range o.systems() {
-			t := &trial{ctx: ctx, options: &o, report: report, experiment: e.Name, system: s, column: s.name, protocol: loadgen.ZooKeeper}
-			if ctx.Err() != nil || !e.suits(s, &o) {
+			if !e.suits(s, &o) {
 				continue
 			}
-			t.logf("starting")
-			if err := e.run(t); err != nil && ctx.Err() == nil {
-				t.logf("failed: %v", err)
-				report.Failures = append(report.Failures, Failure{e.Name, s.name, err.Error()})
+			t := &trial{ctx: ctx, options: &o, report: report, experiment: e.Name, system: s, column: s.name, protocol: loadgen.ZooKeeper}
+			if trials = append(trials, t); e.traits&twoProtocols != 0 && !s.isApache() {
+				trials = append(trials, t.native())
 			}
 		}
+		e.runInTurn(trials)
 	}
 	report.Verdicts = report.judge(targets(o.Scale))
 	return report, ctx.Err()

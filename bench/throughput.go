@@ -20,19 +20,17 @@ const (
 	electionsName      = "3 servers, elections under load"
 )
 
-// Each protocol gets new servers, since a log gets faster once it has files to recycle.
 func throughput(t *trial) error {
-	return t.inBothProtocols(func(t *trial) error {
-		return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
-			if _, err := t.saturate(readsName, s, t.load(loadgen.Reads(1))); err != nil {
-				return err
-			}
-			_, err := t.saturate(writesName, s, t.load(loadgen.Reads(0)))
+	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
+		if _, err := t.saturate(readsName, s, t.load(loadgen.Reads(1))); err != nil {
 			return err
-		})
+		}
+		_, err := t.saturate(writesName, s, t.load(loadgen.Reads(0)))
+		return err
 	})
 }
 
+// Each protocol gets new servers, since a log gets faster once it has files to recycle.
 func ensemble(t *trial) error {
 	return t.inBothProtocols(func(t *trial) error {
 		return t.onData(setup{servers: 3}, loadgen.DefaultData(), func(s subject) error {

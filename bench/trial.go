@@ -21,6 +21,7 @@ type trial struct {
 	system     system
 	column     string
 	protocol   loadgen.Protocol
+	endTurn    func() // lets the other systems have their run
 }
 
 func (t *trial) logf(format string, arguments ...any) {
@@ -38,9 +39,13 @@ func (t *trial) inBothProtocols(work func(*trial) error) error {
 	if err := work(t); err != nil || t.system.isApache() {
 		return err
 	}
+	return work(t.native())
+}
+
+func (t *trial) native() *trial {
 	native := *t
 	native.column, native.protocol = paddockNative, loadgen.Native
-	return work(&native)
+	return &native
 }
 
 func scaled(count int, scale float64) int { return max(2, int(float64(count)*scale+0.5)) }
@@ -111,6 +116,7 @@ func (t *trial) repeat(s subject, load loadgen.Load, each func(result *loadgen.R
 			return err
 		}
 		each(result, after.cpuSeconds-before.cpuSeconds)
+		t.endTurn()
 		load.Seed, load.Warmup = load.Seed+1, t.options.Warmup/20 // the server is warm, and only the connections are new
 	}
 	return nil
