@@ -158,7 +158,12 @@ func (c *Conn) alreadyApplied(req *wire.Request) bool { return req.ID <= c.lastW
 // write is about to be applied: they cannot wait for room, and the write's own
 // commit confirms the leader for any sync among them.
 func (c *Conn) answerQueued(s *scratch, force bool) {
-	for q := &c.queue; q.len() > 0 && c.phase == open; {
+	if q := &c.queue; q.len() == 0 || q.first().kind == writeEntry {
+		return
+	} else if q.len() > 1 {
+		defer s.ahead.Reset() // the paths move when the queue does
+	}
+	for q, peeked := &c.queue, 0; q.len() > 0 && c.phase == open; peeked-- {
 		e := q.first()
 		if e.kind == writeEntry || !force && e.kind == syncEntry && (e.seq == 0 || e.seq > c.r.syncDone) {
 			return
@@ -166,6 +171,11 @@ func (c *Conn) answerQueued(s *scratch, force bool) {
 		if !force && !c.mayAnswer(int(e.reply)) {
 			c.stalled = true
 			return
+		}
+		if peeked <= 0 && q.len() > 1 {
+			s.ahead.Reset()
+			peeked = q.peekPaths(tree.LookaheadPaths, s.ahead.Expect)
+			s.ahead.Resolve(c.r.state.Tree)
 		}
 		popped, body := q.pop()
 		c.progressedAt = time.Time{} // its wait so far was not its own doing

@@ -116,6 +116,18 @@ func (q *queue) pop() (entry, []byte) {
 	return e, body
 }
 
+// peekPaths passes expect the paths of up to limit requests ahead of the first
+// write, and returns how many requests it saw.
+func (q *queue) peekPaths(limit int, expect func(path []byte)) (seen int) {
+	bodies := q.bodies[q.bodyHead:]
+	for ; seen < min(limit, q.len()) && q.entries[q.head+seen].kind != writeEntry; seen++ {
+		size := q.entries[q.head+seen].size
+		expect(wire.PathOfRequestBody(bodies[:size]))
+		bodies = bodies[size:]
+	}
+	return seen
+}
+
 // nextToForward returns the next write or sync that the leader has not been told of.
 func (q *queue) nextToForward() (*entry, []byte) {
 	for {
