@@ -132,12 +132,19 @@ func (c *Conn) sortedStreams() []*stream {
 }
 
 // sendChanges sends the changes of t that s covers and that its client may read.
-func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
+// It sends none if that cannot be decided, which happens only in the past.
+func (r *Replica) sendChanges(s *stream, t *txn.Txn) (decided bool) {
 	event := r.streamEvent(s, t.Zxid)
 	for i := range t.Changes {
 		change := &t.Changes[i]
-		if change.Event() == 0 || !s.covers(change.Path) || !s.mayShow(t.Zxid, change) {
+		if change.Event() == 0 || !s.covers(change.Path) {
 			continue
+		}
+		switch s.visibilityOf(t.Zxid, change) {
+		case hidden:
+			continue
+		case undecidable:
+			return false
 		}
 		entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data, Stat: wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}}
 		if change.Op == wire.OpSetData {
@@ -151,6 +158,7 @@ func (r *Replica) sendChanges(s *stream, t *txn.Txn) {
 		s.conn.recharge()
 		r.touch(s.conn)
 	}
+	return true
 }
 
 func (r *Replica) streamEvent(s *stream, zxid int64) *wire.Reply {

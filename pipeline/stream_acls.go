@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,12 +23,18 @@ const (
 )
 
 type pastACLs struct {
-	byPath     map[string][]pastACL
+	byPath     map[string]pathACLs
 	bytes      int
 	from, upTo int64 // the history between these has been surveyed
 	newest     int64 // the zxid of the latest finding
 	forgotten  int64 // findings up to here were dropped for want of room
 	usedAt     time.Time
+}
+
+// pathACLs are the latest distinct ACLs of one path.
+type pathACLs struct {
+	known     []pastACL
+	forgotten int64 // the latest zxid of an ACL that made way for a newer one
 }
 
 // pastACL is an ACL that a path was given, most recently at zxid.
@@ -72,20 +79,22 @@ func (p *pastACLs) survey(s *stream, batches []txn.Batch, upTo int64) {
 
 func (p *pastACLs) note(zxid int64, change *txn.Change) {
 	if p.byPath == nil {
-		p.byPath = map[string][]pastACL{}
+		p.byPath = map[string]pathACLs{}
 	}
-	known := p.byPath[string(change.Path)]
-	i := slices.IndexFunc(known, func(a pastACL) bool { return bytes.Equal(a.list, change.ACL) })
-	switch {
-	case i >= 0:
-		known[i].zxid = max(known[i].zxid, zxid)
-	case len(known) == maxPastACLsPerPath:
-		// Forgetting an ACL must not open the past, so one that grants nothing stands in for it.
-		known[0] = pastACL{max(known[0].zxid, zxid), wire.EncodeACL([]wire.ACL{{Scheme: "world", ID: "anyone"}})}
-	default:
-		p.byPath[string(change.Path)] = append(known, pastACL{zxid, bytes.Clone(change.ACL)})
+	past := p.byPath[string(change.Path)]
+	if i := slices.IndexFunc(past.known, func(a pastACL) bool { return bytes.Equal(a.list, change.ACL) }); i >= 0 {
+		past.known[i].zxid = max(past.known[i].zxid, zxid)
+	} else {
+		past.known = append(past.known, pastACL{zxid, bytes.Clone(change.ACL)})
 		p.bytes += len(change.Path) + len(change.ACL) + pastACLOverhead
 	}
+	if len(past.known) > maxPastACLsPerPath {
+		slices.SortFunc(past.known, func(a, b pastACL) int { return cmp.Compare(a.zxid, b.zxid) })
+		oldest := past.known[0]
+		past.known, past.forgotten = slices.Delete(past.known, 0, 1), max(past.forgotten, oldest.zxid)
+		p.bytes -= len(change.Path) + len(oldest.list) + pastACLOverhead
+	}
+	p.byPath[string(change.Path)] = past
 	if p.newest = max(p.newest, zxid); p.bytes > maxPastACLBytes {
 		p.byPath, p.bytes, p.forgotten = nil, 0, p.newest
 	}
@@ -102,24 +111,38 @@ func (p *pastACLs) age(now time.Time, inUse bool) {
 	}
 }
 
-// mayShow also asks a node's later ACLs about its past, or history would give
-// away what was written before the node was locked down.
-func (s *stream) mayShow(zxid int64, change *txn.Change) bool {
+type visibility uint8
+
+const (
+	hidden visibility = iota
+	visible
+	undecidable // an ACL that bears on it has been forgotten
+)
+
+// visibilityOf also asks a node's later ACLs about its past, or history would
+// give away what was written before the node was locked down.
+func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
 	c, r := s.conn, s.conn.r
 	if !r.opts.ACL.Allows(change.ACL, c.who, wire.PermRead) {
-		return false
+		return hidden
 	}
 	if s.live {
-		return true
+		return visible
 	}
 	node := r.state.Tree.Find(change.Path)
 	switch {
 	case node != 0 && !c.mayRead(node):
-		return false
+		return hidden
 	case node != 0 && r.state.Tree.Meta(node).Czxid <= zxid, change.Op == wire.OpDelete, zxid > s.openedAt:
-		return true
+		return visible
 	}
-	return !slices.ContainsFunc(r.pastACLs.byPath[string(change.Path)], func(a pastACL) bool {
-		return a.zxid > zxid && !r.opts.ACL.Allows(a.list, c.who, wire.PermRead)
-	})
+	past := r.pastACLs.byPath[string(change.Path)]
+	denies := func(a pastACL) bool { return a.zxid > zxid && !r.opts.ACL.Allows(a.list, c.who, wire.PermRead) }
+	switch {
+	case slices.ContainsFunc(past.known, denies):
+		return hidden
+	case past.forgotten > zxid:
+		return undecidable
+	}
+	return visible
 }

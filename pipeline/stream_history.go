@@ -63,8 +63,9 @@ func (r *Replica) advance(s *stream, batches []txn.Batch, upTo int64) {
 	case s.surveying():
 		r.pastACLs.survey(s, batches, upTo)
 		r.behind = append(r.behind, s)
-	default:
-		r.replay(s, batches, upTo)
+	case !r.replay(s, batches, upTo):
+		r.warn("ending a stream whose history has too many ACLs of one path", "client", s.conn.client.Address, "limit", maxPastACLsPerPath)
+		r.loseStream(s)
 	}
 }
 
@@ -83,12 +84,13 @@ func (r *Replica) loseStream(s *stream) {
 }
 
 // replay sends s its changes in batches, as far as upTo and as its room allows.
-func (r *Replica) replay(s *stream, batches []txn.Batch, upTo int64) {
+// It stops at one that its client may or may not be allowed to see.
+func (r *Replica) replay(s *stream, batches []txn.Batch, upTo int64) (decided bool) {
 	c, t := s.conn, new(txn.Txn)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s.closed {
-		return
+		return true
 	}
 	budget := fetchBytes
 	for _, b := range batches {
@@ -97,16 +99,17 @@ func (r *Replica) replay(s *stream, batches []txn.Batch, upTo int64) {
 		}
 		budget -= len(b)
 		for txns := b.Txns(); txns.Next(t); {
-			if t.Zxid > s.cursor {
-				r.sendChanges(s, t)
-				s.cursor = t.Zxid
+			if t.Zxid > s.cursor && !r.sendChanges(s, t) {
+				return false
 			}
+			s.cursor = max(s.cursor, t.Zxid)
 		}
 	}
 	r.markProgress(s, s.cursor)
 	if s.live = s.cursor >= r.state.Zxid; !s.live {
 		r.behind = append(r.behind, s)
 	}
+	return true
 }
 
 func (s *stream) covers(path []byte) bool {

@@ -83,3 +83,18 @@ func TestStreamsAreBoundedPerServer(t *testing.T) {
 	hog.expect(wire.OK, wire.Request{Op: wire.OpCloseStream})
 	hog.expect(wire.OK, open(1018, 16_100))
 }
+
+func TestHistoryThatAForgottenACLMayHideIsLost(t *testing.T) {
+	c := newRig(t, nil).native()
+	var recent int64
+	c.send(create("/often", wire.Persistent))
+	for i := range maxPastACLsPerPath + 1 {
+		recent = c.expect(wire.OK, restrict("/often", wire.PermRead|wire.PermWrite, i)).Zxid
+	}
+	c.send(set("/often", nil), remove("/often"))
+	c.replies()
+	c.expect(wire.ErrHistoryLost, streamFrom(0))
+	if c.send(streamFrom(recent)); fmt.Sprint(changedPaths(c.replies())) != "[/often /often]" {
+		t.Error("a recent stream is not served")
+	}
+}
