@@ -32,7 +32,11 @@ func (r *Replica) recycle(s *scratch) {
 
 func (s *scratch) oversized() bool {
 	const items, names = 4096, 1 << 17 // a few MiB each
-	return cap(s.req.Ops)+cap(s.req.Watches)+cap(s.reply.Results)+cap(s.reply.Entries) > items || cap(s.reply.Names) > names
+	held := cap(s.reply.Names)
+	for i := range s.reply.Results {
+		held += cap(s.reply.Results[i].Names)
+	}
+	return cap(s.req.Ops)+cap(s.req.Watches)+cap(s.reply.Results)+cap(s.reply.Entries) > items || held > names
 }
 
 // admit decodes requests until the bytes or the room run out, and returns the

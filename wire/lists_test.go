@@ -55,3 +55,19 @@ func TestTheWidestListingDecodes(t *testing.T) {
 		t.Errorf("got %d names, and %v", len(r.Names), err)
 	}
 }
+
+func TestResetKeepsNoLongListsOfEarlierResults(t *testing.T) {
+	var r Reply
+	for results := 100; results > 0; results-- {
+		for range results {
+			r.AddResult(OpGetChildren)
+		}
+		r.Results[results-1].Names = make([][]byte, 10_000)
+		r.Reset(OpMultiRead)
+	}
+	for i, result := range r.Results[:cap(r.Results)] {
+		if cap(result.Names) > keptResultNames {
+			t.Fatalf("result %d keeps room for %d names", i, cap(result.Names))
+		}
+	}
+}

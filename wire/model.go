@@ -199,8 +199,16 @@ type Reply struct {
 	Results    []Reply
 }
 
+// keptResultNames is small, since each of thousands of results may have been a wide listing once.
+const keptResultNames = 64
+
 // Reset empties r for a reply to op, keeping its slices' room.
 func (r *Reply) Reset(op Op) {
+	for i := range r.Results {
+		if cap(r.Results[i].Names) > keptResultNames {
+			r.Results[i].Names = nil
+		}
+	}
 	names, entries, results := r.Names[:0], r.Entries[:0], r.Results[:0]
 	*r = Reply{}
 	r.Op, r.Index = op, -1
