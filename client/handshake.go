@@ -121,7 +121,7 @@ func (c *Client) restore(conn *connection) error {
 			}
 		}
 		_, err := c.exchange(conn, &wire.Request{Op: wire.OpSetWatches, Zxid: c.repliedZxid, Watches: watches[:n]})
-		if errors.Is(err, wire.ErrLimitReached) || errors.Is(err, wire.ErrQuotaExceeded) {
+		if errors.Is(err, wire.ErrLimitReached) || errors.Is(err, wire.ErrNoSpace) || errors.Is(err, wire.ErrQuotaExceeded) {
 			// Asking again for ever would keep the session, and its locks, alive with no request going out.
 			c.watches.endAll(fmt.Errorf("restore watches: %w", err))
 		}
