@@ -133,6 +133,31 @@ func (t *trial) saturate(name string, s subject, load loadgen.Load) (median floa
 	return median, err
 }
 
+// disturbed runs a load until script has returned. Only lost connections may fail its requests.
+func (t *trial) disturbed(s subject, load loadgen.Load, script func() error) (*loadgen.Result, error) {
+	ctx, stop := context.WithCancel(t.ctx)
+	defer stop()
+	var scriptErr error
+	var scriptDone chan struct{}
+	load.Duration = time.Hour
+	load.OnStart = func() {
+		scriptDone = make(chan struct{})
+		go func() {
+			defer close(scriptDone)
+			defer stop()
+			scriptErr = script()
+		}()
+	}
+	result, err := s.Run(ctx, load)
+	if scriptDone != nil {
+		<-scriptDone
+	}
+	if err == nil && result.Errors > result.Lost {
+		err = result.Err()
+	}
+	return result, errors.Join(err, scriptErr)
+}
+
 func (t *trial) connect(address string, options ...client.Option) (*client.Client, error) {
 	if t.protocol == loadgen.ZooKeeper {
 		options = append(options, client.WithZooKeeperProtocol())

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,57 +9,6 @@ import (
 
 	"github.com/paddock/paddock/loadgen"
 )
-
-// disturbed runs a load until script has returned. Only lost connections may fail its requests.
-func (t *trial) disturbed(s subject, load loadgen.Load, script func() error) (*loadgen.Result, error) {
-	ctx, stop := context.WithCancel(t.ctx)
-	defer stop()
-	var scriptErr error
-	var scriptDone chan struct{}
-	load.Duration = time.Hour
-	load.OnStart = func() {
-		scriptDone = make(chan struct{})
-		go func() {
-			defer close(scriptDone)
-			defer stop()
-			scriptErr = script()
-		}()
-	}
-	result, err := s.Run(ctx, load)
-	if scriptDone != nil {
-		<-scriptDone
-	}
-	if err == nil && result.Errors > result.Lost {
-		err = result.Err()
-	}
-	return result, errors.Join(err, scriptErr)
-}
-
-func durability(t *trial) error {
-	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
-		return t.inBothProtocols(func(t *trial) error {
-			load := t.load(loadgen.Reads(0))
-			load.Warmup = 0
-			result, err := t.disturbed(s, load, func() error {
-				if err := sleep(t.ctx, t.options.Duration); err != nil {
-					return err
-				}
-				return s.nodes[0].restart(t.ctx)
-			})
-			if err != nil {
-				return err
-			}
-			if result.Writes.Count == 0 {
-				return errors.New("no write was acknowledged before the kill")
-			}
-			if err := s.Audit(t.ctx); err != nil {
-				return err
-			}
-			t.record("acknowledged writes, all found after kill -9", tally, float64(result.Writes.Count))
-			return nil
-		})
-	})
-}
 
 func memoryName(znodes int) string  { return "memory, " + counted(znodes, "znodes") }
 func restartName(znodes int) string { return "restart, " + counted(znodes, "znodes") }
