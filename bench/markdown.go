@@ -19,7 +19,10 @@ func (r *Report) Markdown() string {
 	fmt.Fprintf(&text, "Runs: %d of %v. Apache's warm-up: %v. Scale: %v.\n", o.Runs, o.Duration, o.Warmup, o.Scale)
 	text.WriteString("A cell is the median, ± half of the range, and in brackets the servers' CPU time for one operation.\n")
 	if r.Shortened {
-		text.WriteString("\n**These runs were shorter or smaller than the targets assume. Do not quote their ratios.**\n")
+		text.WriteString("\n**These runs were fewer, shorter or smaller than the targets assume. Do not quote their ratios.**\n")
+	}
+	if layer := o.soleLayer(); layer != "" {
+		fmt.Fprintf(&text, "\n**Only Apache's %s network layer was measured. The targets assume the better of its two.**\n", layer)
 	}
 	for _, e := range Experiments() {
 		if rows := r.table(e.Name); len(rows) > 1 {
@@ -80,7 +83,7 @@ func (r *Report) table(experiment string) [][]string {
 
 func (r *Report) advantage(name string) string {
 	ours, theirs := r.find(name, paddock), r.best(name, apache)
-	if ours == nil || theirs == nil || ours.Unit == tally || ours.Median == 0 || theirs.Median == 0 {
+	if !r.usable(ours) || !r.usable(theirs) || ours.Unit == tally || ours.Median == 0 || theirs.Median == 0 {
 		return ""
 	}
 	return times.format(ours.Unit.advantage(ours.Median, theirs.Median))

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -63,8 +64,15 @@ func QuickOptions() Options {
 // shortened reports whether the options fall short of those that the targets assume.
 func (o Options) shortened() bool {
 	standard := DefaultOptions()
-	return o.Warmup < standard.Warmup || o.Duration < standard.Duration || o.Scale != standard.Scale ||
-		len(o.ApacheLayers) < len(standard.ApacheLayers)
+	return o.Runs < standard.Runs || o.Warmup < standard.Warmup || o.Duration < standard.Duration || o.Scale != standard.Scale
+}
+
+// soleLayer is the network layer of the Apache that the suite starts, if there is just one.
+func (o Options) soleLayer() string {
+	if layers := slices.Compact(slices.Clone(o.ApacheLayers)); len(layers) == 1 && !o.PaddockOnly && !o.external() {
+		return layers[0]
+	}
+	return ""
 }
 
 func (o Options) external() bool { return o.PaddockServers != "" || o.ApacheServers != "" }

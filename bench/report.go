@@ -17,7 +17,7 @@ type Report struct {
 	Machine string    `json:"machine"`
 	Apache  string    `json:"apache,omitempty"` // its version
 	Options Options   `json:"options"`
-	// Shortened is true if the runs were briefer or smaller than the targets assume.
+	// Shortened is true if the runs were fewer, briefer or smaller than the targets assume.
 	Shortened    bool           `json:"shortened"`
 	Measurements []*Measurement `json:"measurements"`
 	Verdicts     []Verdict      `json:"verdicts"`
@@ -116,6 +116,12 @@ func (r *Report) find(name, system string) *Measurement {
 		}
 	}
 	return nil
+}
+
+// usable reports whether m was measured and may be compared. It may not if its
+// experiment failed on any system: what is left could flatter either side.
+func (r *Report) usable(m *Measurement) bool {
+	return m != nil && !slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Experiment == m.Experiment })
 }
 
 // best is like find, but for Apache gives the better of its network layers.

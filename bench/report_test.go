@@ -30,6 +30,7 @@ func sampleReport() *Report {
 	r.add("ensemble", electionsName, paddock, count, 0)
 	r.add("children", childrenName(10_000), paddock, milliseconds, 2)
 	r.add("children", childrenName(100_000), paddock, milliseconds, 18)
+	r.add("outstanding", "200,000 writes in flight, peak memory", paddock, mebibytes, 513)
 	r.Verdicts = r.judge(targets(1))
 	return r
 }
@@ -63,6 +64,7 @@ func TestVerdictsTakeApachesBetterLayer(t *testing.T) {
 		"3 servers, elections under load; 0; at most 0; met",
 		"1 server, reads: native against ZooKeeper's protocol; 1.25x; at least 1.3x; MISSED",
 		"listing 100,000 children: against a tenth as many; 9x; at most 10x; met",
+		"200,000 writes in flight, peak memory; 513 MiB; at most 512 MiB; MISSED",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
@@ -75,8 +77,30 @@ func TestAFailedExperimentGetsNoVerdict(t *testing.T) {
 	if verdicts := r.judge(targets(1)); len(verdicts) != len(r.Verdicts)-2 {
 		t.Errorf("got %v", verdicts)
 	}
+	if r.advantage(readsName) != "" || r.advantage(failoverName) != "4x" {
+		t.Errorf("the leads are wrong in\n%s", r.Markdown())
+	}
 	if r.Err() == nil || !strings.Contains(r.Markdown(), "FAILED: throughput on Apache netty") {
 		t.Error("the failure is not reported")
+	}
+}
+
+func TestAReportSaysHowItFellShort(t *testing.T) {
+	for name, c := range map[string]struct {
+		change          func(*Options)
+		short, oneLayer bool
+	}{
+		"defaults":  {func(*Options) {}, false, false},
+		"one run":   {func(o *Options) { o.Runs = 1 }, true, false},
+		"one layer": {func(o *Options) { o.ApacheLayers = []string{"netty"} }, false, true},
+		"no Apache": {func(o *Options) { o.ApacheLayers, o.PaddockOnly = []string{"netty"}, true }, false, false},
+	} {
+		o := DefaultOptions()
+		c.change(&o)
+		page := (&Report{Options: o, Shortened: o.shortened()}).Markdown()
+		if strings.Contains(page, "Do not quote") != c.short || strings.Contains(page, "Only Apache's netty") != c.oneLayer {
+			t.Errorf("%s: got\n%s", name, page)
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ func Experiments() []Experiment {
 	return []Experiment{
 		{"throughput", "reads and durable writes on one server", byDefault | alternating | twoProtocols, throughput},
 		{"durability", "kill -9 under writes, then read everything back", byDefault | ownServers | anyLayer, durability},
-		{"memory", "memory and restart time at a million znodes", byDefault | ownServers | anyLayer, memory(1_000_000)},
+		{"memory", "memory and restart time at a million znodes", byDefault | ownServers | anyLayer, memory},
 		{"ensemble", "writes on three servers, which must keep their leader", byDefault, ensemble},
 		{"failover", "time to the next write after kill -9 of the leader", byDefault | ownServers, failover},
 		{"frozen", "time to the next write after the leader is stopped", byDefault | ownServers | anyLayer, frozen},
@@ -58,7 +58,7 @@ func Experiments() []Experiment {
 		{"children", "listing 10,000 and 100,000 children", 0, children},
 		{"sessions", "10,000 sessions with a request in flight on each", 0, sessions},
 		{"outstanding", "200,000 writes in flight at once", 0, outstanding},
-		{"memory-large", "memory and restart time at ten million znodes", ownServers | anyLayer, memory(10_000_000)},
+		{"memory-large", "memory and restart time at ten million znodes", ownServers | anyLayer, memoryLarge},
 		{"allocations", "heap allocations for a read", ownServers | noApache, allocations},
 		{"ceiling", "loopback echo and write plus fdatasync, with no server", ownServers | noApache, ceiling},
 	}
@@ -87,7 +87,8 @@ func (e Experiment) suits(s system, o *Options) bool {
 	return true
 }
 
-// Run runs the chosen experiments. When ctx ends, it returns the report so far with the error.
+// Run runs the chosen experiments. When ctx ends, it returns the report so far with the
+// error, and the experiment in progress counts as failed.
 func Run(ctx context.Context, o Options) (*Report, error) {
 	experiments, err := selectExperiments(o.Only)
 	if err != nil {
@@ -101,6 +102,9 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	for _, e := range experiments {
+		if ctx.Err() != nil {
+			break
+		}
 		var trials []*trial
 		for _, s := range o.systems() {
 			if !e.suits(s, &o) {

@@ -1,7 +1,5 @@
 package bench
 
-import "slices"
-
 // quantity names a measurement.
 type quantity struct{ name, system string }
 
@@ -51,6 +49,7 @@ func targets(scale float64) []target {
 		tenfold(restartName, 1_000_000),
 		tenfold(childrenName, 10_000),
 		tenfold(watchersName, 1000),
+		limit(peakMemoryName(outstandingName(scale)), 512),
 		limit(allocationsName, 1), // timers and the runtime allocate a little, whatever the load
 	}
 }
@@ -65,21 +64,17 @@ type Verdict struct {
 	Met    bool    `json:"met"`
 }
 
-// judge leaves out the targets that were not measured, and those that rest on an
-// experiment that failed on any system: what is left could flatter either side.
+// judge leaves out the targets that rest on a measurement that is not usable.
 func (r *Report) judge(targets []target) (verdicts []Verdict) {
-	usable := func(m *Measurement) bool {
-		return m != nil && !slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Experiment == m.Experiment })
-	}
 	for _, t := range targets {
 		m := r.best(t.of.name, t.of.system)
-		if !usable(m) {
+		if !r.usable(m) {
 			continue
 		}
 		v := Verdict{Work: t.work, Value: m.Median, Bound: t.bound, AtMost: t.atMost, Unit: m.Unit}
 		if t.base != (quantity{}) {
 			base := r.best(t.base.name, t.base.system)
-			if !usable(base) || base.Median == 0 {
+			if !r.usable(base) || base.Median == 0 {
 				continue
 			}
 			if v.Unit, v.Value = times, m.Unit.advantage(m.Median, base.Median); t.atMost {

@@ -92,11 +92,19 @@ func sessions(t *trial) error {
 	return t.crowd(counted(load.Connections, "sessions"), load)
 }
 
+const outstandingConnections, outstandingWindow = 200, 1000
+
+func outstandingName(scale float64) string {
+	return counted(scaled(outstandingConnections, scale)*outstandingWindow, "writes in flight")
+}
+
 func outstanding(t *trial) error {
 	load := t.load(loadgen.Reads(0))
-	load.Connections, load.Window = t.scaled(200), 1000
-	return t.crowd(counted(load.Connections*load.Window, "writes in flight"), load)
+	load.Connections, load.Window = t.scaled(outstandingConnections), outstandingWindow
+	return t.crowd(outstandingName(t.options.Scale), load)
 }
+
+func peakMemoryName(load string) string { return load + ", peak memory" }
 
 // crowd records the throughput of a load, and the most memory that the server held under it.
 func (t *trial) crowd(name string, load loadgen.Load) error {
@@ -109,7 +117,7 @@ func (t *trial) crowd(name string, load loadgen.Load) error {
 		}
 		_, err := t.saturate(name, s, load)
 		if err == nil && peakMiB > 0 {
-			t.record(name+", peak memory", mebibytes, peakMiB)
+			t.record(peakMemoryName(name), mebibytes, peakMiB)
 		}
 		return err
 	})

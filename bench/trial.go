@@ -39,8 +39,16 @@ func (t *trial) inBothProtocols(work func(*trial) error) error {
 	if err := work(t); err != nil || t.system.isApache() {
 		return err
 	}
-	return work(t.native())
+	if err := work(t.native()); err != nil {
+		return nativeError{err}
+	}
+	return nil
 }
+
+// nativeError is a failure that belongs in the native protocol's column.
+type nativeError struct{ error }
+
+func (e nativeError) Unwrap() error { return e.error }
 
 func (t *trial) native() *trial {
 	native := *t
@@ -103,11 +111,11 @@ func (t *trial) onData(s setup, data loadgen.Data, work func(subject) error) err
 
 // repeat runs a load that must not fail, and gives each run's result with the servers' CPU time.
 func (t *trial) repeat(s subject, load loadgen.Load, each func(result *loadgen.Result, cpuSeconds float64)) error {
+	var before, after usage
+	var errBefore, errAfter error
+	load.OnStart = chain(load.OnStart, func() { before, errBefore = s.usage() })
+	load.OnEnd = chain(load.OnEnd, func() { after, errAfter = s.usage() })
 	for range t.options.Runs {
-		var before, after usage
-		var errBefore, errAfter error
-		load.OnStart = func() { before, errBefore = s.usage() }
-		load.OnEnd = func() { after, errAfter = s.usage() }
 		result, err := s.Run(t.ctx, load)
 		if err != nil {
 			return err
@@ -120,6 +128,17 @@ func (t *trial) repeat(s subject, load loadgen.Load, each func(result *loadgen.R
 		load.Seed, load.Warmup = load.Seed+1, t.options.Warmup/20 // the server is warm, and only the connections are new
 	}
 	return nil
+}
+
+// chain adds to a hook that may be nil.
+func chain(hook, next func()) func() {
+	if hook == nil {
+		return next
+	}
+	return func() {
+		hook()
+		next()
+	}
 }
 
 // saturate records the throughput of a closed loop, and returns its median.

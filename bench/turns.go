@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"iter"
 	"slices"
 )
@@ -29,12 +30,21 @@ func (e Experiment) runInTurn(trials []*trial) {
 	}
 }
 
+// runTrial counts an interruption as a failure, even one before its start: the
+// samples so far, of this system or another, are no ground for a verdict.
 func (e Experiment) runTrial(t *trial) {
-	if t.ctx.Err() != nil {
-		return
+	var err error
+	if t.ctx.Err() == nil {
+		t.logf("starting")
+		err = e.run(t)
 	}
-	t.logf("starting")
-	if err := e.run(t); err != nil && t.ctx.Err() == nil {
+	if errors.As(err, new(nativeError)) {
+		t = t.native()
+	}
+	if t.ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if err != nil {
 		t.logf("failed: %v", err)
 		t.report.Failures = append(t.report.Failures, Failure{e.Name, t.column, err.Error()})
 	}
