@@ -12,7 +12,7 @@ import (
 
 const (
 	firstBufferBytes = 4 << 10
-	// keptBufferBytes is the most that a connection's buffers hold on to.
+	// keptBufferBytes is the most that a connection's buffers hold on to between large messages.
 	keptBufferBytes = 1 << 20
 )
 
@@ -67,10 +67,13 @@ func (conn *connection) exactlyOnce() bool {
 // fill reads once, with room for need undecoded bytes.
 func (conn *connection) fill(need int) error {
 	rest, size := conn.in[conn.start:conn.end], len(conn.in)
-	if conn.end == size {
+	switch {
+	case size <= keptBufferBytes && conn.end == size:
 		size = min(2*size, keptBufferBytes)
+	case max(conn.end, need) <= size/2: // a large buffer stays only while the replies are large
+		size = min(size, keptBufferBytes)
 	}
-	if size = max(min(size, keptBufferBytes), firstBufferBytes, need, len(rest)+1); size != len(conn.in) {
+	if size = max(size, firstBufferBytes, need, len(rest)+1); size != len(conn.in) {
 		conn.in = make([]byte, size)
 		copy(conn.in, rest)
 	} else if conn.start > 0 {

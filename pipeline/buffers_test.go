@@ -32,3 +32,20 @@ func TestSmallMessagesGetSmallBuffersAfterARunOfLargeOnes(t *testing.T) {
 		t.Errorf("a few bytes in each direction hold %d", each)
 	}
 }
+
+func TestWideListingsShareABufferAndKeepTheirOwnContent(t *testing.T) {
+	var p bufferPool
+	var a appetite
+	first := p.get(a)
+	p.grow(first, 2*pooledBytes)
+	room := &first.B[:1][0]
+	p.put(first, &a)
+
+	second, third := p.get(a), p.get(a)
+	second.SetString("earlier replies")
+	p.grow(second, 2*pooledBytes-100)
+	p.grow(third, 2*pooledBytes-100)
+	if &second.B[0] != room || second.String() != "earlier replies" || &third.B[:1][0] == room {
+		t.Errorf("the second buffer holds %q at %p, and the third is at %p; the spare was at %p", second.B, second.B, third.B, room)
+	}
+}

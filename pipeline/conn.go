@@ -3,7 +3,6 @@ package pipeline
 import (
 	"crypto/x509"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
@@ -241,7 +240,7 @@ func (c *Conn) send(reply *wire.Reply) {
 	}
 	out := c.output()
 	if len(reply.Names)+len(reply.Results) > 0 {
-		out.B = slices.Grow(out.B, contentBytes(reply)) // growing by steps would make several times as much garbage
+		c.r.outPool.grow(out, contentBytes(reply))
 	}
 	out.B = c.codec.AppendReply(out.B, reply)
 	c.stats.sent++
