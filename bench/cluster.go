@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/paddock/paddock/internal/serverlist"
 )
 
 // setup describes the servers that an experiment needs.
@@ -30,8 +32,11 @@ type cluster struct {
 // on runs work against fresh servers, or against the running ones if they are as many.
 func (t *trial) on(s setup, work func(*cluster) error) error {
 	if address := t.system.servers; address != "" {
-		list, _, _ := strings.Cut(address, "/")
-		if have := strings.Count(list, ",") + 1; have != s.servers {
+		list, err := serverlist.Parse(address)
+		if err != nil {
+			return err
+		}
+		if have := len(list.Servers); have != s.servers {
 			t.logf("skipped what needs %d servers: the address lists %d", s.servers, have)
 			return nil
 		}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/serverlist"
 )
 
 // party is many sessions that work together under one znode.
@@ -21,6 +21,10 @@ type party struct {
 
 // withParty spreads sessions evenly over the servers.
 func (t *trial) withParty(c *cluster, size int, work func(*party) error) error {
+	list, err := serverlist.Parse(c.address)
+	if err != nil {
+		return err
+	}
 	host, err := t.connect(c.address)
 	if err != nil {
 		return err
@@ -30,11 +34,9 @@ func (t *trial) withParty(c *cluster, size int, work func(*party) error) error {
 	if _, err := host.Create(t.ctx, p.root, nil); err != nil {
 		return err
 	}
-	list, chroot, _ := strings.Cut(c.address, "/")
-	servers := strings.Split(list, ",")
 	const parallelDials = 32 // fits a server's queue of connections to accept
 	err = p.together(t.ctx, parallelDials, func(ctx context.Context, i int) (err error) {
-		if p.clients[i], err = t.connect(strings.TrimSuffix(servers[i%len(servers)]+"/"+chroot, "/")); err != nil {
+		if p.clients[i], err = t.connect(list.Nth(i) + list.Chroot); err != nil {
 			return err
 		}
 		return p.clients[i].Sync(ctx)

@@ -28,7 +28,7 @@ func TestRunningServersAreMeasuredAndLeftClean(t *testing.T) {
 	}
 	defer servers.Close()
 	o := tinyOptions(t, "throughput", "failover", "ensemble", "paper-barriers")
-	o.PaddockServers = servers.Addr()
+	o.PaddockServers = servers.Addr() + "," // an empty entry is no fourth server
 	report, err := Run(t.Context(), o)
 	if err != nil || report.Err() != nil {
 		t.Fatal(err, report.Err())

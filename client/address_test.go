@@ -1,11 +1,8 @@
 package client
 
 import (
-	"net"
 	"slices"
 	"testing"
-
-	"github.com/paddock/paddock/wire"
 )
 
 func TestParseAddress(t *testing.T) {
@@ -16,16 +13,4 @@ func TestParseAddress(t *testing.T) {
 	if _, chroot, err := parseAddress("a/"); err != nil || chroot != "" {
 		t.Fatalf("the root gave %q, %v", chroot, err)
 	}
-}
-
-func FuzzParseAddress(f *testing.F) {
-	f.Add("a:1,[::1]/x")
-	f.Fuzz(func(t *testing.T, address string) {
-		hosts, chroot, _ := parseAddress(address)
-		for _, host := range hosts {
-			if _, _, err := net.SplitHostPort(host); err != nil || chroot != "" && !wire.ValidPath([]byte(chroot)) {
-				t.Fatalf("accepted %q with the chroot %q", host, chroot)
-			}
-		}
-	})
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"net"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/serverlist"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -28,11 +28,15 @@ func connect(ctx context.Context, address string, options ...client.Option) (*cl
 }
 
 // connect starts on the worker's share of the servers, and may move to any later.
-func (w *worker) connect(ctx context.Context, address string) (err error) {
+func (w *worker) connect(ctx context.Context, address string) error {
+	list, err := serverlist.Parse(address)
+	if err != nil {
+		return err
+	}
 	var started atomic.Bool
 	dial := func(ctx context.Context, network, target string) (net.Conn, error) {
 		if !started.Load() {
-			target = nthServer(address, w.number)
+			target = list.Nth(w.number)
 		}
 		socket, err := new(net.Dialer).DialContext(ctx, network, target)
 		if err != nil {
@@ -52,16 +56,6 @@ func (w *worker) connect(ctx context.Context, address string) (err error) {
 		return errors.New("the server does not speak the native protocol")
 	}
 	return nil
-}
-
-func nthServer(address string, n int) string {
-	list, _, _ := strings.Cut(address, "/")
-	servers := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
-	server := servers[n%len(servers)]
-	if _, _, err := net.SplitHostPort(server); err != nil {
-		return net.JoinHostPort(strings.Trim(server, "[]"), "2181")
-	}
-	return server
 }
 
 // timedSocket marks the batches: all replies of one read arrived when it returned.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/serverlist"
 )
 
 // Target says which servers to reach, and as whom.
@@ -71,21 +71,11 @@ func (t *Target) check() (*tls.Config, error) {
 func (t *Target) usesTLS() bool { return t.TLS || t.CAFile+t.CertFile+t.ServerName != "" }
 
 func (t *Target) addresses() ([]string, error) {
-	var addresses []string
-	list, _, _ := strings.Cut(t.Server, "/")
-	for _, address := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-		if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
-			address += ":2181"
-		}
-		if host, port, _ := net.SplitHostPort(address); host == "" || !isPort(port) {
-			return nil, Usagef("--server: %.100q is not host:port", address)
-		}
-		addresses = append(addresses, address)
+	list, err := serverlist.Parse(t.Server)
+	if err != nil {
+		return nil, Usagef("--server: %w", err)
 	}
-	if len(addresses) == 0 {
-		return nil, Usagef("--server names no server")
-	}
-	return addresses, nil
+	return list.Servers, nil
 }
 
 func isPort(text string) bool {

@@ -33,7 +33,7 @@ var layers = [][]string{
 
 var (
 	// clientSide is all that a program which uses the client links.
-	clientSide = []string{"loadgen", "client/recipe", "client", "wire", "internal/sasl", "internal/binread"}
+	clientSide = []string{"loadgen", "client/recipe", "client", "wire", "internal/sasl", "internal/serverlist", "internal/binread"}
 	// promised are the packages whose exported names other modules can rely on.
 	promised = []string{"client", "client/recipe", "server", "wire", "loadgen", "bench"}
 	// stepped are the packages that the simulator drives, one step at a time.
