@@ -119,9 +119,10 @@ func (c *Client) walkByNode(ctx context.Context, root string, options []CallOpti
 }
 
 // DeleteTree removes a node of this version and all below it, and returns how
-// many that was. It is atomic: past limit nodes it fails with [ErrLimitReached]
-// and removes none. In ZooKeeper's protocol it is a listing and then one multi,
-// which fails if the tree changed meanwhile or does not fit a request.
+// many that was. It is atomic: past limit nodes, or 32 MiB of paths and ACLs, it
+// fails with [ErrLimitReached] and removes none. In ZooKeeper's protocol it is a
+// listing and then one multi, which fails if the tree changed meanwhile or does
+// not fit a request.
 func (c *Client) DeleteTree(ctx context.Context, path string, version int32, limit uint32) (int, error) {
 	if c.Protocol() == wire.Native {
 		return c.DeleteTreeAsync(ctx, path, version, limit).Wait(ctx)

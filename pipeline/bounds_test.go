@@ -2,11 +2,13 @@ package pipeline
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -146,5 +148,138 @@ func TestQueuedReadsCannotJamTheBudget(t *testing.T) {
 	}
 	if g.pass(6 * time.Second); len(late.replies()) != 1 {
 		t.Error("the read still waits")
+	}
+}
+
+func TestSequenceCounterWarnsAndThenEnds(t *testing.T) {
+	// A rig for each count, since prep remembers a parent that it has written to.
+	after := func(children int32) *caller {
+		g := newRig(t, nil)
+		root := g.state.Tree.Find([]byte("/"))
+		meta := g.state.Tree.Meta(root)
+		meta.Counter = children
+		g.state.Tree.SetMeta(root, &meta)
+		return g.native()
+	}
+	next := create("/s", wire.PersistentSequential)
+	c := after(counterWarning - 2)
+	for _, want := range []bool{false, true} {
+		c.expect(wire.OK, next)
+		if warned := strings.Contains(c.g.log.String(), "sequence counter is near its end"); warned != want {
+			t.Errorf("warned: %v, want %v", warned, want)
+		}
+	}
+
+	c = after(math.MaxInt32 - 1)
+	if last := c.expect(wire.OK, next); string(last.Path) != "/s2147483646" {
+		t.Errorf("the last name is %s", last.Path)
+	}
+	c.expect(wire.ErrLimitReached, next)
+	c.expect(wire.OK, create("/plain", wire.Persistent))
+	c.expect(wire.ErrLimitReached, next) // the plain create has not wrapped the counter
+}
+
+func TestUnreadNotificationsCloseAConnection(t *testing.T) {
+	g := newRig(t, nil)
+	deaf, writer := g.native(), g.native()
+	path := "/" + strings.Repeat("x", 100_000)
+	writer.expect(wire.OK, create(path, wire.Persistent))
+	deaf.expect(wire.OK, wire.Request{Op: wire.OpAddWatch, Path: []byte(path), WatchKind: wire.WatchPersistent})
+	deaf.conn.sending = 128<<20 - 10*len(path) // as if its transport were stuck with the rest
+	for sent := 1; sent <= 10; sent++ {
+		writer.expect(wire.OK, set(path, nil))
+		if aborted := deaf.conn.Aborted(); aborted != (sent == 10) {
+			t.Fatalf("aborted after %d notifications: %v", sent, aborted)
+		}
+	}
+}
+
+func TestReadsThatCannotWaitCloseAConnectionOnlyWhenBuffersAreOverdrawn(t *testing.T) {
+	for _, c := range []struct {
+		bufferMiB, reads int
+		aborted          bool
+	}{{1, 20, false}, {1, 22, true}, {128, 22, false}} {
+		g := newRig(t, func(o *Options) { o.BufferBytes = int64(c.bufferMiB) << 20 })
+		reader, writer := g.native(), g.native()
+		// The reads are admitted while the value is empty, and answered once it has grown.
+		g.stalledDisk = true
+		writer.send(set("/", make([]byte, 200_000)))
+		g.settle()
+		reads := slices.Repeat([]wire.Request{get("/")}, c.reads)
+		reader.send(slices.Concat([]wire.Request{create("/a", wire.Persistent)}, reads, []wire.Request{set("/a", nil)})...)
+		g.settle()
+		g.stalledDisk = false
+		if g.settle(); reader.conn.Aborted() != c.aborted {
+			t.Errorf("%+v: aborted: %v", c, reader.conn.Aborted())
+		} else if !c.aborted && len(reader.replies()) != c.reads+2 {
+			t.Errorf("%+v: replies are missing", c)
+		}
+	}
+}
+
+type droppedPeers struct {
+	noPeers
+	ids []uint64
+}
+
+func (d *droppedPeers) Drop(id uint64) { d.ids = append(d.ids, id) }
+
+func TestFollowerThatForwardsTooMuchLosesItsLink(t *testing.T) {
+	var dropped droppedPeers
+	g := newRig(t, func(o *Options) { o.Network = &dropped })
+	message := make([]byte, 1<<20)
+	message[0] = writesRecord
+	for range 256 {
+		g.takeForwarded(2, message)
+		g.takeForwarded(3, message)
+	}
+	if len(dropped.ids) > 0 {
+		t.Fatalf("dropped %v at the limit", dropped.ids)
+	}
+	g.takeForwarded(2, message[:1])
+	if held := len(g.remote[2].messages); !slices.Equal(dropped.ids, []uint64{2}) || held > 256 {
+		t.Errorf("dropped %v, and holds %d messages", dropped.ids, held)
+	}
+}
+
+func TestRecursiveDeleteMustFitOneTransaction(t *testing.T) {
+	large := wire.EncodeACL([]wire.ACL{
+		{Perms: wire.PermAll, Scheme: "world", ID: "anyone"}, {Scheme: "digest", ID: strings.Repeat("u", 60_000) + ":x"},
+	})
+	for name, c := range map[string]struct {
+		rootBytes, children int
+		acl                 wire.ACLList
+	}{
+		"paths over the limit":       {rootBytes: 1<<19 + 1, children: 63},
+		"paths just under the limit": {rootBytes: 1<<19 - 10, children: 63},
+		"ACLs over the limit":        {rootBytes: 2, children: 600, acl: large},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t, nil)
+			root := []byte("/" + strings.Repeat("x", c.rootBytes-1))
+			g.native().expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: root, ACL: c.acl})
+			g.restart() // so that prep takes the parent from the tree
+			client, nodes := g.native(), g.state.Tree
+			// Creating the children would put as many bytes through the log.
+			parent, open := nodes.Find(root), nodes.ACL(nodes.Find([]byte("/")))
+			for i := range c.children {
+				nodes.Insert(parent, fmt.Append(nil, i), nil, open, tree.Meta{})
+			}
+			client.expect(wire.ErrLimitReached, wire.Request{Op: wire.OpDeleteTree, Path: root, Version: wire.AnyVersion})
+			if left := nodes.NumChildren(nodes.Find(root)); left != c.children {
+				t.Errorf("%d children are left", left)
+			}
+			client.expect(wire.OK, set(string(root)+"/9", nil))
+		})
+	}
+}
+
+func TestPathInAnErrorIsCut(t *testing.T) {
+	c := newRig(t, nil).native()
+	for _, length := range []int{1024, 1025} {
+		path := "/" + strings.Repeat("x", length-1)
+		if reply := c.expect(wire.ErrNoNode, set(path, nil)); string(reply.Path) != path[:1024] {
+			t.Errorf("the error has %d of the path's %d bytes", len(reply.Path), length)
+		}
 	}
 }

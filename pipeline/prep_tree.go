@@ -26,14 +26,15 @@ func (p *prep) deleteTree(req *wire.Request) wire.Code {
 	p.pending.stage()
 	for _, path := range slices.Backward(paths) {
 		target, err := p.checkDelete(path, wire.AnyVersion)
-		if err == wire.OK && p.txnBytes > maxTxnBytes {
-			err = wire.ErrTooLarge
+		if err == wire.OK {
+			if p.remove(path, &target); p.txnBytes > maxTxnBytes {
+				err = p.r.pastLimit(wire.ErrLimitReached, "bytes of a recursive delete", maxTxnBytes)
+			}
 		}
 		if err != wire.OK {
 			p.pending.unstage(false)
 			return err
 		}
-		p.remove(path, &target)
 	}
 	p.pending.unstage(true)
 	return wire.OK
