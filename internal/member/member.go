@@ -52,12 +52,12 @@ func ParseLine(line string) (Member, error) {
 	if err != nil {
 		return Member{}, fmt.Errorf("%.40q: %w", key, err)
 	}
-	return ParseMember(id, value)
+	return parseMember(id, value)
 }
 
-// ParseMember reads the value of the line "server.<id>". Of several addresses
+// parseMember reads the value of the line "server.<id>". Of several addresses
 // joined by "|" all are checked, and the first is kept.
-func ParseMember(id uint64, value string) (Member, error) {
+func parseMember(id uint64, value string) (Member, error) {
 	m, err := parseValue(value)
 	if err != nil {
 		return Member{}, fmt.Errorf("server.%d=%.80q: %w", id, value, err)

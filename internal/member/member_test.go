@@ -2,6 +2,7 @@ package member
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -20,7 +21,7 @@ func TestParseMember(t *testing.T) {
 		"[fd00::1]:1:2:participant;[::1]:3": "[fd00::1]:1:2:participant;[::1]:3",
 		"a:1:2|b:3:4:observer;c:5":          "a:1:2:observer;c:5",
 	} {
-		if m, err := ParseMember(0, value); err != nil || m.String() != "server.0="+want {
+		if m, err := parseMember(0, value); err != nil || m.String() != "server.0="+want {
 			t.Errorf("%q: got %v, %v", value, m, err)
 		}
 	}
@@ -29,7 +30,7 @@ func TestParseMember(t *testing.T) {
 		"a:0:2": "quorum port", "a:1:65536": "election port", "a:1:2;x": "client port", "a:1:2:voter": "role",
 		"a b:1:2": "host name", "a:1:2:observer|b:1:2:participant": "different roles",
 	} {
-		if _, err := ParseMember(1, value); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseMember(1, value); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", value, err, want)
 		}
 	}
@@ -82,6 +83,26 @@ func TestReconfigure(t *testing.T) {
 	} {
 		if _, err := s.Reconfigure(request[0], request[1], request[2], 2); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestLargestSetIsEncodedAndCannotGrow(t *testing.T) {
+	host := func(id, length int) string { return fmt.Sprintf("h%0*d", length-1, id) }
+	var lines []string
+	for id := range 255 {
+		lines = append(lines, fmt.Sprintf("server.%d=%s:1:2;%[2]s:3", id, host(id, 255)))
+	}
+	s := mustSet(t, strings.Join(lines, ","))
+	if got, err := Decode(s.Append(nil)); err != nil || !reflect.DeepEqual(got, s) {
+		t.Errorf("decoded %d members, %v", len(got.Members), err)
+	}
+	if _, err := s.Reconfigure([]byte("server.255=a:1:2;3"), nil, nil, 1); !errors.Is(err, errTooMany) {
+		t.Errorf("one more member: %v", err)
+	}
+	for _, value := range []string{host(1, 256) + ":1:2", "a:1:2;" + host(1, 256) + ":3"} {
+		if _, err := parseMember(1, value); err == nil || !strings.Contains(err.Error(), "not a host name") {
+			t.Errorf("a host of 256 bytes: %v", err)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func parseLines(list []byte) ([]Member, error) {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "version=") {
 			continue
 		}
-		if len(members) == MaxMembers {
+		if len(members) == maxMembers {
 			return nil, errTooMany
 		}
 		m, err := ParseLine(line)

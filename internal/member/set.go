@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// MaxMembers bounds a set, voters and observers together.
-const MaxMembers = 255
+// maxMembers bounds a set, voters and observers together.
+const maxMembers = 255
 
 // Set is the membership of an ensemble. A standalone server's set is one
 // Member with no Host.
@@ -20,7 +20,7 @@ type Set struct {
 
 // NewSet sorts a copy of members, and refuses a repeated id or peer address.
 func NewSet(members []Member) (Set, error) {
-	if len(members) > MaxMembers {
+	if len(members) > maxMembers {
 		return Set{}, errTooMany
 	}
 	sorted := slices.SortedFunc(slices.Values(members), byID)
@@ -38,7 +38,7 @@ func NewSet(members []Member) (Set, error) {
 	return Set{Members: sorted}, nil
 }
 
-var errTooMany = fmt.Errorf("an ensemble has at most %d members", MaxMembers)
+var errTooMany = fmt.Errorf("an ensemble has at most %d members", maxMembers)
 
 func byID(a, b Member) int { return cmp.Compare(a.ID, b.ID) }
 

@@ -137,7 +137,7 @@ func (in *inbox) received(n int) (messages [][]byte, err error) {
 	in.buf = in.buf[:len(in.buf)+n]
 	for len(in.buf) >= lengthBytes {
 		length := binary.LittleEndian.Uint32(in.buf)
-		if length > MaxMessageBytes {
+		if length > maxMessageBytes {
 			return messages, fmt.Errorf("%w: %d bytes", errTooLarge, length)
 		}
 		if in.need = lengthBytes + int(length); len(in.buf) < in.need {

@@ -183,7 +183,7 @@ func TestMessagesArriveWholeAndInOrder(t *testing.T) {
 			ping(b.expect(Up).Link, a)
 
 			rng := rand.New(rand.NewPCG(1, 1))
-			noise := make([]byte, MaxMessageBytes)
+			noise := make([]byte, maxMessageBytes)
 			_, _ = rand.NewChaCha8([32]byte{}).Read(noise[:8<<20])
 			var bodies, got [][]byte
 			head := make([]byte, 4)
@@ -340,7 +340,7 @@ func TestLimitsEndALink(t *testing.T) {
 
 	conn, _ := pose(a, 2, 0)
 	a.expect(Up)
-	_, err := conn.Write(binary.LittleEndian.AppendUint32(nil, MaxMessageBytes+1))
+	_, err := conn.Write(binary.LittleEndian.AppendUint32(nil, maxMessageBytes+1))
 	must(t, err)
 	a.expect(Down)
 
@@ -350,6 +350,18 @@ func TestLimitsEndALink(t *testing.T) {
 
 	a = newNode(t, 1, func(_ *Config, l *limits) { l.handshake = 20 * time.Millisecond })
 	awaitClosed(t, dialRaw(a, nil))
+
+	a = newNode(t, 1, acceptUnknown)
+	for id := range uint64(maxUnlistedPeers) {
+		conn := dialRaw(a, hello{from: 9 + id, to: 1}.encode())
+		must(t, writeToken(conn, 0))
+		a.expect(Up)
+	}
+	awaitClosed(t, dialRaw(a, hello{from: 2, to: 1}.encode()))
+	a.awaitLog(errCrowded)
+	pose(a, 1, 0) // one of the crowd may still restart
+	a.expect(Down)
+	a.expect(Up)
 }
 
 type exhaustedListener struct {

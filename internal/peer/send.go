@@ -70,7 +70,7 @@ func (l *Link) Send(head, body []byte) {
 	defer l.mu.Unlock()
 	switch {
 	case l.ctx.Err() != nil:
-	case size > MaxMessageBytes:
+	case size > maxMessageBytes:
 		l.cancel(fmt.Errorf("%w: sending %d bytes", errTooLarge, size))
 	case l.unsent+lengthBytes+size > l.transport.limits.queuedBytes:
 		l.cancel(errQueueFull)

@@ -21,8 +21,8 @@ import (
 	"github.com/paddock/paddock/internal/txn"
 )
 
-// MaxMessageBytes bounds a message.
-const MaxMessageBytes = txn.MaxBatchBytes + 4<<10
+// maxMessageBytes bounds a message.
+const maxMessageBytes = txn.MaxBatchBytes + 4<<10
 
 // limits are constants, except in tests.
 type limits struct {

@@ -111,6 +111,6 @@ func (e *Ensemble) Isolate(s *Server) {
 // Heal ends every partition.
 func (e *Ensemble) Heal() {
 	for _, proxy := range e.links {
-		proxy.Thaw()
+		proxy.thaw()
 	}
 }

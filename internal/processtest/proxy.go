@@ -65,8 +65,8 @@ func (p *Proxy) Hold(towards, back bool) {
 	p.change(func() { p.held = [2]bool{p.held[0] || towards, p.held[1] || back} })
 }
 
-// Thaw lets all that was held go on.
-func (p *Proxy) Thaw() { p.change(func() { p.held = [2]bool{} }) }
+// thaw lets all that was held go on.
+func (p *Proxy) thaw() { p.change(func() { p.held = [2]bool{} }) }
 
 func (p *Proxy) relay(near net.Conn, target string) {
 	far, err := net.Dial("tcp", target)

@@ -130,7 +130,7 @@ func (b *Builder) PutSession(id int64, timeout int32, secret txn.Secret) *Sessio
 func (b *Builder) PutResult(session *Session, id int64, body []byte) {
 	q := &session.results
 	b.s.resultBytes -= q.liveBytes()
-	q.makeRoom(0, id, MaxResultBytes)
+	q.makeRoom(0, id, maxResultBytes)
 	q.push(id, append(q.bodies, body...))
 	b.s.resultBytes += q.liveBytes()
 }

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// MaxResultBytes bounds what a session keeps, beside its newest result.
-	MaxResultBytes = 8 << 20
+	// maxResultBytes bounds what a session keeps, beside its newest result.
+	maxResultBytes = 8 << 20
 
 	// While all sessions together keep over crowdedBytes, each that writes is cut to crowdedShare.
 	crowdedBytes = 128 << 20

@@ -9,7 +9,7 @@ func TestQueueShrinksOnceABurstIsOver(t *testing.T) {
 		if id < 10000 {
 			acked = 0
 		}
-		q.makeRoom(acked, id, MaxResultBytes)
+		q.makeRoom(acked, id, maxResultBytes)
 		q.push(id, append(q.bodies, byte(id), 0, 0, 0))
 		if id > 1 && q.find(id - 1)[0] != byte(id-1) {
 			t.Fatalf("result %d changed", id-1)

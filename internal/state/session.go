@@ -47,7 +47,7 @@ func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 	}
 	if t.RequestID > 0 {
 		session.LastWriteID = t.RequestID
-		q, bound := &session.results, MaxResultBytes
+		q, bound := &session.results, maxResultBytes
 		if s.resultBytes > crowdedBytes {
 			if bound = crowdedShare; s.resultBytes > fullBytes {
 				bound = fullShare
