@@ -273,12 +273,25 @@ func TestConfigKeysAreDocumented(t *testing.T) {
 	}
 }
 
+func TestConfigFileSizeIsBounded(t *testing.T) {
+	full := minimalConfig + "#" + strings.Repeat("x", 1<<20-len(minimalConfig)-1)
+	mustLoadConfig(t, full)
+	_, _, err := LoadConfig(writeConfigFile(t, t.TempDir(), "zoo.cfg", full+"x"), nil, nil)
+	if err == nil || !strings.Contains(err.Error(), "larger than") {
+		t.Errorf("one byte more: %v", err)
+	}
+}
+
 func FuzzLoadConfig(f *testing.F) {
-	f.Add("tickTime=2\\\n000\nmemoryLimit: 1GiB\n\\u0041=b", "PADDOCK_SNAP_COUNT=5")
-	f.Add("myid=1\nserver.1=[::1]:1:2;2181\nserver.2=b:1:2:observer", "JVMFLAGS=-Djute.maxbuffer=0x100")
+	f.Add("tickTime=2\\\n000\nmemoryLimit: 1GiB\n\\u0041=b", "PADDOCK_SNAP_COUNT=5", "")
+	f.Add("myid=1\nserver.1=[::1]:1:2;2181\nserver.2=b:1:2:observer", "JVMFLAGS=-Djute.maxbuffer=0x100", "")
+	f.Add("myid=1", "", "server.1=a:1:2;2181\nserver.2=b:1:2:observer\nversion=100000000")
 	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, text, variable string) {
+	f.Fuzz(func(t *testing.T, text, variable, dynamic string) {
 		own := map[string]string{"dataDir": dir, "dynamicConfigFile": ""} // no other file is opened
+		if dynamic != "" {
+			own["dynamicConfigFile"] = writeConfigFile(t, dir, "zoo.cfg.dynamic", dynamic)
+		}
 		c, _, err := LoadConfig(writeConfigFile(t, dir, "zoo.cfg", minimalConfig+text), own, []string{variable})
 		if err != nil {
 			return

@@ -208,6 +208,22 @@ func TestRenewal(t *testing.T) {
 	}
 }
 
+func TestStoreSizeIsBounded(t *testing.T) {
+	ca := keystoretest.NewCA(t)
+	options := pemOptions(ca, ca.Issue(t, "node"))
+	for _, store := range []*Store{&options.KeyStore, &options.TrustStore} {
+		padded := bytes.Repeat([]byte("x"), 4<<20+1)
+		copy(padded, must(os.ReadFile(store.Location)))
+		for _, size := range []int{4<<20 + 1, 4 << 20} {
+			store.Location = write(t, "store.pem", padded[:size])
+			_, err := Open(options, slog.New(slog.DiscardHandler))
+			if refused := size > 4<<20; (err != nil) != refused || refused && !strings.Contains(err.Error(), "larger than") {
+				t.Errorf("%d bytes: %v", size, err)
+			}
+		}
+	}
+}
+
 func FuzzPEM(f *testing.F) {
 	ca := keystoretest.NewCA(f)
 	f.Add(string(must(os.ReadFile(ca.Issue(f, "node").KeyStore))))

@@ -84,6 +84,16 @@ func TestExchangeRefuses(t *testing.T) {
 	}
 }
 
+func TestTokenSizeIsBounded(t *testing.T) {
+	for size, want := range map[int]string{4096: "alice", 4097: ""} {
+		exchange, response, _ := begin(t, Users{"alice": "secret"}, "alice", "secret")
+		_, user, err := exchange.Step([]byte(strings.Repeat(" ", size-len(response)) + response))
+		if user != want || want == "" && (err == nil || !strings.Contains(err.Error(), "over the limit")) {
+			t.Errorf("%d bytes: got %q, %v", size, user, err)
+		}
+	}
+}
+
 const sampleJAAS = `// comment
 Client { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true keyTab="${home}/k"; };
 /* Server { m required user_old="x"; }; */
@@ -120,6 +130,18 @@ func TestLoadUsers(t *testing.T) {
 	} {
 		if _, err := parseJAAS(text, "Server"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestJAASFileSizeIsBounded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "jaas.conf")
+	for size, refused := range map[int]bool{4 << 20: false, 4<<20 + 1: true} {
+		if err := os.WriteFile(path, []byte(sampleJAAS+"//"+strings.Repeat("x", size-len(sampleJAAS)-2)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := LoadUsers(path, ""); (err != nil) != refused || refused && !strings.Contains(err.Error(), "larger than") {
+			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
 }

@@ -64,6 +64,10 @@ func (p *prober) probe(ctx context.Context, address string) report {
 // identify returns a server's id, if it allows the word conf.
 func (p *prober) identify(ctx context.Context, address string) (id uint64, known bool) {
 	text, _, _ := p.ask(ctx, address, "conf")
+	return parseServerID(text)
+}
+
+func parseServerID(text string) (id uint64, known bool) {
 	_, rest, _ := strings.Cut(text, "\nserverId=")
 	number, _, _ := strings.Cut(rest, "\n")
 	id, err := strconv.ParseUint(number, 10, 64)

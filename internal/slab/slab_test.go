@@ -89,3 +89,17 @@ func TestArrayKeepsItemsAsItGrows(t *testing.T) {
 		}
 	}
 }
+
+func TestArrayStopsAtItsLastIndex(t *testing.T) {
+	a := Array[byte]{len: 1<<31 - 1, cap: 1 << 31}
+	defer a.Close()
+	if last := a.Grow(); last != 1<<31-1 {
+		t.Fatalf("the last index is %d", last)
+	}
+	defer func() {
+		if got := recover(); got != "slab: more than 2^31 items" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	a.Grow()
+}

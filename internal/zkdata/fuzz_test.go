@@ -3,6 +3,7 @@ package zkdata
 import (
 	"bytes"
 	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/paddock/paddock/internal/fuzztest"
@@ -37,6 +38,23 @@ func FuzzLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		fuzztest.LimitAllocation(t, len(content))
 		checkRewrite(t, files{"snapshot.0": emptySnapshot(t), "log.1": content})
+	})
+}
+
+// FuzzFolder varies the files' names and the epochs.
+func FuzzFolder(f *testing.F) {
+	f.Add("0", "1", "1", "2\n")
+	f.Add("7fffffffffffffff", "7fffffffffffffff", "2147483647", "0")
+	f.Add("0.gz", "-1", "", "2147483648")
+	f.Fuzz(func(t *testing.T, snapshot, log, current, accepted string) {
+		if strings.ContainsAny(snapshot+log, `/\`) {
+			t.Skip("not a file's name")
+		}
+		fuzztest.LimitAllocation(t, len(snapshot)+len(log)+len(current)+len(accepted))
+		checkRewrite(t, files{
+			snapshotPrefix + snapshot: emptySnapshot(t), logPrefix + log: logOf(1, story()...),
+			"currentEpoch": []byte(current), "acceptedEpoch": []byte(accepted),
+		})
 	})
 }
 
