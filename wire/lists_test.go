@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"math"
 	"testing"
 
 	"github.com/paddock/paddock/internal/fuzztest"
@@ -68,6 +69,15 @@ func TestResetKeepsNoLongListsOfEarlierResults(t *testing.T) {
 	for i, result := range r.Results[:cap(r.Results)] {
 		if cap(result.Names) > keptResultNames {
 			t.Fatalf("result %d keeps room for %d names", i, cap(result.Names))
+		}
+	}
+}
+
+func TestACountIsNeverNegative(t *testing.T) {
+	var r Reply
+	for count, want := range map[int]error{math.MaxInt32: nil, math.MaxInt32 + 1: ErrMarshalling} {
+		if err := DecodeReplyBody(appendCount([]byte{byte(OpDeleteTree), 0}, count), &r); !errors.Is(err, want) {
+			t.Errorf("a count of %d gave %d, and %v", count, r.Count, err)
 		}
 	}
 }

@@ -172,7 +172,9 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 				reply.Names = append(reply.Names, r.text())
 			}
 		case fieldCount:
-			reply.Count = int32(r.uvarint32())
+			if reply.Count = int32(r.uvarint32()); reply.Count < 0 {
+				r.Fail()
+			}
 		case fieldIdentities:
 			for n := reserve(r, &reply.Identities, r.Count(), 2); n > 0 && !r.Failed(); n-- {
 				reply.Identities = append(reply.Identities, Identity{string(r.text()), string(r.text())})
