@@ -145,7 +145,7 @@ func (c *Conn) asHoarder() (hoarder, bool) {
 // budget has room. leaving is held by those already closed, until their transports let go.
 func (r *Replica) shed(hoarders []hoarder, leaving int64) {
 	slices.SortStableFunc(hoarders, func(a, b hoarder) int { return a.since.Compare(b.since) })
-	buffered := r.buffered.Load()-leaving
+	buffered := r.buffered.Load() - leaving
 	for _, h := range hoarders {
 		if buffered <= r.bytesAt(relievedLevel) || r.now.Sub(h.since) < stallPatience && buffered <= r.bytesAt(overdrawnLevel) {
 			return
