@@ -71,7 +71,7 @@ func FuzzServerAnswers(f *testing.F) {
 	f.Add("server.1=a:1:2:participant;0.0.0.0:3\nversion=0")
 	f.Add("clientPort=2181\nserverId=3\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if id, known := parseServerID(text); known && !(strings.Contains(text, "serverId=") && strings.Contains(text, strconv.FormatUint(id, 10))) {
+		if id, known := parseServerID(text); known && (!strings.Contains(text, "serverId=") || !strings.Contains(text, strconv.FormatUint(id, 10))) {
 			t.Fatalf("server id %d", id)
 		}
 		if r := parseReport(text); r.zxid < 0 || r.err != nil && r.mode != "" {
