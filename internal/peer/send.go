@@ -89,6 +89,18 @@ func (l *Link) Flush() {
 	if !start || l.writeInline() && !l.nextWrite() {
 		return
 	}
+	l.handToWriter()
+}
+
+// handToWriter gives up sending under the lock, so that either this or
+// releaseBodies frees it if the link ends meanwhile.
+func (l *Link) handToWriter() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() != nil {
+		l.sending = outbox{}
+		return
+	}
 	l.wake <- struct{}{} // has room: only the owner of sending gets here
 }
 
