@@ -25,7 +25,8 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 			socket.Close()
 		}
 	}()
-	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	detach := context.AfterFunc(ctx, func() { socket.Close() })
+	defer detach()
 	if err := socket.SetDeadline(time.Now().Add(t.limits.handshake)); err != nil {
 		return err
 	}
@@ -39,7 +40,7 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 	}
 	link := &Link{
 		transport: t, peer: theirs.from, incarnation: theirs.incarnation,
-		addr: reachableAddr(theirs.addr, socket.RemoteAddr()), socket: socket, conn: conn,
+		addr: reachableAddr(theirs.addr, socket.RemoteAddr()), socket: socket, conn: conn, detach: detach,
 	}
 	if t.config.ID < theirs.from {
 		linked, err = t.decide(link)
@@ -165,6 +166,7 @@ func (t *Transport) obey(link *Link) (linked bool, err error) {
 // installLocked starts a link in place of its peer's last one.
 func (t *Transport) installLocked(link *Link, sendVerdict bool) {
 	t.endHandshakeLocked(link.socket)
+	link.detach()
 	link.ctx, link.cancel = context.WithCancelCause(t.ctx)
 	link.done, link.wake = make(chan struct{}), make(chan struct{}, 1)
 	r := t.remoteLocked(link.peer)

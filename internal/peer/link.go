@@ -36,6 +36,7 @@ type Link struct {
 	socket      net.Conn
 	conn        net.Conn        // socket, or TLS over it
 	raw         syscall.RawConn // set if Flush can write to socket itself
+	detach      func() bool     // keeps socket open past the end of its dial
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
