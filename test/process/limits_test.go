@@ -117,7 +117,8 @@ func TestLimits(t *testing.T) {
 			b.Expect(wire.ErrLimitReached, at(wire.OpDeleteTree, "/a"))
 			b.require(b.Expect(wire.OK, at(wire.OpDelete, "/a/0000000000"), at(wire.OpDeleteTree, "/a")).Count == 100_000, "all is deleted")
 		}},
-		{"listing", "", "listing that is too large", func(b bounded) {
+		// In the default budget, a pause of a second while reading this reply would end the connection.
+		{"listing", "clientBufferLimit=128MiB", "listing that is too large", func(b bounded) {
 			b.Expect(wire.OK, several(66, func(i int) wire.Request { return at(wire.OpCreate, longName(i, 1_016_500)) })...)
 			b.require(len(b.Expect(wire.OK, at(wire.OpGetChildren, "/")).Names) == 67, "all is listed")
 			b.Expect(wire.OK, at(wire.OpCreate, longName(66, 1_000_000)))
