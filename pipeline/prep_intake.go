@@ -36,7 +36,7 @@ func (p *prep) prepBacklog() {
 		switch m := &p.backlog[done]; {
 		case m.in.Len() == 0:
 			if done++; m.in.Failed() {
-				p.r.dropPeer(m.from, "it forwarded a malformed request")
+				p.r.dropPeer(m.from, "it forwarded a request that is malformed or out of turn")
 			}
 		case m.inWrites:
 			p.prepWrites(m)
@@ -77,8 +77,12 @@ func (p *prep) prepWrites(m *forwarded) {
 		requestID, body := in.Varint(), in.Bytes()
 		// What is skipped here was either prepared before, or belongs to a
 		// connection that a transaction on its way will close.
-		if s == nil || s.closing || s.generation != m.generation || seq != s.seq+1 || in.Failed() {
+		if s == nil || s.closing || s.generation != m.generation || seq <= s.seq || in.Failed() {
 			continue
+		}
+		if seq > s.seq+1 {
+			in.Fail() // the session would wait for ever; on a new link its server sends all again
+			return
 		}
 		s.seq = seq
 		wire.DecodeRequestBody(body, &p.req)

@@ -150,8 +150,8 @@ func (r *Replica) followTerm() {
 	if term == r.term {
 		return
 	}
+	// r.remote stays: a follower with a faster disk serves, and forwards, before its leader does.
 	r.term, r.prep = term, nil
-	clear(r.remote)
 	if term == 0 {
 		r.setMode(waiting)
 		r.publish()

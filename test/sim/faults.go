@@ -57,6 +57,9 @@ func (w *world) strike() {
 
 // ambushLeader strikes while a batch is on its way, above all one that changes the membership.
 func (w *world) ambushLeader(p *process, b txn.Batch) {
+	if uint32(b.First()) == 0 && !w.healed && w.oneIn(w.ambushOdds) {
+		w.inflict(stallDisk, p.server, p.server) // its followers then serve before it does
+	}
 	odds := 8 * w.ambushOdds
 	if b.SetsMembers() && uint32(b.First()) > 0 {
 		odds = min(w.ambushOdds, 3)

@@ -46,7 +46,10 @@ var plantedFaults = []struct {
 		{"internal/zab/sync.go", "!n.quorum(confirmed)", "confirmed == nil"},
 	}},
 	{"forwarded write without the sequence check", `is out of order`, []edit{
-		{"pipeline/prep_intake.go", " || seq != s.seq+1", ""},
+		{"pipeline/prep_intake.go", " || seq <= s.seq", ""},
+	}},
+	{"forwarded writes dropped when the leader starts to serve", `misbehaves`, []edit{
+		{"pipeline/replica.go", "r.term, r.prep = term, nil", "r.term, r.prep = term, nil; clear(r.remote)"},
 	}},
 	{"write from an earlier connection", `is out of order`, []edit{
 		{"pipeline/prep_intake.go", " || s.generation != m.generation", ""},
