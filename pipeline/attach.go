@@ -96,6 +96,9 @@ func (r *Replica) finishHandshake(t *txn.Txn) {
 	if t.Kind == txn.AttachSession {
 		r.endSessionConn(t.Session)
 	}
+	if r.prep != nil && t.Failure.Err == wire.OK {
+		r.prep.renew(t.Session) // its client could not ping before now
+	}
 	c := r.byToken[t.Token]
 	if c == nil {
 		return

@@ -71,6 +71,23 @@ func TestClientThatWaitsForTheDiskIsNotExpired(t *testing.T) {
 	c.expect(wire.OK, get("/slow"))
 }
 
+func TestSlowHandshakeDoesNotUseUpTheTimeout(t *testing.T) {
+	for _, stall := range []time.Duration{4200 * time.Millisecond, 8 * time.Second} {
+		g := newRig(t, nil)
+		g.stalledDisk = true
+		c := g.native()
+		g.pass(stall)
+		g.stalledDisk = false
+		c.read()
+		if g.pass(g.opts.MinSessionTimeout); g.Status().Sessions != 1 {
+			t.Errorf("after a stall of %v, the session expired early", stall)
+		}
+		if g.pass(time.Second); g.Status().Sessions != 0 {
+			t.Errorf("after a stall of %v, the session outlives its timeout", stall)
+		}
+	}
+}
+
 func TestCloseOfVeryManyEphemeralsTakesBoundedSteps(t *testing.T) {
 	g := newRig(t, func(o *Options) { o.BatchBytes = 1024 })
 	c := g.native()

@@ -62,7 +62,11 @@ func (p *prep) stepCloses() {
 		table.findOverdue(p.r.now)
 	}
 	for ; len(table.overdue) > 0 && p.budget > 0; table.overdue = table.overdue[1:] {
-		if s := table.byID[table.overdue[0]]; s != nil && !s.closing && p.r.now.After(s.deadline) {
+		switch s := table.byID[table.overdue[0]]; {
+		case s == nil || s.closing || !p.r.now.After(s.deadline):
+		case s.attachedAt > p.r.state.Zxid:
+			p.renew(s.id) // its client still waits to be welcomed
+		default:
 			p.r.opts.Logger.Debug("expiring a session", "session", hex(s.id), "timeout", s.timeout)
 			p.r.metrics.expired.Add(1)
 			p.begin(txn.CloseSession).Session = s.id

@@ -20,6 +20,7 @@ type liveSession struct {
 	id         int64
 	secret     txn.Secret
 	generation uint32
+	attachedAt int64 // the zxid of that generation's handshake
 	seq        uint64
 	timeout    time.Duration
 	deadline   time.Time
@@ -88,7 +89,7 @@ func (p *prep) prepHello(token uint64, id int64, secret txn.Secret, timeout time
 		t.Kind = txn.AttachSession
 	}
 	if t.Failure.Err == wire.OK {
-		s.generation, s.seq, s.timeout = s.generation+1, 0, timeout
+		s.generation, s.attachedAt, s.seq, s.timeout = s.generation+1, p.nextZxid(), 0, timeout
 		p.renew(s.id)
 		t.Session, t.Generation, t.Timeout = s.id, s.generation, int32(timeout.Milliseconds())
 	}
