@@ -57,7 +57,7 @@ func DefaultOptions() Options {
 func QuickOptions() Options {
 	o := DefaultOptions()
 	o.Only, o.ApacheLayers = []string{"all"}, []string{"nio"}
-	o.Runs, o.Duration, o.Warmup, o.Scale = 1, 800*time.Millisecond, time.Second, 0.03
+	o.Runs, o.Duration, o.Warmup, o.Scale = 1, 400*time.Millisecond, 400*time.Millisecond, 0.03
 	return o
 }
 
