@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/internal/serverlist"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -71,13 +72,14 @@ func Connect(ctx context.Context, address string, options ...Option) (*Client, e
 	if err != nil {
 		return nil, err
 	}
-	hosts, chroot, err := parseAddress(address)
+	list, err := serverlist.Parse(address)
 	if err != nil {
 		return nil, err
 	}
+	hosts := list.Servers
 	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	c := &Client{
-		config: settings, hosts: hosts, chroot: chroot,
+		config: settings, hosts: hosts, chroot: list.Chroot,
 		done: make(chan struct{}), kick: make(chan struct{}, 1), turn: make(chan struct{}, 1), room: make(chan struct{}, 1),
 		credentials: settings.credentials, protocol: settings.protocol, session: settings.session, timeout: settings.timeout,
 		listeners: map[chan State]func() bool{},

@@ -121,7 +121,7 @@ func (r *Replica) finishHandshake(t *txn.Txn) {
 		c.hangUp()
 	default:
 		r.warn("refusing a client that has seen a later zxid than this ensemble has",
-			"client", c.client.Address, "seen", hex(c.hello.LastZxid), "zxid", hex(t.Zxid))
+			"client", c.client.Address, "seen", txn.Hex(c.hello.LastZxid), "zxid", txn.Hex(t.Zxid))
 		c.hangUp()
 	}
 }

@@ -80,7 +80,7 @@ func (c *Conn) audit(t *txn.Txn) {
 	for _, id := range c.who.List() {
 		users = append(users, c.r.auditName(id.Scheme, id.ID))
 	}
-	log := c.r.opts.Audit.With("session", hex(c.session), "user", strings.Join(users, ","), "ip", c.client.Address.Addr())
+	log := c.r.opts.Audit.With("session", txn.Hex(c.session), "user", strings.Join(users, ","), "ip", c.client.Address.Addr())
 	if f := &t.Failure; f.Err != wire.OK {
 		log.Info("audit", "operation", t.Op.String(), "znode", string(f.Path), "result", "failure", "reason", f.Err.Error())
 	}

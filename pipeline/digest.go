@@ -1,5 +1,7 @@
 package pipeline
 
+import "github.com/paddock/paddock/internal/txn"
+
 // digestRing remembers the digest after each of the latest batches.
 type digestRing struct {
 	entries []digestAt
@@ -30,7 +32,7 @@ func (r *Replica) compareDigest(follower uint64, zxid int64, digest uint64) {
 		own := d.entries[(d.next-back+len(d.entries))%len(d.entries)]
 		if own.zxid == zxid && own.digest != digest {
 			r.metrics.digestMismatches.Add(1)
-			r.alarm("replicas differ: a follower's state does not match the leader's", "follower", follower, "zxid", hex(zxid))
+			r.alarm("replicas differ: a follower's state does not match the leader's", "follower", follower, "zxid", txn.Hex(zxid))
 		}
 		if own.zxid <= zxid {
 			return

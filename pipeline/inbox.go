@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/zab"
 )
 
@@ -65,5 +66,5 @@ func (r *Replica) adopt(installed *state.State) {
 	r.node.Installed(installed.Zxid, installed.Members)
 	r.keeper.logBytes, r.keeper.logTxns = 0, 0
 	r.store.Adopted()
-	r.opts.Logger.Info("installed the leader's snapshot", "zxid", hex(installed.Zxid), "znodes", installed.Tree.Len())
+	r.opts.Logger.Info("installed the leader's snapshot", "zxid", txn.Hex(installed.Zxid), "znodes", installed.Tree.Len())
 }

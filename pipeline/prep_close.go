@@ -67,7 +67,7 @@ func (p *prep) stepCloses() {
 		case s.attachedAt > p.r.state.Zxid:
 			p.renew(s.id) // its client still waits to be welcomed
 		default:
-			p.r.opts.Logger.Debug("expiring a session", "session", hex(s.id), "timeout", s.timeout)
+			p.r.opts.Logger.Debug("expiring a session", "session", txn.Hex(s.id), "timeout", s.timeout)
 			p.r.metrics.expired.Add(1)
 			p.begin(txn.CloseSession).Session = s.id
 			p.closeSession(s)

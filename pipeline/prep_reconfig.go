@@ -81,5 +81,5 @@ func (p *prep) stepReconfig() {
 	t.Kind, t.Members = txn.SetMembers, next.Append(nil)
 	p.add(zab.ConfigChange(next))
 	r.node.Propose(t.Append(nil), 1, true)
-	r.opts.Logger.Info("changing the membership", "voters", next.Voters(), "version", hex(next.Version))
+	r.opts.Logger.Info("changing the membership", "voters", next.Voters(), "version", txn.Hex(next.Version))
 }

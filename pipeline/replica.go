@@ -92,7 +92,7 @@ func Open(opts Options) (*Replica, error) {
 	r.keeper.logBytes, r.keeper.logTxns = recovered.LogBytes, recovered.LogTxns
 	r.metrics.recovery = r.now.Sub(started)
 	r.publish()
-	opts.Logger.Info("recovered", "zxid", hex(r.node.Log().Last()), "znodes", r.state.Tree.Len(),
+	opts.Logger.Info("recovered", "zxid", txn.Hex(r.node.Log().Last()), "znodes", r.state.Tree.Len(),
 		"sessions", r.state.SessionCount(), "took", r.metrics.recovery.Round(time.Millisecond))
 	return r, nil
 }
@@ -162,7 +162,7 @@ func (r *Replica) followTerm() {
 	}
 	r.setMode(serving)
 	r.publish()
-	r.opts.Logger.Info("serving", "as", r.view.Load().Mode, "zxid", hex(r.state.Zxid), "epoch", txn.Epoch(r.state.Zxid))
+	r.opts.Logger.Info("serving", "as", r.view.Load().Mode, "zxid", txn.Hex(r.state.Zxid), "epoch", txn.Epoch(r.state.Zxid))
 	r.forwardAgain()
 }
 

@@ -115,7 +115,7 @@ func (r *Replica) snapshotEnded(info snapshot.Info, err error) {
 	} else {
 		r.metrics.snapshots.record(1, now.Sub(k.startedAt))
 		r.metrics.lastSnapshot.Store(&SnapshotMark{info.Zxid, now})
-		r.opts.Logger.Debug("took a snapshot", "zxid", hex(info.Zxid), "bytes", info.Bytes, "took", now.Sub(k.startedAt))
+		r.opts.Logger.Debug("took a snapshot", "zxid", txn.Hex(info.Zxid), "bytes", info.Bytes, "took", now.Sub(k.startedAt))
 	}
 	for _, caller := range k.waiting {
 		caller <- SnapshotResult{info, err}

@@ -37,7 +37,7 @@ func (c *Conn) openStream(req *wire.Request) wire.Code {
 	case !wire.ValidPath(req.Path) || c.streams[req.Stream] != nil:
 		return wire.ErrBadArguments
 	case c.isAhead(req):
-		r.warn("refusing a stream after a zxid that the ensemble has not reached", "client", c.client.Address, "after", hex(req.Zxid))
+		r.warn("refusing a stream after a zxid that the ensemble has not reached", "client", c.client.Address, "after", txn.Hex(req.Zxid))
 		return wire.ErrBadArguments
 	}
 	r.watchMu.Lock()

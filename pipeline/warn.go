@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"log/slog"
-	"strconv"
 	"sync"
 	"time"
 
@@ -60,6 +59,3 @@ func (r *Replica) logRarely(level slog.Level, message string, attrs []any) {
 		r.opts.Logger.Log(context.Background(), level, message, attrs...)
 	}
 }
-
-// hex formats a zxid or a session id as ZooKeeper's tools do.
-func hex(v int64) string { return "0x" + strconv.FormatUint(uint64(v), 16) }

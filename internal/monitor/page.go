@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"embed"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -43,7 +42,7 @@ func (m *Monitor) pageSample() document {
 	return document{
 		field("version", m.build.Version), field("id", strconv.FormatUint(m.cfg.ID, 10)), field("standalone", s.Members.Standalone()),
 		field("mode", s.Mode), field("obstacle", s.Obstacle), field("stopping", m.replica.Draining()),
-		field("uptime", milliseconds(time.Since(m.started))), field("started", m.started.UnixMilli()), field("zxid", fmt.Sprintf("%#x", s.Zxid)),
+		field("uptime", milliseconds(time.Since(m.started))), field("started", m.started.UnixMilli()), field("zxid", txn.Hex(s.Zxid)),
 		field("shortOfSpace", s.ShortOfSpace), field("digestMismatches", s.DigestMismatches),
 		field("reads", s.Traffic.Reads), field("writes", s.Traffic.Writes), field("writeTime", milliseconds(s.Traffic.TotalLatency)),
 		field("connections", s.Connections), field("sessions", s.Sessions), field("watches", s.Watches),

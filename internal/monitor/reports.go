@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"bytes"
-	"fmt"
 	"net"
 	"strconv"
 	"time"
@@ -169,7 +168,7 @@ func (m *Monitor) zabState() document {
 		phase = "broadcast"
 	}
 	return append(d, field("client_address", m.cfg.ClientAddress), field("voting", view.Members.IsVoter(m.cfg.ID)),
-		field("last_zxid", fmt.Sprintf("%#x", view.Last)), field("zab_epoch", txn.Epoch(view.Last)), field("zab_counter", uint32(view.Last)),
+		field("last_zxid", txn.Hex(view.Last)), field("zab_epoch", txn.Epoch(view.Last)), field("zab_counter", uint32(view.Last)),
 		field("zabstate", phase))
 }
 

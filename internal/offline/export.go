@@ -25,7 +25,7 @@ type Result struct {
 }
 
 func resultOf(path string, st *state.State) Result {
-	return Result{Path: path, Zxid: hex(st.Zxid), Znodes: st.Tree.Len(), Sessions: st.SessionCount()}
+	return Result{Path: path, Zxid: txn.Hex(st.Zxid), Znodes: st.Tree.Len(), Sessions: st.SessionCount()}
 }
 
 // defaultMaxBuffer is ZooKeeper's jute.maxbuffer.
@@ -91,7 +91,7 @@ func exportNotes(f store.Folders, dir string, st *state.State) (notes []string) 
 		}
 	}
 	if !st.Members.Standalone() {
-		notes = append(notes, fmt.Sprintf("This member's rank is %s. Use the export with the highest rank on every member.", hex(st.Zxid)),
+		notes = append(notes, fmt.Sprintf("This member's rank is %s. Use the export with the highest rank on every member.", txn.Hex(st.Zxid)),
 			fmt.Sprintf("Each member of an ensemble needs its own myid beside %s; the export writes none.", zkdata.Subfolder))
 	}
 	if ttlNodes > 0 {

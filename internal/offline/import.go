@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/zkdata"
 )
@@ -140,9 +141,7 @@ func importFrom(f store.Folders, source zkdata.Fingerprint, acceptedEpoch uint32
 	if err := f.Seed(st, max(acceptedEpoch, loaded.AcceptedEpoch), logger); err != nil {
 		return err
 	}
-	logger.Info("imported ZooKeeper's data", "snapshot", loaded.Snapshot, "transactions", loaded.Transactions, "zxid", hex(st.Zxid),
+	logger.Info("imported ZooKeeper's data", "snapshot", loaded.Snapshot, "transactions", loaded.Transactions, "zxid", txn.Hex(st.Zxid),
 		"znodes", st.Tree.Len(), "sessions", st.SessionCount(), "took", time.Since(started).Round(time.Millisecond))
 	return marker{Source: source, Zxid: st.Zxid}.save(f)
 }
-
-func hex(v int64) string { return fmt.Sprintf("%#x", uint64(v)) }

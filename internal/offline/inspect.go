@@ -64,7 +64,7 @@ func (i Inspector) Inspect(path string) error {
 	if run.files+len(run.faults) == 0 {
 		return fmt.Errorf("%s holds no Paddock snapshot or log", path)
 	}
-	i.Out.Info("summary", "lastZxid", hex(run.lastZxid), "faults", len(run.faults))
+	i.Out.Info("summary", "lastZxid", txn.Hex(run.lastZxid), "faults", len(run.faults))
 	return errors.Join(run.faults...)
 }
 
@@ -111,7 +111,7 @@ func (i *inspection) snapshot(path string, newest bool) {
 	defer st.Close()
 	i.files++
 	i.snapshotZxid, i.lastZxid = st.Zxid, st.Zxid
-	i.Out.Info("snapshot", "file", path, "zxid", hex(st.Zxid), "znodes", st.Tree.Len(), "sessions", st.SessionCount(),
+	i.Out.Info("snapshot", "file", path, "zxid", txn.Hex(st.Zxid), "znodes", st.Tree.Len(), "sessions", st.SessionCount(),
 		"voters", st.Members.Voters(), "digest", fmt.Sprintf("%016x", st.Digest()))
 	if i.Nodes && newest {
 		i.printState(st)
@@ -120,14 +120,14 @@ func (i *inspection) snapshot(path string, newest bool) {
 
 func (i *inspection) printState(st *state.State) {
 	for _, s := range st.Sessions() {
-		i.Out.Info("session", "id", hex(s.ID), "timeoutMs", s.Timeout)
+		i.Out.Info("session", "id", txn.Hex(s.ID), "timeoutMs", s.Timeout)
 	}
 	var s wire.Stat
 	for path, r := range st.Tree.Walk([]byte("/"), nil) {
 		st.Stat(r, &s)
 		m := st.Tree.Meta(r)
 		i.withData("node", st.Data(r), append(lifetimeFields(path, m.Lifetime, m.Owner),
-			"czxid", hex(s.Czxid), "mzxid", hex(s.Mzxid), "pzxid", hex(s.Pzxid), "ctime", s.Ctime, "mtime", s.Mtime,
+			"czxid", txn.Hex(s.Czxid), "mzxid", txn.Hex(s.Mzxid), "pzxid", txn.Hex(s.Pzxid), "ctime", s.Ctime, "mtime", s.Mtime,
 			"version", s.Version, "cversion", s.Cversion, "aversion", s.Aversion, "children", s.NumChildren, "acl", aclText(st.Tree.ACL(r)))...)
 	}
 }
@@ -143,7 +143,7 @@ func lifetimeFields(path []byte, lifetime txn.Lifetime, owner int64) []any {
 	fields := []any{"path", string(path)}
 	switch lifetime {
 	case txn.Ephemeral:
-		return append(fields, "ephemeralOwner", hex(owner))
+		return append(fields, "ephemeralOwner", txn.Hex(owner))
 	case txn.Container:
 		return append(fields, "container", true)
 	case txn.TTL:

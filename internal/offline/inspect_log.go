@@ -63,7 +63,7 @@ func (i *inspection) log(fs vfs.FS, dir, only string) {
 	var s segmentSummary
 	printSummary := func() {
 		if s.transactions > 0 {
-			i.Out.Info("segment", "file", s.file, "firstZxid", hex(s.first), "lastZxid", hex(s.last), "transactions", s.transactions)
+			i.Out.Info("segment", "file", s.file, "firstZxid", txn.Hex(s.first), "lastZxid", txn.Hex(s.last), "transactions", s.transactions)
 		}
 	}
 	visit := func(file string, offset int64, b txn.Batch) error {
@@ -113,13 +113,13 @@ func (i *inspection) batch(b txn.Batch) error {
 }
 
 func (i *inspection) printTxn(t *txn.Txn) {
-	fields := []any{"zxid", hex(t.Zxid), "time", t.Time, "session", hex(t.Session), "op", opText(t)}
+	fields := []any{"zxid", txn.Hex(t.Zxid), "time", t.Time, "session", txn.Hex(t.Session), "op", opText(t)}
 	if t.Failure.Err != wire.OK {
 		fields = append(fields, "failed", t.Failure.Err.Error(), "path", string(t.Failure.Path))
 	}
 	i.Out.Info("transaction", fields...)
 	for _, c := range t.Changes {
-		fields := append([]any{"zxid", hex(t.Zxid), "op", c.Op.String()}, lifetimeFields(c.Path, c.Lifetime, c.Owner)...)
+		fields := append([]any{"zxid", txn.Hex(t.Zxid), "op", c.Op.String()}, lifetimeFields(c.Path, c.Lifetime, c.Owner)...)
 		switch c.Op {
 		case wire.OpCreate:
 			i.withData("change", c.Data, append(fields, "acl", aclText(c.ACL))...)

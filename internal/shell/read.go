@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/txn"
 )
 
 // on is do for a command about one node.
@@ -169,6 +170,7 @@ type jsonNode struct {
 	Stat *jsonStat `json:"stat,omitempty"`
 }
 
+// jsonStat has zxids and session ids as strings, since many readers round numbers of that size.
 type jsonStat struct {
 	Czxid          string `json:"czxid"`
 	Mzxid          string `json:"mzxid"`
@@ -188,8 +190,8 @@ func newJSONNode(path string, t *client.Stat) jsonNode {
 		return jsonNode{Path: path}
 	}
 	return jsonNode{Path: path, Stat: &jsonStat{
-		hex(t.Czxid), hex(t.Mzxid), hex(t.Pzxid), timestamp(t.Ctime), timestamp(t.Mtime),
-		t.Version, t.Cversion, t.Aversion, hex(t.EphemeralOwner), t.DataLength, t.NumChildren,
+		txn.Hex(t.Czxid), txn.Hex(t.Mzxid), txn.Hex(t.Pzxid), timestamp(t.Ctime), timestamp(t.Mtime),
+		t.Version, t.Cversion, t.Aversion, txn.Hex(t.EphemeralOwner), t.DataLength, t.NumChildren,
 	}}
 }
 

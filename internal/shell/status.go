@@ -58,7 +58,7 @@ func (v survey) judge(maxLag int64) (status Status, exitCode int) {
 			line.ID = &s.member.ID
 		}
 		if s.mode != "" {
-			line.Zxid, line.Nodes, line.Connections = hex(s.zxid), &s.nodes, &s.connections
+			line.Zxid, line.Nodes, line.Connections = txn.Hex(s.zxid), &s.nodes, &s.connections
 		}
 		if s.inQuorum() {
 			if serving++; led {

@@ -73,10 +73,6 @@ func newJSONData(data []byte) jsonData {
 	return d
 }
 
-// hex writes a zxid or a session id. JSON gets these as strings, since many
-// readers round numbers of that size.
-func hex(n int64) string { return fmt.Sprintf("%#x", uint64(n)) }
-
 func isTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))

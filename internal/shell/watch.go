@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -126,7 +127,7 @@ func (s *Session) printChange(c change) error {
 		return err
 	}
 	if c.Zxid > 0 {
-		line.Zxid = hex(c.Zxid)
+		line.Zxid = txn.Hex(c.Zxid)
 	}
 	if c.hasData {
 		line.jsonData = newJSONData(c.data)

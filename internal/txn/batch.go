@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 )
 
 // Batch is a run of transactions with consecutive zxids in one epoch. The
@@ -31,6 +32,9 @@ func Epoch(zxid int64) uint32 { return uint32(zxid >> 32) }
 
 // FirstZxid returns the zxid of the transaction that opens an epoch.
 func FirstZxid(epoch uint32) int64 { return int64(epoch) << 32 }
+
+// Hex writes a zxid or a session id as ZooKeeper's tools do.
+func Hex(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 
 // Distance returns the number of transactions from one zxid to a later one.
 // Across epochs it counts only those of the later epoch.

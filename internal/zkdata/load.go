@@ -146,7 +146,7 @@ func (l *loader) finish(zxid int64, logger *slog.Logger) (*state.State, error) {
 	}
 	if l.snapshotEnd > l.zxid {
 		logger.Warn("ZooKeeper's log ends before its snapshot was finished, so the last changes may be there in part: is a log missing?",
-			"log", fmt.Sprintf("%#x", l.zxid), "snapshot", fmt.Sprintf("%#x", l.snapshotEnd))
+			"log", txn.Hex(l.zxid), "snapshot", txn.Hex(l.snapshotEnd))
 	}
 	for _, path := range slices.Sorted(maps.Keys(l.lackingACL)) {
 		if st.Tree.Find([]byte(path)) != 0 {

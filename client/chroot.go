@@ -1,15 +1,6 @@
 package client
 
-import (
-	"github.com/paddock/paddock/internal/serverlist"
-	"github.com/paddock/paddock/wire"
-)
-
-// parseAddress splits "host:port,host:port/chroot". The root's chroot is empty.
-func parseAddress(address string) (hosts []string, chroot string, err error) {
-	list, err := serverlist.Parse(address)
-	return list.Servers, list.Chroot, err
-}
+import "github.com/paddock/paddock/wire"
 
 // ServerPath puts the chroot before path, as a request for [Client.Submit] needs.
 func (c *Client) ServerPath(path string) string {
