@@ -51,6 +51,14 @@ lint:
 	go vet -pgo=off -tags compat,chaos ./...
 	GOFLAGS="$$(go env GOFLAGS) -pgo=off" $(GOLANGCI_LINT) run
 
+# VULN_DB=file:///folder reads a copy of the database.
+VULN_DB ?=
+
+.PHONY: vuln
+
+vuln:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(if $(VULN_DB),-db $(VULN_DB)) ./...
+
 # Needs Debian's zookeeper and libnetty-java packages.
 bench: build
 	bin/paddock bench --dir bin $(BENCH_FLAGS)
