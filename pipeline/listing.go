@@ -59,20 +59,31 @@ func (r *Replica) Conns(withWatches bool) (infos []ConnInfo) {
 type SessionInfo struct {
 	ID         int64
 	Timeout    time.Duration
-	Ephemerals []string
+	Ephemerals []string // sorted
+	Unlisted   int      // ephemerals for which there was no room
 }
 
-// Sessions describes every session, by id. Writes go on between one session and the next.
+// Sessions describes every session, by id, with up to [wire.MaxReplyBytes] of paths in all.
+// Writes go on between one session and the next.
 func (r *Replica) Sessions() (infos []SessionInfo) {
 	r.mu.RLock()
 	for _, s := range r.state.Sessions() {
 		infos = append(infos, SessionInfo{ID: s.ID, Timeout: time.Duration(s.Timeout) * time.Millisecond})
 	}
 	r.mu.RUnlock()
+	room := wire.MaxReplyBytes
 	for i := range infos {
+		info := &infos[i]
 		r.mu.RLock()
-		infos[i].Ephemerals = r.state.Ephemerals(infos[i].ID)
+		nodes := r.state.Ephemerals(info.ID)
+		for ; len(nodes) > 0 && room > 0; nodes = nodes[1:] {
+			path := r.state.EphemeralPath(info.ID, nodes[0])
+			info.Ephemerals = append(info.Ephemerals, string(path))
+			room -= len(path)
+		}
 		r.mu.RUnlock()
+		info.Unlisted = len(nodes)
+		slices.Sort(info.Ephemerals)
 	}
 	return infos
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/wire"
 )
@@ -12,15 +14,25 @@ import (
 // transaction if they fit; otherwise earlier ones, a step each, take the surplus.
 type closeJob struct {
 	session *liveSession
-	paths   []string
-	last    txn.Txn // answers the client, if it asked
+	applied []tree.Ref         // its ephemerals in the tree
+	pending []pendingEphemeral // and those on their way there
+	last    txn.Txn            // answers the client, if it asked
+}
+
+func (job *closeJob) hasMore() bool { return len(job.applied)+len(job.pending) > 0 }
+
+// nextPath returns nil for a node that has left the tree meanwhile.
+func (job *closeJob) nextPath(st *state.State) (path []byte) {
+	if len(job.applied) > 0 {
+		path, job.applied = st.EphemeralPath(job.session.id, job.applied[0]), job.applied[1:]
+	} else {
+		path, job.pending = []byte(job.pending[0].path), job.pending[1:]
+	}
+	return path
 }
 
 func (p *prep) newCloseJob(s *liveSession, last txn.Txn) *closeJob {
-	job := &closeJob{session: s, paths: p.r.state.Ephemerals(s.id), last: last}
-	for _, e := range s.ephemerals {
-		job.paths = append(job.paths, e.path)
-	}
+	job := &closeJob{session: s, applied: p.r.state.Ephemerals(s.id), pending: s.ephemerals, last: last}
 	job.last.Kind, job.last.Op, job.last.Changes = txn.CloseSession, wire.OpCloseSession, nil
 	return job
 }
@@ -37,13 +49,16 @@ func (p *prep) closeSession(s *liveSession) {
 func (p *prep) stepClose(job *closeJob) (done bool) {
 	const stepBytes = 4 << 20
 	t, id := p.begin(txn.ClosingSession), job.session.id
-	for ; len(job.paths) > 0; job.paths = job.paths[1:] {
+	for job.hasMore() {
 		if p.txnBytes > min(stepBytes, 16*p.r.opts.BatchBytes) {
 			t.Session = id
 			p.emit()
 			return false
 		}
-		path := []byte(job.paths[0])
+		path := job.nextPath(p.r.state)
+		if path == nil {
+			continue
+		}
 		if n := p.pending.get(path); n.exists && n.lifetime == txn.Ephemeral && n.owner == id {
 			p.remove(path, &n)
 		}

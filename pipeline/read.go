@@ -3,7 +3,6 @@ package pipeline
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/internal/watch"
@@ -138,19 +137,22 @@ func (c *Conn) multiRead(s *scratch, req *wire.Request, reply *wire.Reply) wire.
 }
 
 func (c *Conn) listEphemerals(req *wire.Request, reply *wire.Reply) wire.Code {
-	prefix, room := string(req.Path), wire.MaxReplyBytes
-	if trimmed := strings.TrimSpace(prefix); trimmed == "" || trimmed == "/" {
-		prefix = ""
+	prefix, room := req.Path, wire.MaxReplyBytes
+	if trimmed := bytes.TrimSpace(prefix); len(trimmed) == 0 || string(trimmed) == "/" {
+		prefix = nil
 	}
-	for _, path := range c.r.state.Ephemerals(c.session) {
+	for path := range c.r.state.EphemeralPaths(c.session) {
 		c.visited++
-		if strings.HasPrefix(path, prefix) {
-			reply.Names = append(reply.Names, []byte(path))
-			if room -= len(path) + nameOverhead; room < 0 {
-				return wire.ErrTooLarge
-			}
+		if !bytes.HasPrefix(path, prefix) {
+			continue
 		}
+		if room -= len(path) + nameOverhead; room < 0 {
+			reply.Names = nil
+			return c.r.pastLimit(wire.ErrTooLarge, "bytes of a listing of ephemerals", wire.MaxReplyBytes)
+		}
+		reply.Names = append(reply.Names, path)
 	}
+	slices.SortFunc(reply.Names, bytes.Compare)
 	return wire.OK
 }
 

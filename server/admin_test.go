@@ -224,3 +224,13 @@ func TestAdminSilentConnectionsMakeWay(t *testing.T) {
 	long := callAdmin(t, http.MethodGet, s.AdminAddr(), "/livez", strings.Repeat("x", 32<<10))
 	expectAnswer(t, long, http.StatusRequestHeaderFieldsTooLarge)
 }
+
+func TestAdminClosesARequestThatNeverEnds(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, server.Config{AdminAddress: anyLoopbackPort})
+	began := time.Now()
+	_, err := io.ReadAll(sendWord(t, s.AdminAddr(), "GET /livez HTTP/1.1\r\nHost: localhost\r\n"))
+	if waited := time.Since(began); err != nil || waited < 10*time.Second {
+		t.Errorf("got %v after %v", err, waited)
+	}
+}

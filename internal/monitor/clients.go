@@ -113,17 +113,25 @@ func writeIndented(b *bytes.Buffer, paths []string) {
 	}
 }
 
+// listedEphemerals ends a list that was cut with a count, which no path can be taken for.
+func listedEphemerals(s pipeline.SessionInfo) []string {
+	if s.Unlisted == 0 {
+		return s.Ephemerals
+	}
+	return append(s.Ephemerals, fmt.Sprintf("and %d more", s.Unlisted))
+}
+
 func (m *Monitor) dump(b *bytes.Buffer) {
 	sessions := m.replica.Sessions()
 	fmt.Fprintf(b, "SessionTracker dump:\nGlobal Sessions(%d):\n", len(sessions))
 	for _, s := range sessions {
 		fmt.Fprintf(b, "%#x\t%dms\n", uint64(s.ID), s.Timeout.Milliseconds())
 	}
-	owners := slices.DeleteFunc(sessions, func(s pipeline.SessionInfo) bool { return len(s.Ephemerals) == 0 })
+	owners := slices.DeleteFunc(sessions, func(s pipeline.SessionInfo) bool { return len(s.Ephemerals)+s.Unlisted == 0 })
 	fmt.Fprintf(b, "ephemeral nodes dump:\nSessions with Ephemerals (%d):\n", len(owners))
 	for _, s := range owners {
 		fmt.Fprintf(b, "%#x:\n", uint64(s.ID))
-		writeIndented(b, s.Ephemerals)
+		writeIndented(b, listedEphemerals(s))
 	}
 	b.WriteString("Connections dump:\n")
 	for _, c := range m.replica.Conns(false) {

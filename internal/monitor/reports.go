@@ -88,8 +88,9 @@ func (m *Monitor) connections(detailed bool) document {
 func (m *Monitor) sessionDump() document {
 	ephemerals, timeouts := map[int64][]string{}, map[int64]int64{}
 	for _, s := range m.replica.Sessions() {
-		if timeouts[s.ID] = s.Timeout.Milliseconds(); len(s.Ephemerals) > 0 {
-			ephemerals[s.ID] = s.Ephemerals
+		timeouts[s.ID] = s.Timeout.Milliseconds()
+		if paths := listedEphemerals(s); len(paths) > 0 {
+			ephemerals[s.ID] = paths
 		}
 	}
 	return document{field("session_id_to_timeout", timeouts), field("session_id_to_ephemeral_paths", ephemerals)}

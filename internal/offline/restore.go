@@ -125,11 +125,10 @@ func reseed(f store.Folders, st *state.State, acceptedEpoch uint32, logger *slog
 // release of a lock.
 func disown(st *state.State, zxid int64) {
 	for _, session := range st.Sessions() {
-		t := txn.Txn{Kind: txn.CloseSession, Session: session.ID, Zxid: zxid}
-		for _, path := range st.Ephemerals(session.ID) {
-			t.Changes = append(t.Changes, txn.Change{Op: wire.OpDelete, Path: []byte(path)})
+		for path := range st.EphemeralPaths(session.ID) {
+			st.Apply(&txn.Txn{Kind: txn.ClosingSession, Session: session.ID, Zxid: zxid, Changes: []txn.Change{{Op: wire.OpDelete, Path: path}}}, nil)
 		}
-		st.Apply(&t, nil)
+		st.Apply(&txn.Txn{Kind: txn.CloseSession, Session: session.ID, Zxid: zxid}, nil)
 	}
 	path := []byte(member.ConfigPath)
 	if config := st.Tree.Find(path); st.Tree.DataLen(config) > 0 {

@@ -151,7 +151,7 @@ func (b *Builder) Finish(zxid int64) (*State, error) {
 	s := b.s
 	for _, owner := range s.EphemeralOwners() {
 		if s.sessions[owner] == nil {
-			return nil, fmt.Errorf("ephemeral node %.200q belongs to the unknown session %#x", s.Ephemerals(owner)[0], uint64(owner))
+			return nil, fmt.Errorf("ephemeral node %.200q belongs to the unknown session %#x", s.EphemeralPath(owner, s.Ephemerals(owner)[0]), uint64(owner))
 		}
 		for r := range s.ephemerals[owner] {
 			if s.Tree.NumChildren(r) > 0 {

@@ -93,15 +93,6 @@ func (s *State) Data(r tree.Ref) []byte {
 	return s.Tree.Data(r)
 }
 
-// Ephemerals returns the sorted paths of a session's ephemeral nodes.
-func (s *State) Ephemerals(id int64) []string { return s.sortedPaths(s.ephemerals[id]) }
-
-// EphemeralCount returns the number of ephemeral nodes.
-func (s *State) EphemeralCount() int { return s.ephemeralCount }
-
-// EphemeralOwners returns the sorted ids of the sessions that have ephemeral nodes.
-func (s *State) EphemeralOwners() []int64 { return slices.Sorted(maps.Keys(s.ephemerals)) }
-
 // Expirable returns the container and TTL nodes, in the order of their references.
 func (s *State) Expirable() []tree.Ref { return slices.Sorted(maps.Keys(s.expirable)) }
 
@@ -111,15 +102,4 @@ func (s *State) ExpirablePath(r tree.Ref) []byte {
 		return nil
 	}
 	return s.Tree.AppendPath(nil, r)
-}
-
-func (s *State) sortedPaths(refs refSet) []string {
-	paths := slices.Grow([]string(nil), len(refs))
-	var path []byte
-	for r := range refs {
-		path = s.Tree.AppendPath(path[:0], r)
-		paths = append(paths, string(path))
-	}
-	slices.Sort(paths)
-	return paths
 }

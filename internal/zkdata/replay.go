@@ -183,8 +183,8 @@ func (l *loader) openSession(id int64, timeout int32) {
 }
 
 func (l *loader) closeSession(id int64) {
-	for _, path := range l.builder.State().Ephemerals(id) {
-		l.remove([]byte(path), l.zxid)
+	for path := range l.builder.State().EphemeralPaths(id) {
+		l.remove(path, l.zxid)
 	}
 	l.builder.RemoveSession(id)
 }

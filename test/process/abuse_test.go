@@ -20,7 +20,22 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-const memoryCapKiB = 512 << 10
+const (
+	memoryCapKiB = 512 << 10
+	// mappedCapKiB is enforced by the system. It counts untouched pages too, so it is the larger.
+	mappedCapKiB = 2 * memoryCapKiB
+)
+
+// startCapped starts a server that dies, and spares the machine, if a limit fails to hold.
+func startCapped(t *testing.T, settings ...string) *processtest.Server {
+	t.Helper()
+	s := processtest.New(t, 1, settings...)
+	s.Wrap = []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, mappedCapKiB), "sh"}
+	s.Start()
+	// Asking the server would use up one of its connections.
+	servertest.Eventually(t, "the server listens", func() bool { return strings.Contains(s.Log(), "listening") })
+	return s
+}
 
 func dial(t *testing.T, s *processtest.Server) net.Conn {
 	t.Helper()
@@ -105,7 +120,7 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 	} {
 		t.Run(abuse.name, func(t *testing.T) {
 			t.Parallel()
-			s, ctx := processtest.Start(t), servertest.Context(t)
+			s, ctx := startCapped(t), servertest.Context(t)
 			c := servertest.Connect(t, s.Addr)
 			_, err := c.Create(ctx, "/big", big)
 			must(t, errors.Join(err, c.EnsurePath(ctx, "/small")))

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -125,6 +126,39 @@ func TestLimits(t *testing.T) {
 			b.Expect(wire.ErrTooLarge, at(wire.OpGetChildren, "/"))
 			b.require(len(b.Expect(wire.OK, at(wire.OpChildrenPage, "/")).Names) == 2, "a page ends at 1 MiB")
 		}},
+		{"listing of ephemerals", "clientBufferLimit=128MiB", "listing of ephemerals", func(b bounded) {
+			create := func(i int) wire.Request {
+				return wire.Request{Op: wire.OpCreate, Path: []byte(longName(i, 1_016_500)), Mode: wire.Ephemeral}
+			}
+			b.Expect(wire.OK, several(66, create)...)
+			b.require(len(b.Expect(wire.OK, at(wire.OpGetEphemerals, "/")).Names) == 66, "all is listed")
+			b.Expect(wire.OK, create(66))
+			b.Expect(wire.ErrTooLarge, at(wire.OpGetEphemerals, "/"))
+			b.require(len(b.Expect(wire.OK, at(wire.OpGetEphemerals, "/0000066")).Names) == 1, "a prefix narrows the listing")
+		}},
+		// The tree holds the parent's name once, so memoryLimit does not see what the paths add up to.
+		{"ephemerals of a session", "", "", func(b bounded) {
+			parent, owner := longName(0, 1_000_000), b.dial(wire.ZooKeeper)
+			b.Expect(wire.OK, at(wire.OpCreate, parent))
+			for range 300 {
+				owner.Expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte(parent + "/"), Mode: wire.EphemeralSequential})
+			}
+			b.require(len(owner.Expect(wire.OK, at(wire.OpGetEphemerals, parent+"/000000029")).Names) == 10, "ten are listed")
+			owner.Expect(wire.OK, wire.Request{Op: wire.OpCloseSession})
+			b.Expect(wire.OK, at(wire.OpDelete, parent))
+			b.require(peakKiB(b.T, b.server) < 280<<10, "the paths are never all in memory")
+		}},
+		{"dump", "", "", func(b bounded) {
+			b.Expect(wire.OK, several(70, func(i int) wire.Request {
+				return wire.Request{Op: wire.OpCreate, Path: []byte(longName(i, 1_000_000)), Mode: wire.Ephemeral}
+			})...)
+			conn := dial(b.T, b.server)
+			_, err := io.WriteString(conn, "dump")
+			must(b.T, err)
+			dump, err := io.ReadAll(conn)
+			must(b.T, err)
+			b.require(bytes.Count(dump, []byte("\t/")) == 68 && bytes.Contains(dump, []byte(`"and 2 more"`)), "the list is cut, and says so")
+		}},
 		{"multiRead", "", "bytes of a multiRead", func(b bounded) {
 			b.Expect(wire.OK, setRoot(1_000_000), repeated(wire.OpMultiRead, 25, at(wire.OpGetData, "/")))
 			b.Expect(wire.ErrTooLarge, repeated(wire.OpMultiRead, 26, at(wire.OpGetData, "/")))
@@ -210,9 +244,7 @@ func TestLimits(t *testing.T) {
 	} {
 		t.Run(limit.name, func(t *testing.T) {
 			t.Parallel()
-			s := processtest.New(t, 1, append(strings.Fields(limit.settings), "forceSync=no")...)
-			s.Start()
-			servertest.Eventually(t, "the server listens", func() bool { return strings.Contains(s.Log(), "listening") })
+			s := startCapped(t, append(strings.Fields(limit.settings), "forceSync=no")...)
 			first := servertest.DialRaw(t, s.Addr, wire.Hello{Protocol: wire.Native})
 			limit.try(bounded{t, first, s})
 			checkMemory(t, s)

@@ -124,8 +124,9 @@ func (m *model) Check(s *state.State) error {
 			return fmt.Errorf("session %d is %+v, want %+v", id, got, want)
 		}
 		owned := m.ephemerals(id)
-		if ephemerals += len(owned); !slices.Equal(s.Ephemerals(id), owned) {
-			return fmt.Errorf("session %d owns %q, want %q", id, s.Ephemerals(id), owned)
+		paths := slices.SortedFunc(s.EphemeralPaths(id), bytes.Compare)
+		if ephemerals += len(owned); !slices.EqualFunc(paths, owned, func(a []byte, b string) bool { return string(a) == b }) {
+			return fmt.Errorf("session %d owns %q, want %q", id, paths, owned)
 		}
 	}
 	if s.EphemeralCount() != ephemerals {
