@@ -283,3 +283,22 @@ func TestPathInAnErrorIsCut(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSweepWaitsForASlowDisk(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.SweepPerMinute, o.UncommittedBytes = 60_000, 1<<20 })
+	c, parent := g.native(), "/"+strings.Repeat("x", 200_000)
+	c.expect(wire.OK, create(parent, wire.Persistent))
+	for i := range 40 {
+		c.expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: fmt.Append(nil, parent, "/", i), Mode: wire.PersistentTTL, TTL: 1})
+	}
+	c.expect(wire.OK, wire.Request{Op: wire.OpCloseSession})
+	g.pass(g.opts.SweepInterval - time.Second)
+	g.stalledDisk = true
+	g.pass(3 * time.Second)
+	if held := g.node.Log().UnappliedBytes(); held == 0 || held > 1<<20+2*len(parent) {
+		t.Errorf("%d bytes wait for the disk", held)
+	}
+	g.stalledDisk = false
+	g.pass(5 * time.Second)
+	g.native().expect(wire.OK, wire.Request{Op: wire.OpDelete, Path: []byte(parent), Version: wire.AnyVersion})
+}

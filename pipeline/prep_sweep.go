@@ -31,11 +31,11 @@ func (p *prep) stepSweep() {
 	perMinute := float64(r.opts.SweepPerMinute)
 	s.credit, s.creditedAt = min(s.credit+perMinute*elapsed.Minutes(), max(1, perMinute/60)), r.now
 	for range min(checksPerBeat, len(s.candidates)) {
-		if s.credit < 1 {
+		if s.credit < 1 || p.budget <= 0 {
 			return
 		}
 		path := r.state.ExpirablePath(s.candidates[0])
-		s.candidates = s.candidates[1:]
+		s.candidates, p.budget = s.candidates[1:], p.budget-len(path)
 		if n := p.pending.get(path); p.hadItsTime(&n) {
 			s.credit--
 			p.begin(txn.Write)
