@@ -129,10 +129,10 @@ func (b *Builder) PutSession(id int64, timeout int32, secret txn.Secret) *Sessio
 // PutResult adds to a session's kept results, which come by rising id.
 func (b *Builder) PutResult(session *Session, id int64, body []byte) {
 	q := &session.results
-	b.s.resultBytes -= q.liveBytes()
-	q.makeRoom(0, id, maxResultBytes)
+	b.s.results.remove(q)
+	q.makeRoom(0, id, maxResultBytes, false)
 	q.push(id, append(q.bodies, body...))
-	b.s.resultBytes += q.liveBytes()
+	b.s.results.add(q)
 }
 
 // RemoveSession removes a session, if it is there, and leaves its nodes.

@@ -9,13 +9,13 @@ func TestQueueShrinksOnceABurstIsOver(t *testing.T) {
 		if id < 10000 {
 			acked = 0
 		}
-		q.makeRoom(acked, id, maxResultBytes)
+		q.makeRoom(acked, id, maxResultBytes, false)
 		q.push(id, append(q.bodies, byte(id), 0, 0, 0))
 		if id > 1 && q.find(id - 1)[0] != byte(id-1) {
 			t.Fatalf("result %d changed", id-1)
 		}
 	}
-	if room := cap(q.bodies) + cap(q.entries)*resultEntryBytes; room > smallQueueBytes {
+	if room := q.room(); room > smallQueueBytes {
 		t.Errorf("two results hold on to %d bytes", room)
 	}
 }

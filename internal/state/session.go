@@ -17,7 +17,7 @@ type Session struct {
 	Secret      txn.Secret
 	Generation  uint32 // rises with each attach
 	Seq         uint64 // of the last write applied in this generation
-	LastWriteID int64  // the last request whose result was kept
+	LastWriteID int64  // the last applied request that can be resent
 	Closing     bool
 
 	results resultQueue
@@ -47,16 +47,7 @@ func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 	}
 	if t.RequestID > 0 {
 		session.LastWriteID = t.RequestID
-		q, bound := &session.results, maxResultBytes
-		if s.resultBytes > crowdedBytes {
-			if bound = crowdedShare; s.resultBytes > fullBytes {
-				bound = fullShare
-			}
-		}
-		s.resultBytes -= q.liveBytes()
-		q.makeRoom(t.Acked, t.RequestID, bound)
-		q.push(t.RequestID, wire.AppendReplyBody(q.bodies, reply))
-		s.resultBytes += q.liveBytes()
+		s.results.keep(&session.results, t.Acked, t.RequestID, reply)
 	}
 }
 
@@ -69,7 +60,7 @@ func (s *State) addSession(id int64, timeout int32, secret txn.Secret) *Session 
 
 func (s *State) removeSession(session *Session) {
 	delete(s.sessions, session.ID)
-	s.resultBytes -= session.results.liveBytes()
+	s.results.remove(&session.results)
 	s.digest -= session.digest()
 	s.lastSession = nil
 }

@@ -30,7 +30,7 @@ type State struct {
 	// Derived from the tree.
 	ephemerals     map[int64]refSet // by owner
 	ephemeralCount int
-	resultBytes    int // kept by all sessions
+	results        resultTotals
 	expirable      refSet
 	quotaRoot      tree.Ref
 
