@@ -16,6 +16,7 @@ const (
 	maxStreamBytes     = 128 << 20 // of all connections
 	maxErrorPathBytes  = 1024
 	maxPageBytes       = 1 << 20
+	maxListedPathBytes = 16 << 20 // of all sessions; a report of them takes several times as much
 	// A connection's watched paths may average this length at its limit of watches.
 	watchPathBytes = 64
 

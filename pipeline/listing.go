@@ -63,7 +63,7 @@ type SessionInfo struct {
 	Unlisted   int      // ephemerals for which there was no room
 }
 
-// Sessions describes every session, by id, with up to [wire.MaxReplyBytes] of paths in all.
+// Sessions describes every session, by id, with up to 16 MiB of paths in all.
 // Writes go on between one session and the next.
 func (r *Replica) Sessions() (infos []SessionInfo) {
 	r.mu.RLock()
@@ -71,7 +71,7 @@ func (r *Replica) Sessions() (infos []SessionInfo) {
 		infos = append(infos, SessionInfo{ID: s.ID, Timeout: time.Duration(s.Timeout) * time.Millisecond})
 	}
 	r.mu.RUnlock()
-	room := wire.MaxReplyBytes
+	room := maxListedPathBytes
 	for i := range infos {
 		info := &infos[i]
 		r.mu.RLock()

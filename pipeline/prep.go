@@ -46,6 +46,7 @@ func (p *prep) step() (more bool) {
 		return false
 	}
 	p.pending.forgetApplied(r.state.Zxid)
+	p.sessions.forgetApplied(r.state.Zxid)
 	p.stepReconfig()
 	p.stepCloses()
 	p.stepSweep()

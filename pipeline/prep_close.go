@@ -32,7 +32,7 @@ func (job *closeJob) nextPath(st *state.State) (path []byte) {
 }
 
 func (p *prep) newCloseJob(s *liveSession, last txn.Txn) *closeJob {
-	job := &closeJob{session: s, applied: p.r.state.Ephemerals(s.id), pending: s.ephemerals, last: last}
+	job := &closeJob{session: s, applied: p.r.state.Ephemerals(s.id), pending: slices.Clone(s.ephemerals), last: last}
 	job.last.Kind, job.last.Op, job.last.Changes = txn.CloseSession, wire.OpCloseSession, nil
 	return job
 }

@@ -81,7 +81,7 @@ func (p *prep) create(req *wire.Request) wire.Code {
 	switch {
 	case req.Mode.IsEphemeral():
 		created.lifetime, created.owner = txn.Ephemeral, p.session.id
-		p.session.noteEphemeral(path, created.czxid, p.r.state.Zxid)
+		p.sessions.noteEphemeral(p.session, path, created.czxid)
 	case req.Mode == wire.Container:
 		created.lifetime = txn.Container
 	case req.Mode.HasTTL():

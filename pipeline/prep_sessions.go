@@ -14,6 +14,7 @@ type sessionTable struct {
 	earliest time.Time // no deadline is before this
 	overdue  []int64   // to be closed, unless they are renewed first
 	closes   []*closeJob
+	creators []*liveSession // the owner of each pending ephemeral, oldest first
 }
 
 type liveSession struct {
@@ -33,11 +34,18 @@ type pendingEphemeral struct {
 	zxid int64
 }
 
-func (s *liveSession) noteEphemeral(path []byte, zxid, applied int64) {
-	for len(s.ephemerals) > 0 && s.ephemerals[0].zxid <= applied {
-		s.ephemerals = s.ephemerals[1:]
-	}
+func (t *sessionTable) noteEphemeral(s *liveSession, path []byte, zxid int64) {
 	s.ephemerals = append(s.ephemerals, pendingEphemeral{string(path), zxid})
+	t.creators = append(t.creators, s)
+}
+
+// forgetApplied lets go of the paths of ephemerals that have reached the tree.
+func (t *sessionTable) forgetApplied(applied int64) {
+	for len(t.creators) > 0 && t.creators[0].ephemerals[0].zxid <= applied {
+		s := t.creators[0]
+		s.ephemerals[0], t.creators[0] = pendingEphemeral{}, nil
+		s.ephemerals, t.creators = s.ephemerals[1:], t.creators[1:]
+	}
 }
 
 // adoptSessions gives each session a full timeout under the new leader, and

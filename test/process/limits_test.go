@@ -148,8 +148,16 @@ func TestLimits(t *testing.T) {
 			b.Expect(wire.OK, at(wire.OpDelete, parent))
 			b.require(peakKiB(b.T, b.server) < 280<<10, "the paths are never all in memory")
 		}},
+		{"ephemerals of many sessions", "maxClientCnxns=0", "", func(b bounded) {
+			parent := longName(0, 1_000_000)
+			b.Expect(wire.OK, at(wire.OpCreate, parent))
+			for range 300 {
+				b.dial(wire.ZooKeeper).Expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte(parent + "/"), Mode: wire.EphemeralSequential})
+			}
+			b.require(peakKiB(b.T, b.server) < 280<<10, "the paths are never all in memory")
+		}},
 		{"dump", "", "", func(b bounded) {
-			b.Expect(wire.OK, several(70, func(i int) wire.Request {
+			b.Expect(wire.OK, several(19, func(i int) wire.Request {
 				return wire.Request{Op: wire.OpCreate, Path: []byte(longName(i, 1_000_000)), Mode: wire.Ephemeral}
 			})...)
 			conn := dial(b.T, b.server)
@@ -157,7 +165,7 @@ func TestLimits(t *testing.T) {
 			must(b.T, err)
 			dump, err := io.ReadAll(conn)
 			must(b.T, err)
-			b.require(bytes.Count(dump, []byte("\t/")) == 68 && bytes.Contains(dump, []byte(`"and 2 more"`)), "the list is cut, and says so")
+			b.require(bytes.Count(dump, []byte("\t/")) == 17 && bytes.Contains(dump, []byte(`"and 2 more"`)), "the list is cut, and says so")
 		}},
 		{"multiRead", "", "bytes of a multiRead", func(b bounded) {
 			b.Expect(wire.OK, setRoot(1_000_000), repeated(wire.OpMultiRead, 25, at(wire.OpGetData, "/")))
