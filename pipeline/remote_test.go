@@ -40,3 +40,24 @@ func TestGapInForwardedWritesClosesTheLink(t *testing.T) {
 		t.Errorf("the link stays open:\n%s", log)
 	}
 }
+
+func TestWriteForwardedTwiceIsPreparedOnce(t *testing.T) {
+	g := newRig(t, nil)
+	session := g.native().welcome.Session
+	g.restart()
+	g.takeForwarded(2, forwardedCreate(session, 1, "/first"))
+	g.takeForwarded(2, forwardedCreate(session, 1, "/again"))
+	g.takeForwarded(2, forwardedCreate(session, 2, "/second"))
+	c := g.native()
+	c.expect(wire.OK, get("/first"))
+	c.expect(wire.ErrNoNode, get("/again"))
+	c.expect(wire.OK, get("/second"))
+}
+
+func TestWriteFromAnEarlierConnectionIsDropped(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native().resume()
+	g.takeForwarded(2, forwardedCreate(c.welcome.Session, 1, "/late"))
+	g.settle()
+	c.expect(wire.ErrNoNode, get("/late"))
+}

@@ -60,6 +60,7 @@ func (w *world) ambushLeader(p *process, b txn.Batch) {
 	if uint32(b.First()) == 0 && !w.healed && w.oneIn(w.ambushOdds) {
 		w.inflict(stallDisk, p.server, p.server) // its followers then serve before it does
 	}
+	w.ambushPrep(p, b)
 	odds := 8 * w.ambushOdds
 	if b.SetsMembers() && uint32(b.First()) > 0 {
 		odds = min(w.ambushOdds, 3)
@@ -70,6 +71,22 @@ func (w *world) ambushLeader(p *process, b txn.Batch) {
 				w.inflict(pick(w.rng, strand, strand, crashAtDiskOp, partition, resetLink), p.server, pick(w.rng, w.servers...))
 			}
 		})
+	}
+}
+
+// ambushPrep strikes when a full window may have stopped prep inside a follower's
+// message. The follower comes back and sends again what prep still holds.
+func (w *world) ambushPrep(p *process, b txn.Batch) {
+	if node, _ := p.replica.Inspect(); w.healed || node.Log().UnappliedBytes() < w.uncommittedBytes {
+		return
+	}
+	var t txn.Txn
+	for txns := b.Txns(); txns.Next(&t); {
+		s := w.model.sessions[t.Session]
+		if t.Zxid == b.Last() && s != nil && s.conn.process != p && int(t.Seq) < len(s.conn.writes) && w.oneIn(w.ambushOdds/4) {
+			w.inflict(stallDisk, p.server, p.server)
+			w.inflict(resetLink, p.server, s.conn.process.server)
+		}
 	}
 }
 

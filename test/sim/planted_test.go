@@ -51,7 +51,7 @@ var plantedFaults = []struct {
 	{"forwarded writes dropped when the leader starts to serve", `misbehaves`, []edit{
 		{"pipeline/replica.go", "r.term, r.prep = term, nil", "r.term, r.prep = term, nil; clear(r.remote)"},
 	}},
-	{"write from an earlier connection", `is out of order`, []edit{
+	{"write from an earlier connection", `is out of order|misbehaves`, []edit{
 		{"pipeline/prep_intake.go", " || s.generation != m.generation", ""},
 	}},
 	{"resent write taken for new", `is out of order|ends with|awaits write|gets\n`, []edit{
