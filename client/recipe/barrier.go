@@ -20,9 +20,9 @@ func NewBarrier(c *client.Client, path string, options ...Option) *Barrier {
 func (b *Barrier) Raise(ctx context.Context) error {
 	p := &b.place
 	if err := p.ensure(ctx, path.Dir(p.path)); err != nil {
-		return p.failed("raise barrier", err)
+		return p.failed(ctx, "raise barrier", err)
 	}
-	return p.failed("raise barrier", p.createOnce(ctx, p.path))
+	return p.failed(ctx, "raise barrier", p.createOnce(ctx, p.path))
 }
 
 // Lower lets all who wait go on.
@@ -41,7 +41,7 @@ func (b *Barrier) Lower(ctx context.Context) error {
 		raised = stat.Czxid
 		return p.client.Delete(ctx, p.path, client.AnyVersion)
 	})
-	return p.failed("lower barrier", ignore(err, client.ErrNoNode))
+	return p.failed(ctx, "lower barrier", ignore(err, client.ErrNoNode))
 }
 
 // Wait returns once the barrier has been down, even if it is up again by then.
@@ -64,5 +64,5 @@ func (b *Barrier) Wait(ctx context.Context) error {
 			break
 		}
 	}
-	return p.failed("barrier", ignore(err, client.ErrNoNode))
+	return p.failed(ctx, "barrier", ignore(err, client.ErrNoNode))
 }

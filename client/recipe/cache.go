@@ -51,7 +51,7 @@ func OpenCache(ctx context.Context, c *client.Client, path string) (*Cache, erro
 		return cache, nil
 	case <-ctx.Done():
 		cache.Close()
-		return nil, cache.place.failed("cache", ctx.Err())
+		return nil, cache.place.failed(ctx, "cache", ctx.Err())
 	}
 }
 
@@ -74,7 +74,7 @@ func (c *Cache) run(ctx context.Context) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.err = c.place.failed("cache", err)
+	c.err = c.place.failed(ctx, "cache", err)
 	close(c.changed)
 }
 

@@ -39,7 +39,7 @@ func (c *Config) Publish(ctx context.Context, values map[string][]byte) error {
 	p := &c.place
 	for name := range values {
 		if name == "" || strings.Contains(name, "/") || !wire.ValidPath([]byte("/"+name)) {
-			return p.failed("publish", fmt.Errorf("%w: %q cannot be the name of a node", client.ErrBadArguments, name))
+			return p.failed(ctx, "publish", fmt.Errorf("%w: %q cannot be the name of a node", client.ErrBadArguments, name))
 		}
 	}
 	turn := p.newTicket(child(p.path, "publishers"), lockMarker)
@@ -56,7 +56,7 @@ func (c *Config) Publish(ctx context.Context, values map[string][]byte) error {
 	if failure := (*client.Error)(nil); errors.As(err, &failure) && failure.Path == turn.node {
 		err = asDeleted(err)
 	}
-	return p.failed("publish", err)
+	return p.failed(ctx, "publish", err)
 }
 
 // publish starts from whatever an earlier attempt left.
@@ -165,7 +165,7 @@ func (c *Config) Watch(ctx context.Context) iter.Seq2[Settings, error] {
 				return
 			}
 		}
-		yield(Settings{}, c.place.failed("configuration", err))
+		yield(Settings{}, c.place.failed(ctx, "configuration", err))
 	}
 }
 

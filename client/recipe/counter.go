@@ -24,10 +24,10 @@ func NewCounter(c *client.Client, path string, options ...Option) *Counter {
 func (c *Counter) Get(ctx context.Context) (int64, error) {
 	p := &c.place
 	if err := p.sync(ctx); err != nil {
-		return 0, p.failed("counter", err)
+		return 0, p.failed(ctx, "counter", err)
 	}
 	value, _, err := c.load(ctx)
-	return value, p.failed("counter", ignore(err, client.ErrNoNode))
+	return value, p.failed(ctx, "counter", ignore(err, client.ErrNoNode))
 }
 
 // Add adds delta and returns the sum. It never adds twice. An error that is
@@ -36,18 +36,18 @@ func (c *Counter) Add(ctx context.Context, delta int64) (int64, error) {
 	p := &c.place
 	sum, err := c.tryAdd(ctx, delta)
 	if !errors.Is(err, client.ErrBadVersion) {
-		return sum, p.failed("counter", err)
+		return sum, p.failed(ctx, "counter", err)
 	}
 	// Those who collide queue up, or n adders would make n² attempts.
 	turn := p.newTicket(child(p.path, "adders"), lockMarker)
 	defer turn.abandon()
 	if err := turn.takeTurn(ctx, p.owner); err != nil {
-		return 0, p.failed("counter", notApplied(ctx, err))
+		return 0, p.failed(ctx, "counter", notApplied(ctx, err))
 	}
 	for errors.Is(err, client.ErrBadVersion) {
 		sum, err = c.tryAdd(ctx, delta)
 	}
-	return sum, p.failed("counter", err)
+	return sum, p.failed(ctx, "counter", err)
 }
 
 func (c *Counter) tryAdd(ctx context.Context, delta int64) (int64, error) {

@@ -36,13 +36,13 @@ func NewDoubleBarrier(c *client.Client, path string, members int, options ...Opt
 func (b *DoubleBarrier) Enter(ctx context.Context) (*Round, error) {
 	p := &b.place
 	if b.members < 1 {
-		return nil, p.failed("enter barrier", fmt.Errorf("%w: %d members", client.ErrBadArguments, b.members))
+		return nil, p.failed(ctx, "enter barrier", fmt.Errorf("%w: %d members", client.ErrBadArguments, b.members))
 	}
 	member := p.newTicket(p.path, "member-")
 	began, err := b.enter(ctx, member)
 	if err != nil {
 		member.abandon()
-		return nil, p.failed("enter barrier", err)
+		return nil, p.failed(ctx, "enter barrier", err)
 	}
 	return &Round{b, member, began}, nil
 }
@@ -109,7 +109,7 @@ func (r *Round) Leave(ctx context.Context) error {
 		r.member.abandon()
 		r.member = nil
 	}
-	return r.barrier.place.failed("leave barrier", err)
+	return r.barrier.place.failed(ctx, "leave barrier", err)
 }
 
 // finish waits for the round's end. The first member by name stays to the last,

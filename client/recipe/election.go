@@ -51,7 +51,7 @@ func (e *Election) Watch(ctx context.Context) iter.Seq2[Leader, error] {
 			last = leader
 			_, err = await(ctx, w)
 		}
-		yield(Leader{}, e.place.failed("election", err))
+		yield(Leader{}, e.place.failed(ctx, "election", err))
 	}
 }
 

@@ -39,7 +39,7 @@ func (g *Group) Join(ctx context.Context, data []byte) (*Hold, error) {
 	select {
 	case g.joining <- struct{}{}:
 	case <-ctx.Done():
-		return nil, p.failed("join group", ctx.Err())
+		return nil, p.failed(ctx, "join group", ctx.Err())
 	}
 	data = bytes.Clone(data) // the search for a lost create may outlast the call
 	t := &ticket{place: p, dir: p.path, prefix: child(p.path, memberMarker), settled: func() { <-g.joining }}
@@ -88,7 +88,7 @@ func (g *Group) Watch(ctx context.Context) iter.Seq2[[]Member, error] {
 			case <-changed:
 				err = cache.Err()
 			case <-ctx.Done():
-				err = g.place.failed("group", ctx.Err())
+				err = g.place.failed(ctx, "group", ctx.Err())
 			}
 		}
 		yield(nil, err)

@@ -100,9 +100,9 @@ func (h *Hold) Release(ctx context.Context) error {
 	})
 	select {
 	case <-h.released:
-		return h.ticket.failed("release", h.releaseErr)
+		return h.ticket.failed(ctx, "release", h.releaseErr)
 	case <-ctx.Done():
-		return h.ticket.failed("release", ctx.Err())
+		return h.ticket.failed(ctx, "release", ctx.Err())
 	}
 }
 

@@ -54,11 +54,14 @@ func (p *place) ensure(ctx context.Context, dir string, options ...client.CallOp
 	})
 }
 
+func unanswered(err error) bool {
+	return errors.Is(err, client.ErrConnectionLost) || errors.Is(err, client.ErrOutcomeUnknown) ||
+		errors.Is(err, client.ErrReadOvertaken)
+}
+
 // interrupted reports whether err is no answer, and another attempt may get one.
 func (p *place) interrupted(ctx context.Context, err error) bool {
-	unanswered := errors.Is(err, client.ErrConnectionLost) || errors.Is(err, client.ErrOutcomeUnknown) ||
-		errors.Is(err, client.ErrReadOvertaken)
-	return unanswered && ctx.Err() == nil
+	return unanswered(err) && ctx.Err() == nil
 }
 
 // retry repeats an idempotent step until it is answered. It needs no pause:
@@ -151,10 +154,14 @@ func (p *place) createOnce(ctx context.Context, node string) error {
 	return ignore(err, client.ErrNodeExists)
 }
 
-// failed says which recipe an error, if any, came from.
-func (p *place) failed(what string, err error) error {
+// failed says which recipe an error, if any, came from. Where the end of ctx
+// kept a request from being repeated, that is a cause too.
+func (p *place) failed(ctx context.Context, what string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if ended := ctx.Err(); ended != nil && unanswered(err) && !errors.Is(err, ended) {
+		err = fmt.Errorf("%w: %w", ended, err)
 	}
 	return fmt.Errorf("%s %q: %w", what, p.path, err)
 }

@@ -43,10 +43,10 @@ func (q *Queue) Put(ctx context.Context, data []byte) error {
 	for {
 		_, err := p.client.Create(ctx, child(q.items, itemMarker), data, p.with(client.Sequential(), client.WithoutStat())...)
 		if !errors.Is(err, client.ErrNoNode) {
-			return p.failed("put in queue", err)
+			return p.failed(ctx, "put in queue", err)
 		}
 		if err := p.ensure(ctx, q.items); err != nil {
-			return p.failed("put in queue", notApplied(ctx, err))
+			return p.failed(ctx, "put in queue", notApplied(ctx, err))
 		}
 	}
 }

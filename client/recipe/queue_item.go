@@ -30,7 +30,7 @@ func (i *Item) Ack(ctx context.Context, ops ...client.Op) error {
 	if err == nil {
 		i.release.Do(func() { close(i.released) })
 	}
-	return t.failed("acknowledge in queue", err)
+	return t.failed(ctx, "acknowledge in queue", err)
 }
 
 // ack settles an unanswered multi by whether the claim, which only it deletes, is still there.

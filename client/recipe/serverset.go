@@ -47,7 +47,7 @@ func NewServerSet(c *client.Client, path string, options ...Option) *ServerSet {
 // Register announces an instance until it is released or the session ends.
 func (s *ServerSet) Register(ctx context.Context, instance Instance) (*Hold, error) {
 	if !instance.Endpoint.valid() {
-		return nil, s.group.place.failed("register in", fmt.Errorf("%w: endpoint %q", client.ErrBadArguments, instance.Endpoint))
+		return nil, s.group.place.failed(ctx, "register in", fmt.Errorf("%w: endpoint %q", client.ErrBadArguments, instance.Endpoint))
 	}
 	instance.Status = cmp.Or(instance.Status, StatusAlive)
 	if instance.Additional == nil {
@@ -55,7 +55,7 @@ func (s *ServerSet) Register(ctx context.Context, instance Instance) (*Hold, err
 	}
 	data, err := json.Marshal(instance)
 	if err != nil {
-		return nil, s.group.place.failed("register in", err)
+		return nil, s.group.place.failed(ctx, "register in", err)
 	}
 	return s.group.Join(ctx, data)
 }

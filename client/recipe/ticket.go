@@ -153,7 +153,7 @@ func (t *ticket) acquire(ctx context.Context, what string, steps func() error) (
 	}
 	if err != nil {
 		t.abandon()
-		return nil, t.failed(what, err)
+		return nil, t.failed(ctx, what, err)
 	}
 	return hold, nil
 }

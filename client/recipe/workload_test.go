@@ -81,8 +81,8 @@ func doubleBarrierWorkload(w *chaos) {
 	})
 }
 
-// unanswered reports whether a write failed without a verdict.
-func unanswered(err error) bool {
+// inDoubt reports whether a write failed without a verdict.
+func inDoubt(err error) bool {
 	return errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrConnectionLost)
 }
 
@@ -100,7 +100,7 @@ func counterWorkload(w *chaos) {
 		} else if errors.Is(err, client.ErrOutcomeUnknown) {
 			unsure.Add(1)
 		}
-		if unanswered(err) && a.c.Err() == nil {
+		if inDoubt(err) && a.c.Err() == nil {
 			return nil
 		}
 		return err
@@ -134,7 +134,7 @@ func queueWorkload(w *chaos) {
 			put.Store(id, true)
 			backlog.Add(1)
 		}
-		if unanswered(err) && a.c.Err() == nil {
+		if inDoubt(err) && a.c.Err() == nil {
 			return nil
 		}
 		return err
