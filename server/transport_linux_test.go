@@ -1,45 +1,76 @@
 package server
 
 import (
+	"io"
 	"net"
 	"net/netip"
 	"os"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/paddock/paddock/pipeline"
 )
 
-// unpollable returns a connection that can be read, but that epoll refuses.
-func unpollable(t *testing.T) net.Conn {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+func need(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	check(err)
-	defer unix.Close(pair[1])
-	socket := os.NewFile(uintptr(pair[0]), "socket")
-	defer socket.Close()
-	conn, err := net.FileConn(socket)
-	check(err)
-	zeros, err := os.Open("/dev/zero")
-	check(err)
-	defer zeros.Close()
-	raw, err := conn.(*net.UnixConn).SyscallConn()
-	check(err)
-	check(raw.Control(func(fd uintptr) { check(unix.Dup3(int(zeros.Fd()), int(fd), unix.O_CLOEXEC)) }))
+}
+
+func socketPair(t *testing.T) (near, far *os.File) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	need(t, err)
+	near, far = os.NewFile(uintptr(pair[0]), "near"), os.NewFile(uintptr(pair[1]), "far")
+	t.Cleanup(func() {
+		near.Close()
+		far.Close()
+	})
+	return near, far
+}
+
+// disguised returns a TCP connection whose descriptor is a copy of the file's.
+func disguised(t *testing.T, file *os.File) net.Conn {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	need(t, err)
+	defer listener.Close()
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	need(t, err)
+	raw, err := conn.(*net.TCPConn).SyscallConn()
+	need(t, err)
+	need(t, raw.Control(func(fd uintptr) { err = unix.Dup3(int(file.Fd()), int(fd), unix.O_CLOEXEC) }))
+	need(t, err)
 	return conn
 }
 
 func TestConnectionThatEpollRefusesGivesBackItsPlace(t *testing.T) {
+	zeros, err := os.Open("/dev/zero") // can be read, but not polled
+	need(t, err)
+	defer zeros.Close()
 	s := startBare(t, Config{MaxConnections: 1})
 	client := pipeline.Client{Address: netip.MustParseAddrPort("127.0.0.1:1")}
 	s.gate.enter(client.Address.Addr())
-	if s.greet(unpollable(t), client); !s.gate.enter(client.Address.Addr()) {
+	if s.greet(disguised(t, zeros), client); !s.gate.enter(client.Address.Addr()) {
 		t.Error("the connection still counts against maxCnxns")
+	}
+}
+
+// On some systems a socket that was reset refuses TCP options, as a Unix socket always does.
+func TestSocketThatRefusesTCPOptionsLeavesNoDescriptor(t *testing.T) {
+	near, far := socketPair(t)
+	conn := disguised(t, near)
+	near.Close()
+	_, err := far.Write([]byte{0, 0, 0, 44}) // a frame that never ends
+	need(t, err)
+	s := startBare(t, Config{})
+	client := pipeline.Client{Address: netip.MustParseAddrPort("127.0.0.1:1")}
+	s.gate.enter(client.Address.Addr())
+	s.greet(conn, client)
+	need(t, s.Close())
+	need(t, far.SetReadDeadline(time.Now().Add(10*time.Second)))
+	if _, err := io.ReadAll(far); err != nil {
+		t.Errorf("the socket is open after the server closed: %v", err)
 	}
 }
