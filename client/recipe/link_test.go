@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"testing"
@@ -60,13 +61,15 @@ func (l *link) cutLocked() {
 func (l *link) cut()         { l.change(l.cutLocked) }
 func (l *link) dropReplies() { l.change(func() { l.deaf = true }) }
 func (l *link) goDown()      { l.change(func() { l.down = true; l.cutLocked() }) }
-func (l *link) comeUp()      { l.change(func() { l.down, l.budget = false, 0 }) }
+func (l *link) comeUp()      { l.change(func() { l.cutLocked(); l.down, l.budget = false, 0 }) }
 
 func (c linkConn) Read(p []byte) (int, error) {
+	lost := false
 	for {
 		n, err := c.Conn.Read(p)
 		c.link.change(func() {
-			if c.link.deaf {
+			// A read can outlast the cut that ends the deafness, and TCP never delivers past a gap.
+			if lost = lost || c.link.deaf; lost {
 				n = 0
 			} else if c.link.tapped {
 				c.link.received = append(c.link.received, p[:n]...)
@@ -117,5 +120,22 @@ func (l *link) tally(t *testing.T, counts map[wire.Op]int) {
 		}
 		counts[reply.Op]++
 		rest = rest[n:]
+	}
+}
+
+func TestLinkDeliversNothingAfterWhatItDropped(t *testing.T) {
+	near, far := net.Pipe()
+	var l link
+	l.dropReplies()
+	go func() {
+		defer far.Close()
+		// A pipe's write waits for its read, so the first has been dropped when the second returns.
+		_, _ = io.WriteString(far, "dropped")
+		_, _ = io.WriteString(far, "dropped")
+		l.cut()
+		_, _ = io.WriteString(far, "read as the link was cut")
+	}()
+	if got, err := io.ReadAll(linkConn{near, &l}); len(got) > 0 || err != nil {
+		t.Errorf("read %q, %v; want nothing", got, err)
 	}
 }
