@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 // This is behind a tag because it is slow, and assumes that a write and a snapshot fit in one run.

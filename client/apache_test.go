@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/apachetest"
+	"github.com/paddock/paddock/internal/testkit/apachetest"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/tree"
+	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/internal/acl"
 	"github.com/paddock/paddock/internal/sasl"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/acl"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

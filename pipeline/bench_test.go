@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/wire"
 )

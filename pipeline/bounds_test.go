@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/tree"
+	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/wire"
 )
 

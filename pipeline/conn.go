@@ -8,9 +8,9 @@ import (
 
 	"github.com/valyala/bytebufferpool"
 
-	"github.com/paddock/paddock/internal/acl"
 	"github.com/paddock/paddock/internal/sasl"
-	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/wire"
 )
 

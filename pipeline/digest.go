@@ -1,6 +1,6 @@
 package pipeline
 
-import "github.com/paddock/paddock/internal/txn"
+import "github.com/paddock/paddock/internal/znode/txn"
 
 // digestRing remembers the digest after each of the latest batches.
 type digestRing struct {

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 type diskJobKind uint8

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/txnlog"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/internal/binread"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // Requests reach prep as records in a message, from this server and from followers alike:

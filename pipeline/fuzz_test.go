@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/binread"
-	"github.com/paddock/paddock/internal/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -3,9 +3,9 @@ package pipeline
 import (
 	"sync"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // inbox is what other goroutines leave for the Core.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/internal/session/watch"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/sasl"
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/znode/acl"
 )
 
 // Worker names a step function.

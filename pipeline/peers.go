@@ -1,8 +1,8 @@
 package pipeline
 
 import (
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // LinkUp reports a new link to a peer.

@@ -1,8 +1,8 @@
 package pipeline
 
 import (
-	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/acl"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/tree"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/acl"
 	"github.com/paddock/paddock/internal/binread"
-	"github.com/paddock/paddock/internal/tree"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/acl"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -3,9 +3,9 @@ package pipeline
 import (
 	"slices"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

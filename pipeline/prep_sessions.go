@@ -4,7 +4,7 @@ import (
 	"crypto/subtle"
 	"time"
 
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -3,8 +3,8 @@ package pipeline
 import (
 	"time"
 
-	"github.com/paddock/paddock/internal/tree"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // sweep deletes the containers and TTL nodes that have had their time.

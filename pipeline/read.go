@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/paddock/paddock/internal/tree"
-	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/wire"
 )
 

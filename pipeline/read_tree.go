@@ -3,7 +3,7 @@ package pipeline
 import (
 	"bytes"
 
-	"github.com/paddock/paddock/internal/tree"
+	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/wire"
 )
 

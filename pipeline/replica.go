@@ -5,11 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/watch"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // mode says what a replica does with requests.

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
 )
 

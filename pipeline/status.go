@@ -3,7 +3,7 @@ package pipeline
 import (
 	"time"
 
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // SnapshotMark says when a snapshot was finished.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 )
 
 // stopping is a drain in progress.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

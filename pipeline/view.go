@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 )
 
 // EnsembleView is the replica's place in its ensemble, at most a beat old.

@@ -1,8 +1,8 @@
 package pipeline
 
 import (
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/watch"
+	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/acl"
+	"github.com/paddock/paddock/internal/znode/acl"
 )
 
 // slowLink can carry only so much before a write deadline passes.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/server"
 	"github.com/paddock/paddock/snapshot"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/ensemble/member"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/acl"
 )
 
 const (

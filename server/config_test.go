@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/paddock/paddock/internal/keystore/keystoretest"
+	"github.com/paddock/paddock/internal/testkit/keystoretest"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 	"github.com/paddock/paddock/wire"
 )

@@ -4,8 +4,8 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/peer"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/peer"
 	"github.com/paddock/paddock/pipeline"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/sasl"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 	"github.com/paddock/paddock/wire"
 )

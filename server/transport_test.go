@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/keystore/keystoretest"
+	"github.com/paddock/paddock/internal/testkit/keystoretest"
 	"github.com/paddock/paddock/pipeline"
 )
 

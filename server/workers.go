@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paddock/paddock/internal/peer"
+	"github.com/paddock/paddock/internal/ensemble/peer"
 	"github.com/paddock/paddock/pipeline"
 )
 

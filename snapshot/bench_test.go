@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/tree"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/tree"
 )
 
 // largeState has count nodes with 12-byte names and 100 random bytes each.

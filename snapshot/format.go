@@ -18,7 +18,7 @@ import (
 	"errors"
 	"hash/crc32"
 
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // A file is a header and blocks, each compressed on its own with S2. Fixed

@@ -3,10 +3,10 @@ package snapshot
 import (
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/state/statetest"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/statetest"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
 )
 
 // sample returns a file with every kind of block, and their plain bytes by kind.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/paddock/paddock/internal/binread"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // Load returns the state in a file, having checked its checksums and digest.

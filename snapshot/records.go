@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/paddock/paddock/internal/binread"
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/tree"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/state/statetest"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/testkit/statetest"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 const dir = "/"

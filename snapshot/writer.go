@@ -10,9 +10,9 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/paddock/paddock/internal/binread"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // resealed returns a segment with every checksum and salt made right.

@@ -21,8 +21,8 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 func (l *Log) bytesLocked() (total int64) {

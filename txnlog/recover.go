@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // tail describes the end of the newest segment.

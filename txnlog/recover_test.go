@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // model is what a crash may leave: a prefix of batches, at least durable long.

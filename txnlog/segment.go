@@ -8,8 +8,8 @@ import (
 	"io"
 	"sort"
 
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 const (

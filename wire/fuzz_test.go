@@ -4,7 +4,7 @@ import (
 	"path"
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
 const fuzzSeeds = 40

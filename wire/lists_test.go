@@ -5,7 +5,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
 // Zeros are the shortest items of every list, so they win the most memory for their bytes.

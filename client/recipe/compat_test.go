@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/apachetest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/apachetest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 func apacheOptions() apachetest.Options {

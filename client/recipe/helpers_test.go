@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 func check(t *testing.T, err error) {

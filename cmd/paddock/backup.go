@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/shell"
 )
 
 func backupCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/apachetest"
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/shell"
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
+	"github.com/paddock/paddock/internal/testkit/apachetest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 func TestNodeCommandsOnApache(t *testing.T) {

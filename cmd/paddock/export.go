@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/shell"
-	"github.com/paddock/paddock/internal/store"
 )
 
 func exportCommand() *cobra.Command {

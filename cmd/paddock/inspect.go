@@ -11,8 +11,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/shell"
 )
 
 func inspectCommand() *cobra.Command {

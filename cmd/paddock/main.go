@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock/paddock/internal/shell"
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 )
 
 func main() {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/paddock/paddock/internal/shell"
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 )
 
 func (r remote) statusCommand() *cobra.Command {

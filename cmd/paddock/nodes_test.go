@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/servertest"
-	"github.com/paddock/paddock/internal/shell"
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/store"
 	"github.com/paddock/paddock/internal/vfs"
 )
 

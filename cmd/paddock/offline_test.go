@@ -16,7 +16,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 )
 

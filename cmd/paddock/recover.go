@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/shell"
 )
 
 func recoverCommand() *cobra.Command {

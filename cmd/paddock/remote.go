@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/shell"
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 )
 
 // remote makes the commands that talk to a running ensemble. Each opens a

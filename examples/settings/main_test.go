@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/examples/internal/demo"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 // want is a regular expression for the whole output.

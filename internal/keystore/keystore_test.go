@@ -18,7 +18,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/paddock/paddock/internal/keystore/keystoretest"
+	"github.com/paddock/paddock/internal/testkit/keystoretest"
 )
 
 const password = "changeit"

@@ -16,8 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/internal/acl"
 	"github.com/paddock/paddock/internal/buildinfo"
+	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/pipeline"
 )
 

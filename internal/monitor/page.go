@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/pipeline"
 )
 

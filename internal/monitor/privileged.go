@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/wire"
 )

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
+	"github.com/paddock/paddock/internal/znode/acl"
 )
 
 // A follower that has stopped hearing its leader still believes that it serves.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/pipeline"
 )
 

@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // Result describes the data that a job has written.

@@ -15,10 +15,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // markerName is the file in dataDir that holds the marker.

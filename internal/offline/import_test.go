@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/state/statetest"
-	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/testkit/statetest"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/zab"
 	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/snapshot"
 )
 

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/txnlog"
 	"github.com/paddock/paddock/wire"

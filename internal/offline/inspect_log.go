@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/txnlog"
 	"github.com/paddock/paddock/wire"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/vfs"
 )
 

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/store"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/wire"
 )

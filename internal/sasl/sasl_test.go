@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
 // The worked example of RFC 2831, section 4.

@@ -12,9 +12,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/state/statetest"
+	"github.com/paddock/paddock/internal/testkit/statetest"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
 // checkRewrite checks that whatever loads can be written and loaded again.

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 const configPath = member.ConfigPath

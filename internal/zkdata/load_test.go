@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/tree"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"hash/adler32"
 	"io"
 
-	"github.com/paddock/paddock/internal/state"
+	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/wire"
 )
 

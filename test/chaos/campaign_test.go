@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/registertest"
+	"github.com/paddock/paddock/internal/testkit/registertest"
 )
 
 // shortSession is a timeout that the longer faults outlast.

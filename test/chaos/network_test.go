@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 const (

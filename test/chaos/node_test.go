@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 const superUser, superPassword = "super", "chaos"

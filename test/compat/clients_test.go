@@ -10,9 +10,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/paddock/paddock/internal/apachetest"
-	"github.com/paddock/paddock/internal/keystore/keystoretest"
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/apachetest"
+	"github.com/paddock/paddock/internal/testkit/keystoretest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 func TestKazoo(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/apachetest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/apachetest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 )
 

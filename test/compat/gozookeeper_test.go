@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 func connectGo(t *testing.T, addresses ...string) *zk.Conn {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 const programPatience = 2 * time.Minute

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 // side is one service under comparison. It renders what it receives as text in

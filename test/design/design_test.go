@@ -21,13 +21,13 @@ var layers = [][]string{
 	{"wire"},
 	{"internal/*"},
 	{"txnlog", "snapshot"},
-	{"internal/store"},
+	{"internal/ensemble/store"},
 	{"pipeline", "internal/offline"},
 	{"internal/monitor"},
 	{"server"},
 	{"client"},
 	{"client/recipe", "loadgen"},
-	{"internal/shell", "bench"},
+	{"cmd/paddock/internal/shell", "bench"},
 	{"cmd/paddock"},
 }
 
@@ -37,7 +37,7 @@ var (
 	// promised are the packages whose exported names other modules can rely on.
 	promised = []string{"client", "client/recipe", "server", "wire", "loadgen", "bench"}
 	// stepped are the packages that the simulator drives, one step at a time.
-	stepped = []string{"pipeline", "internal/zab", "internal/state", "txnlog"}
+	stepped = []string{"pipeline", "internal/ensemble/zab", "internal/znode/state", "txnlog"}
 )
 
 func layerOf(pkg string) int {

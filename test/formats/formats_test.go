@@ -23,9 +23,9 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/offline"
-	"github.com/paddock/paddock/internal/servertest"
-	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/server"
 )

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 func must(t *testing.T, err error) {

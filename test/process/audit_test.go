@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 func TestAuditLogIgnoresTheLogLevel(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 func filesLike(t *testing.T, s *processtest.Server, pattern string) []string {

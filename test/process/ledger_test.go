@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 // ledger creates numbered nodes as fast as it can, and remembers which were acknowledged.

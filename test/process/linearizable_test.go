@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/registertest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/registertest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 // useRegisters keeps a client on one server, so that a deposed leader has clients to mislead.

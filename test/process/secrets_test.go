@@ -16,9 +16,9 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/keystore/keystoretest"
-	"github.com/paddock/paddock/internal/processtest"
-	"github.com/paddock/paddock/internal/servertest"
+	"github.com/paddock/paddock/internal/testkit/keystoretest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
+	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
 // Every password in these tests holds this word.

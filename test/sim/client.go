@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/wire"
 )
 

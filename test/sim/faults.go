@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 type fault int

@@ -5,9 +5,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

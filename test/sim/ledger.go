@@ -3,9 +3,9 @@ package sim
 import (
 	"slices"
 
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // ledger is the record of every proposal and of the one committed history. It checks Zab's invariants.

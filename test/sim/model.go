@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/state"
-	"github.com/paddock/paddock/internal/txn"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 

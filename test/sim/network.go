@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/pipeline"
 )
 

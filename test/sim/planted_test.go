@@ -24,26 +24,26 @@ var plantedFaults = []struct {
 	edits         []edit
 }{
 	{"ack before fsync", lostHistory, []edit{
-		{"internal/zab/follower.go", "f.acked != n.log.durable", "f.acked != n.log.last"},
-		{"internal/zab/follower.go", "= n.log.durable, f.round", "= n.log.last, f.round"},
+		{"internal/ensemble/zab/follower.go", "f.acked != n.log.durable", "f.acked != n.log.last"},
+		{"internal/ensemble/zab/follower.go", "= n.log.durable, f.round", "= n.log.last, f.round"},
 	}},
 	{"no fsync of the log", lostHistory + `|does not start|the data is damaged`, []edit{
-		{"internal/store/store.go", "NoSync: s.NoSync", "NoSync: true"},
+		{"internal/ensemble/store/store.go", "NoSync: s.NoSync", "NoSync: true"},
 	}},
 	{"epoch stored before the history", lostHistory, []edit{
-		{"internal/zab/peer.go", "status.Last = n.log.last;", "status.Last = max(n.log.last, n.epochStart());"},
-		{"internal/zab/election.go", "s.Last <= n.log.last", "s.Last <= max(n.log.last, n.epochStart())"},
-		{"internal/zab/election.go", "n.cfg.ID, n.log.last, n.election.electable", "n.cfg.ID, max(n.log.last, n.epochStart()), n.election.electable"},
-		{"internal/zab/discovery.go", "m.Zxid <= n.log.last", "m.Zxid <= max(n.log.last, n.epochStart())"},
+		{"internal/ensemble/zab/peer.go", "status.Last = n.log.last;", "status.Last = max(n.log.last, n.epochStart());"},
+		{"internal/ensemble/zab/election.go", "s.Last <= n.log.last", "s.Last <= max(n.log.last, n.epochStart())"},
+		{"internal/ensemble/zab/election.go", "n.cfg.ID, n.log.last, n.election.electable", "n.cfg.ID, max(n.log.last, n.epochStart()), n.election.electable"},
+		{"internal/ensemble/zab/discovery.go", "m.Zxid <= n.log.last", "m.Zxid <= max(n.log.last, n.epochStart())"},
 	}},
 	{"skipped TRUNC", lostHistory + `|no progress`, []edit{
-		{"internal/zab/follower.go", "if m.Zxid < n.log.last {", "if false {"},
+		{"internal/ensemble/zab/follower.go", "if m.Zxid < n.log.last {", "if false {"},
 	}},
 	{"wiped server votes", lostHistory + `|leads epoch \d+, as server`, []edit{
-		{"internal/store/recover.go", "if !found && r.History.Last() > 0 && s.Listed.Standalone() {", "if true {"},
+		{"internal/ensemble/store/recover.go", "if !found && r.History.Last() > 0 && s.Listed.Standalone() {", "if true {"},
 	}},
 	{"sync without a quorum round", `was applied before it was sent|was promised until`, []edit{
-		{"internal/zab/sync.go", "!n.quorum(confirmed)", "confirmed == nil"},
+		{"internal/ensemble/zab/sync.go", "!n.quorum(confirmed)", "confirmed == nil"},
 	}},
 	{"forwarded write without the sequence check", `is out of order`, []edit{
 		{"pipeline/prep_intake.go", " || seq <= s.seq", ""},

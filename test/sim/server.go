@@ -8,11 +8,11 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/paddock/paddock/internal/acl"
-	"github.com/paddock/paddock/internal/member"
-	"github.com/paddock/paddock/internal/store"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/zab"
+	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/pipeline"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock/paddock/internal/member"
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/wire"
 )
 

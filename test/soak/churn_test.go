@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 const roundTimeout = 30 * time.Second

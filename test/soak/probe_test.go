@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/processtest"
+	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
 const (

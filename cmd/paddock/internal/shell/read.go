@@ -1,0 +1,200 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/znode/txn"
+)
+
+// on is do for a command about one node.
+func (s *Session) on(ctx context.Context, node string, work func(*call) error) error {
+	if err := checkPath(node); err != nil {
+		return err
+	}
+	return s.do(ctx, work)
+}
+
+// List prints the names of a node's children; with long, each one's size,
+// children, version and time too.
+func (s *Session) List(ctx context.Context, parent string, long bool) error {
+	return s.on(ctx, parent, func(c *call) error {
+		names, err := c.names(parent)
+		switch {
+		case err != nil:
+			return err
+		case long:
+			return s.listLong(c, parent, names)
+		case s.JSON:
+			return WriteJSON(c.out, names)
+		}
+		for _, name := range names {
+			fmt.Fprintln(c.out, Escape(name))
+		}
+		return nil
+	})
+}
+
+func (s *Session) listLong(c *call, parent string, names []string) error {
+	nodes := []jsonNode{}
+	err := c.statEach(parent, names, func(child entry) error {
+		name := Escape(path.Base(child.path))
+		switch stat := child.stat; {
+		case s.JSON:
+			nodes = append(nodes, newJSONNode(child.path, stat))
+		case stat == nil:
+			fmt.Fprintf(c.out, "%8s %8s %8s  %-24s  %s\n", "?", "?", "?", "?", name)
+		default:
+			fmt.Fprintf(c.out, "%8d %8d %8d  %s  %s\n", stat.DataLength, stat.NumChildren, stat.Version, timestamp(stat.Mtime), name)
+		}
+		return nil
+	})
+	if err != nil || !s.JSON {
+		return err
+	}
+	return WriteJSON(c.out, nodes)
+}
+
+// Tree prints a node and those below it, down to depth levels, or all with 0.
+// It goes on past nodes that it may not list, and then fails.
+func (s *Session) Tree(ctx context.Context, root string, depth int) error {
+	if depth < 0 {
+		return Usagef("--depth must not be negative")
+	}
+	return s.on(ctx, root, func(c *call) error {
+		stat, err := c.stat(root)
+		if err != nil {
+			return err
+		}
+		nodes := []jsonNode{}
+		var denied error
+		var visit func(e entry, label, indent string, level int) error
+		visit = func(e entry, label, indent string, level int) error {
+			if s.JSON {
+				nodes = append(nodes, newJSONNode(e.path, e.stat))
+			} else if _, err := fmt.Fprintln(c.out, Escape(label)); err != nil {
+				return err
+			}
+			if e.leaf() || level == depth && depth > 0 {
+				return nil
+			}
+			names, err := c.names(e.path)
+			if errors.Is(err, client.ErrNoAuth) {
+				denied = err
+			} else if err != nil && !errors.Is(err, client.ErrNoNode) {
+				return err
+			}
+			return c.statEach(e.path, names, func(child entry) error {
+				name := path.Base(child.path)
+				if name == names[len(names)-1] {
+					return visit(child, indent+"└── "+name, indent+"    ", level+1)
+				}
+				return visit(child, indent+"├── "+name, indent+"│   ", level+1)
+			})
+		}
+		if err = visit(entry{root, stat}, root, "", 0); err == nil && s.JSON {
+			err = WriteJSON(c.out, nodes)
+		}
+		if err == nil && denied != nil {
+			err = fmt.Errorf("the tree is incomplete: %w", denied)
+		}
+		return err
+	})
+}
+
+// Get prints a node's data: byte for byte, except on a terminal.
+func (s *Session) Get(ctx context.Context, path string) error {
+	return s.on(ctx, path, func(c *call) error {
+		node, err := c.Get(c.ctx, path)
+		switch {
+		case err != nil:
+		case s.JSON:
+			result := newJSONNode(path, &node.Stat)
+			result.jsonData = newJSONData(node.Data)
+			err = WriteJSON(c.out, result)
+		case isTerminal(s.Out):
+			_, err = fmt.Fprintln(c.out, EscapeLines(strings.TrimSuffix(string(node.Data), "\n")))
+		case s.In == nil: // in a script of commands, the next result needs a line of its own
+			_, err = fmt.Fprintln(c.out, strings.TrimSuffix(string(node.Data), "\n"))
+		default:
+			_, err = c.out.Write(node.Data)
+		}
+		return err
+	})
+}
+
+// Stat prints a node's metadata.
+func (s *Session) Stat(ctx context.Context, path string) error {
+	return s.on(ctx, path, func(c *call) error {
+		stat, err := c.stat(path)
+		if err != nil {
+			return err
+		}
+		node := newJSONNode(path, stat)
+		if s.JSON {
+			return WriteJSON(c.out, node)
+		}
+		t := node.Stat
+		_, err = fmt.Fprintf(c.out, statFormat, t.Czxid, t.Mzxid, t.Pzxid, t.Ctime, t.Mtime,
+			t.Version, t.Cversion, t.Aversion, t.EphemeralOwner, t.DataLength, t.NumChildren)
+		return err
+	})
+}
+
+const statFormat = `czxid           %s
+mzxid           %s
+pzxid           %s
+ctime           %s
+mtime           %s
+version         %d
+cversion        %d
+aversion        %d
+ephemeralOwner  %s
+dataLength      %d
+numChildren     %d
+`
+
+// Sync waits until the server has every write that finished before now.
+func (s *Session) Sync(ctx context.Context, path string) error {
+	return s.on(ctx, path, func(c *call) error { return c.Sync(c.ctx) })
+}
+
+type jsonNode struct {
+	Path string `json:"path"`
+	jsonData
+	Stat *jsonStat `json:"stat,omitempty"`
+}
+
+// jsonStat has zxids and session ids as strings, since many readers round numbers of that size.
+type jsonStat struct {
+	Czxid          string `json:"czxid"`
+	Mzxid          string `json:"mzxid"`
+	Pzxid          string `json:"pzxid"`
+	Ctime          string `json:"ctime"`
+	Mtime          string `json:"mtime"`
+	Version        int32  `json:"version"`
+	Cversion       int32  `json:"cversion"`
+	Aversion       int32  `json:"aversion"`
+	EphemeralOwner string `json:"ephemeralOwner"`
+	DataLength     int32  `json:"dataLength"`
+	NumChildren    int32  `json:"numChildren"`
+}
+
+func newJSONNode(path string, t *client.Stat) jsonNode {
+	if t == nil {
+		return jsonNode{Path: path}
+	}
+	return jsonNode{Path: path, Stat: &jsonStat{
+		txn.Hex(t.Czxid), txn.Hex(t.Mzxid), txn.Hex(t.Pzxid), timestamp(t.Ctime), timestamp(t.Mtime),
+		t.Version, t.Cversion, t.Aversion, txn.Hex(t.EphemeralOwner), t.DataLength, t.NumChildren,
+	}}
+}
+
+func timestamp(unixMilli int64) string {
+	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
+}

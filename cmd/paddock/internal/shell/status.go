@@ -1,0 +1,128 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"text/tabwriter"
+
+	"github.com/paddock/paddock/internal/znode/txn"
+)
+
+// Status is the result of Session.Status.
+type Status struct {
+	Health  string         `json:"health"` // healthy, degraded or down
+	Reason  string         `json:"reason"`
+	Servers []ServerStatus `json:"servers"`
+}
+
+// ServerStatus is one line of a Status.
+type ServerStatus struct {
+	ID          *uint64 `json:"id,omitempty"`
+	Address     string  `json:"address,omitempty"`
+	Role        string  `json:"role,omitempty"`
+	Zxid        string  `json:"zxid,omitempty"`
+	Lag         *int64  `json:"lag,omitempty"`
+	Nodes       *int64  `json:"nodes,omitempty"`
+	Connections *int64  `json:"connections,omitempty"`
+	Health      string  `json:"health"` // ok, lagging, no quorum, unreachable or unknown
+	Detail      string  `json:"detail,omitempty"`
+}
+
+// Status prints each server's state. It fails with ExitDegraded or ExitDown
+// unless all serve and none is more than maxLag transactions behind.
+func (s *Session) Status(ctx context.Context, maxLag int64) error {
+	v, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	status, code := v.judge(maxLag)
+	if s.JSON {
+		err = WriteJSON(s.Out, status)
+	} else {
+		err = s.printStatus(status)
+	}
+	if err == nil && code != 0 {
+		err = &ExitError{Code: code}
+	}
+	return err
+}
+
+func (v survey) judge(maxLag int64) (status Status, exitCode int) {
+	leader, led := v.leader()
+	serving, well := 0, 0
+	for _, s := range v.servers {
+		line := ServerStatus{Address: s.address, Role: s.mode, Health: "ok"}
+		if s.member != nil {
+			line.ID = &s.member.ID
+		}
+		if s.mode != "" {
+			line.Zxid, line.Nodes, line.Connections = txn.Hex(s.zxid), &s.nodes, &s.connections
+		}
+		if s.inQuorum() {
+			if serving++; led {
+				line.Lag = new(lag(leader.zxid, s.zxid))
+			}
+		}
+		switch {
+		case s.address == "":
+			line.Health, line.Detail = "unknown", "its client port is not known: add it to --server"
+		case s.err != nil:
+			line.Health, line.Detail = "unreachable", s.err.Error()
+		case !s.inQuorum():
+			line.Health = "no quorum"
+		case led && *line.Lag > maxLag:
+			line.Health = "lagging"
+		default:
+			well++
+		}
+		status.Servers = append(status.Servers, line)
+	}
+	status.Health, exitCode = "degraded", ExitDegraded
+	status.Reason = fmt.Sprintf("%d of %d servers are well", well, len(v.servers))
+	switch {
+	case serving == 0:
+		status.Health, exitCode, status.Reason = "down", ExitDown, "no server that was asked has a quorum"
+	case ExitCode(v.membershipErr) == ExitUnreachable:
+		status.Health, exitCode, status.Reason = "down", ExitDown, "no session could be opened: "+v.membershipErr.Error()
+	case v.membershipErr != nil:
+		status.Reason = "the membership could not be read: " + v.membershipErr.Error()
+	case well < len(v.servers):
+	case !led && v.servers[0].mode != "standalone":
+		status.Reason = "no leader was seen"
+	default:
+		status.Health, exitCode = "healthy", 0
+	}
+	return status, exitCode
+}
+
+// lag is the least number of transactions by which a follower is behind. Unlike
+// txn.Distance it leaves out an epoch's first zxid, which in ZooKeeper is no transaction.
+func lag(leader, follower int64) int64 {
+	return max(leader-max(follower, txn.FirstZxid(txn.Epoch(leader))), 0)
+}
+
+func (s *Session) printStatus(status Status) error {
+	number := func(n *int64) string {
+		if n == nil {
+			return "-"
+		}
+		return strconv.FormatInt(*n, 10)
+	}
+	table := tabwriter.NewWriter(s.Out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tADDRESS\tROLE\tZXID\tLAG\tNODES\tCLIENTS\tHEALTH")
+	for _, line := range status.Servers {
+		id := "-"
+		if line.ID != nil {
+			id = strconv.FormatUint(*line.ID, 10)
+		}
+		if line.Detail != "" {
+			line.Health += " (" + line.Detail + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", id, Escape(cmp.Or(line.Address, "-")), Escape(cmp.Or(line.Role, "-")),
+			cmp.Or(line.Zxid, "-"), number(line.Lag), number(line.Nodes), number(line.Connections), Escape(line.Health))
+	}
+	fmt.Fprintf(table, "\n%s: %s\n", status.Health, Escape(status.Reason))
+	return table.Flush()
+}

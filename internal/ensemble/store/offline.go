@@ -1,0 +1,119 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math/rand/v2"
+
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/snapshot"
+	"github.com/paddock/paddock/txnlog"
+)
+
+// Empty reports whether the folders hold no history. What an interrupted Seed left counts as none.
+func (f Folders) Empty() (bool, error) {
+	r, _, err := f.loadRecord()
+	if errors.Is(err, errDamagedRecord) {
+		return false, nil
+	} else if err != nil || r.intent == seeding || r.AcceptedEpoch > 0 {
+		return r.intent == seeding, err
+	}
+	snapshots, err := snapshot.List(f.FS, f.DataDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) || len(snapshots) > 0 {
+		return false, err
+	}
+	if exists, err := txnlog.Exists(f.FS, f.LogDir); !exists {
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		return err == nil, err
+	}
+	errLogged := errors.New("a batch is logged")
+	return txnlog.Scan(f.FS, f.LogDir, func(string, int64, txn.Batch) error { return errLogged }) == nil, nil
+}
+
+// PromiseFile is the name of the file that Promise reads.
+const PromiseFile = recordName
+
+// Promise returns the stored promise, if there is one, having checked its file.
+func (f Folders) Promise() (p zab.Promise, found bool, err error) {
+	r, found, err := f.loadRecord()
+	return r.Promise, found, err
+}
+
+// Load returns the state at the very end of a stopped server's log, and its
+// promise. That holds every write the server acknowledged, and perhaps a few
+// that were still in flight. It changes nothing on disk.
+func (f Folders) Load() (*state.State, zab.Promise, error) {
+	if empty, err := f.Empty(); err != nil {
+		return nil, zab.Promise{}, err
+	} else if empty {
+		return nil, zab.Promise{}, fmt.Errorf("%s holds no Paddock data", f.DataDir)
+	}
+	s := &Store{Options: Options{Folders: f}}
+	defer s.Close()
+	if err := s.lock(); err != nil {
+		return nil, zab.Promise{}, err
+	}
+	r, _, err := f.loadRecord()
+	if err == nil && r.intent != steady {
+		err = fmt.Errorf("%s was being replaced from a leader: start the server to finish that", f.DataDir)
+	}
+	if err == nil {
+		err = s.checkLogExists(true)
+	}
+	if err != nil {
+		return nil, zab.Promise{}, err
+	}
+	st, err := f.loadSnapshot()
+	if err != nil {
+		return nil, zab.Promise{}, err
+	}
+	if err := txnlog.Replay(f.FS, f.LogDir, st.Zxid, st.ApplyBatch); err != nil {
+		st.Close()
+		return nil, zab.Promise{}, err
+	}
+	return st, r.Promise, nil
+}
+
+// loadSnapshot is snapshot.LoadNewest without its renaming of damaged files.
+func (f Folders) loadSnapshot() (*state.State, error) {
+	all, err := snapshot.List(f.FS, f.DataDir)
+	for _, info := range all {
+		st, loadErr := snapshot.Load(f.FS, f.path(info.Name))
+		if !errors.Is(loadErr, snapshot.ErrDamaged) {
+			return st, loadErr
+		}
+		err = errors.Join(err, loadErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state.New(), nil
+}
+
+// Seed replaces whatever the folders hold with st, which must name no members.
+// The result is provisional: servers seeded so rank by st.Zxid, and all take the
+// state of the first that they elect.
+func (f Folders) Seed(st *state.State, acceptedEpoch uint32, logger *slog.Logger) (err error) {
+	s := &Store{Options: Options{Folders: f, Logger: logger, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	promise := zab.Promise{AcceptedEpoch: max(acceptedEpoch, txn.Epoch(st.Zxid)), Trusted: true}
+	for _, step := range []func() error{
+		s.lock,
+		func() error { return s.saveRecord(record{promise, seeding}) },
+		s.erase,
+		func() error { _, err := snapshot.Write(f.FS, f.DataDir, st); return err },
+		func() error { return s.startLog(st.Zxid) },
+		func() error { return s.saveRecord(record{promise, steady}) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

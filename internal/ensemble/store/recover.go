@@ -1,0 +1,210 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/snapshot"
+	"github.com/paddock/paddock/txnlog"
+)
+
+const (
+	// initializeName is the file by which an operator lets an empty server found an ensemble.
+	initializeName = "initialize"
+	asidePrefix    = "damaged-"
+)
+
+var errLogMissing = errors.New("the transaction log is missing")
+
+// Recovered is what the folders held.
+type Recovered struct {
+	State      *state.State // only what is known to be committed
+	History    *zab.History
+	Promise    zab.Promise
+	Initialize bool
+	// The log since the snapshot.
+	LogBytes int64
+	LogTxns  int
+}
+
+// Open locks the folders, creating them if need be, and recovers their content.
+func Open(o Options) (*Store, *Recovered, error) {
+	s := &Store{Options: o}
+	recovered, err := s.open()
+	if err != nil {
+		return nil, nil, errors.Join(err, s.Close())
+	}
+	return s, recovered, nil
+}
+
+func (s *Store) open() (*Recovered, error) {
+	if err := s.lock(); err != nil {
+		return nil, err
+	}
+	recovered, err := s.recover()
+	var damage *txnlog.DamageError
+	damaged := errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord)
+	if damaged && len(s.Listed.Voters()) > 1 {
+		s.Logger.Error("the data is damaged: setting it aside, to be healed from the other servers", "reason", err)
+		if err := s.saveRecord(record{zab.Promise{AcceptedEpoch: max(s.record.AcceptedEpoch, 1)}, settingAside}); err != nil {
+			return nil, err
+		}
+		recovered, err = s.recover()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.checkMembers(recovered), s.takeInitialize(recovered)); err != nil {
+		recovered.State.Close()
+		return nil, err
+	}
+	return recovered, nil
+}
+
+func (s *Store) recover() (_ *Recovered, err error) {
+	// A process that was killed may have left renames that are visible but not durable.
+	if err := s.FS.SyncDir(s.DataDir); err != nil {
+		return nil, err
+	}
+	var found bool
+	if s.record, found, err = s.loadRecord(); err != nil {
+		return nil, err
+	}
+	if err := s.checkLogExists(found); err != nil {
+		return nil, err
+	}
+	// Until an install is finished, the incoming file may be the only copy of the data.
+	if err := s.finishIntent(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(snapshot.RemoveTemporary(s.FS, s.DataDir), s.remove(incomingName)); err != nil {
+		return nil, err
+	}
+	st, _, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
+	if err != nil {
+		return nil, err
+	}
+	r := &Recovered{State: st, History: zab.NewHistory(st.Zxid, st.Members)}
+	if err := s.replay(r); err != nil {
+		st.Close()
+		return nil, err
+	}
+	r.Promise = s.record.Promise
+	r.Promise.AcceptedEpoch = max(r.Promise.AcceptedEpoch, txn.Epoch(r.History.Last()))
+	if !found && r.History.Last() > 0 && s.Listed.Standalone() {
+		r.Promise.Trusted = true // it can have made promises only to itself
+	}
+	if s.record.intent != steady {
+		if err := s.saveRecord(record{Promise: r.Promise}); err != nil {
+			st.Close()
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// checkLogExists refuses a used data folder without a log. That is not healed as
+// damage: the likely cause is a setting, which may be wrong on every member.
+func (s *Store) checkLogExists(hasRecord bool) error {
+	if exists, err := txnlog.Exists(s.FS, s.LogDir); err != nil || exists || s.record.intent != steady {
+		return err
+	}
+	if snapshots, err := snapshot.List(s.FS, s.DataDir); err != nil || len(snapshots) == 0 && !hasRecord {
+		return err
+	}
+	remedy := "check dataLogDir, and that its disk is mounted"
+	if len(s.Listed.Voters()) > 1 {
+		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s, and this server will copy the data from the others", recordName, s.DataDir)
+	}
+	return fmt.Errorf("%w from %s, though %s has been in use: %s", errLogMissing, s.LogDir, s.DataDir, remedy)
+}
+
+func (s *Store) replay(r *Recovered) error {
+	defer r.State.Tree.EndLoad()
+	log, err := txnlog.Open(s.logOptions(), r.State.Zxid, func(b txn.Batch) error {
+		const longLog = 32 << 20
+		if r.LogBytes += int64(len(b)); r.LogBytes > longLog {
+			r.State.Tree.BeginFill()
+		}
+		r.LogTxns += b.Count()
+		return r.History.Recover(bytes.Clone(b), r.State.ApplyBatch)
+	})
+	if err == nil {
+		s.log.Store(log)
+	}
+	return err
+}
+
+func (s *Store) finishIntent() error {
+	switch s.record.intent {
+	case installing:
+		return s.switchToIncoming()
+	case settingAside:
+		return errors.Join(s.setAside(s.DataDir), s.setAside(s.LogDir))
+	case seeding:
+		return fmt.Errorf("%s holds an unfinished import or restore: run it again", s.DataDir)
+	}
+	return nil
+}
+
+// setAside renames the data files rather than deleting them: if every server is damaged, they are all there is.
+func (s *Store) setAside(dir string) error {
+	names, err := s.FS.List(dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, "snapshot-") || strings.HasPrefix(name, "txnlog-") {
+			aside := fmt.Sprintf("%s%d-%s", asidePrefix, s.record.AcceptedEpoch, name)
+			for slices.Contains(names, aside) { // a new log reuses the old one's names
+				aside += ".later"
+			}
+			if err := s.FS.Rename(filepath.Join(dir, name), filepath.Join(dir, aside)); err != nil {
+				return err
+			}
+		}
+	}
+	return s.FS.SyncDir(dir)
+}
+
+func (s *Store) remove(name string) error {
+	if err := s.FS.Remove(s.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// checkMembers refuses a configuration that would count quorums differently from the data.
+func (s *Store) checkMembers(r *Recovered) error {
+	stored := r.History.Members()
+	fixed := s.Static || s.Listed.Standalone() || stored.Standalone()
+	if len(stored.Members) == 0 || !r.Promise.Trusted || !fixed || stored.SameVoters(s.Listed) {
+		return nil
+	}
+	return fmt.Errorf("the data in %s belongs to the voters %v, but the configuration lists %v: "+
+		"restore the server.N lines and change them with reconfigEnabled=true and `paddock member`, or start a new ensemble from this data with `paddock recover`",
+		s.DataDir, stored.Voters(), s.Listed.Voters())
+}
+
+// takeInitialize turns the operator's file into a promise, and removes it so that it cannot act twice.
+func (s *Store) takeInitialize(r *Recovered) error {
+	names, err := s.FS.List(s.DataDir)
+	if err != nil || !slices.Contains(names, initializeName) {
+		return err
+	}
+	if r.Initialize = r.Promise.AcceptedEpoch == 0; r.Initialize {
+		r.Promise.Trusted = true
+		if err := s.SavePromise(r.Promise); err != nil {
+			return err
+		}
+	}
+	return errors.Join(s.remove(initializeName), s.FS.SyncDir(s.DataDir))
+}

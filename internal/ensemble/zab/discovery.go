@@ -1,0 +1,81 @@
+package zab
+
+import (
+	"bytes"
+
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+// discover stands for leader, in an epoch above every one that it knows was promised.
+func (n *Node) discover() {
+	epoch := max(n.promise.AcceptedEpoch, txn.Epoch(n.log.last))
+	for _, p := range n.peers {
+		if n.reachable(p) {
+			epoch = max(epoch, p.status.AcceptedEpoch)
+		}
+	}
+	n.role = Discovering
+	n.attempt++
+	n.savePromise(Promise{AcceptedEpoch: epoch + 1, Trusted: true})
+}
+
+// flushDiscovery leads once a quorum has promised, and gives up when none can.
+func (n *Node) flushDiscovery() {
+	if n.leading.promised && n.quorum(func(p *peer) bool { return p.follower != nil && p.follower.vote }) {
+		n.lead()
+		return
+	}
+	hopeful := func(p *peer) bool {
+		if f := p.follower; f != nil {
+			return f.vote || f.phase == invited
+		}
+		return n.mayVote(p) && n.joining(p)
+	}
+	if !n.quorum(hopeful) {
+		n.look("a quorum would not promise the new epoch", n.now)
+	}
+}
+
+// onAckEpoch counts a promise only if it is fresh, since an earlier one may have
+// gone to a rival, and only from a server that does not outrank this one.
+func (n *Node) onAckEpoch(p *peer, m *Message) {
+	f := p.follower
+	if f.phase != invited {
+		return
+	}
+	f.phase, f.position = promised, *m
+	f.vote = m.Flag && p.status.Trusted && m.Zxid <= n.log.last
+}
+
+// lead makes the whole log the epoch's initial history, and logs the batch that opens the epoch.
+func (n *Node) lead() {
+	n.role, n.leading.quorumAt = Leading, n.now
+	old, next := n.log.Members(), n.Members()
+	if (n.cfg.Static || next.Standalone()) && next.SameVoters(n.cfg.Listed) {
+		next.Members = n.cfg.Listed.Members
+	}
+	for next.Ensemble == 0 {
+		next.Ensemble = n.cfg.Rand.Uint64()
+	}
+	t := MembersTxn(old, next, n.epochStart())
+	n.propose(txn.Header{First: n.epochStart(), Count: 1, Members: true}, t.Append(nil))
+	n.cfg.Logger.Info("leading", "epoch", n.promise.AcceptedEpoch)
+}
+
+// MembersTxn returns the transaction that, at zxid, replaces old with next.
+func MembersTxn(old, next member.Set, zxid int64) txn.Txn {
+	t := txn.Txn{Kind: txn.SetMembers}
+	if next.Version = old.Version; !bytes.Equal(old.Text(), next.Text()) {
+		next.Version = zxid
+		t.Changes = []txn.Change{ConfigChange(next)}
+	}
+	t.Members = next.Append(nil)
+	return t
+}
+
+// ConfigChange returns the change that shows set in member.ConfigPath.
+func ConfigChange(set member.Set) txn.Change {
+	return txn.Change{Op: wire.OpSetData, WantStat: true, Path: []byte(member.ConfigPath), Data: set.Text(), Version: -1}
+}

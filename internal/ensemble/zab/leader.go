@@ -1,0 +1,188 @@
+package zab
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/paddock/paddock/internal/znode/txn"
+)
+
+// leading is the state of a node that is Discovering or Leading.
+type leading struct {
+	promised bool      // the epoch is on this node's disk
+	quorumAt time.Time // when the last heard of a quorum was heard
+
+	round uint64
+	syncs []pendingSync
+
+	resigning bool
+	resignBy  time.Time
+	heir      uint64
+	hasHeir   bool
+}
+
+func (n *Node) stepLeader(p *peer, m *Message) {
+	switch m.Kind {
+	case KindAckEpoch:
+		n.onAckEpoch(p, m)
+	case KindAckSnapshot:
+		n.onAckSnapshot(p, m)
+	case KindAck:
+		p.follower.onAck(m)
+	case KindForward:
+		n.host.Forwarded(p.id, m.Body)
+	case KindSyncRequest:
+		n.queueSync(p.id, p.follower.attempt, m.Round)
+	}
+}
+
+func (n *Node) flushLeader() {
+	if n.admitFollowers(); n.role == Discovering {
+		n.flushDiscovery()
+	}
+	if n.role == Looking {
+		return
+	}
+	// A lone voter has nobody to make way for.
+	if n.diskStalled() && !n.quorum(func(*peer) bool { return false }) {
+		n.look("the disk is stalled", n.now)
+	}
+	if n.role != Leading {
+		return
+	}
+	n.advanceCommit()
+	n.beginRound()
+	for _, p := range n.peers {
+		if p.follower != nil {
+			n.feed(p)
+		}
+	}
+	n.answerSyncs()
+	n.checkTenure()
+}
+
+// admitFollowers invites the peers that ask to follow, and drops those gone silent.
+func (n *Node) admitFollowers() {
+	for _, p := range n.peers {
+		switch s := &p.status; {
+		case !n.reachable(p):
+			n.dropFollower(p)
+		case p.follower != nil || !n.joining(p) || s.Role != Looking || !n.leading.promised:
+		case s.AcceptedEpoch > n.promise.AcceptedEpoch:
+			n.look(fmt.Sprintf("server %d has promised the later epoch %d", p.id, s.AcceptedEpoch), n.now)
+			return
+		case n.role == Leading || n.Members().IsVoter(p.id):
+			p.follower = &follower{attempt: s.Attempt}
+			n.toFollower(p, Message{Kind: KindNewEpoch})
+		}
+	}
+}
+
+func (n *Node) dropFollower(p *peer) {
+	if p.follower != nil {
+		p.follower = nil
+		n.host.FollowerLost(p.id)
+	}
+}
+
+func (n *Node) toFollower(p *peer, m Message) {
+	m.Attempt, m.Epoch = p.follower.attempt, n.promise.AcceptedEpoch
+	n.send(p.id, m)
+}
+
+// CanPropose reports whether the node is an established leader that takes new transactions.
+func (n *Node) CanPropose() bool {
+	return n.role == Leading && n.Term() != 0 && !n.leading.resigning &&
+		uint32(n.log.last) < n.cfg.CounterLimit && n.Members().IsVoter(n.cfg.ID)
+}
+
+// Propose logs count encoded transactions, numbered from Log().Last()+1, and
+// sends them at the next Flush. A membership may be proposed only while
+// Log().MembersSettled(), and may differ from the last by one voter.
+func (n *Node) Propose(txns []byte, count int, members bool) {
+	n.propose(txn.Header{First: n.log.last + 1, Count: count, Members: members}, txns)
+}
+
+func (n *Node) propose(h txn.Header, txns []byte) {
+	h.Prev, h.Commit, h.Time = n.log.last, n.log.commit, n.now.UnixMilli()
+	if err := n.appendBatch(txn.NewBatch(h, txns)); err != nil {
+		panic(fmt.Sprintf("zab: the leader's own batch is invalid: %v", err))
+	}
+}
+
+// advanceCommit commits the highest zxid of this epoch that a quorum has on disk.
+func (n *Node) advanceCommit() {
+	try := func(zxid int64) {
+		if zxid > n.log.commit && zxid >= n.epochStart() &&
+			n.Members().HasQuorum(func(id uint64) bool { return n.durableAt(id) >= zxid }) {
+			n.log.commit = zxid
+		}
+	}
+	try(n.log.durable)
+	for _, p := range n.peers {
+		try(n.durableAt(p.id))
+	}
+}
+
+func (n *Node) durableAt(id uint64) int64 {
+	if id == n.cfg.ID {
+		return n.log.durable
+	}
+	if p := n.peer(id); p != nil && p.follower != nil && p.status.Trusted {
+		return p.follower.acked
+	}
+	return 0
+}
+
+// checkTenure steps down when the quorum is gone or a handover is ready.
+func (n *Node) checkTenure() {
+	l := &n.leading
+	switch {
+	case n.quorum(func(p *peer) bool { return p.follower != nil && p.status.Trusted }):
+		l.quorumAt = n.now
+	case n.quorum(func(p *peer) bool { return n.mayVote(p) }) && n.now.Sub(l.quorumAt) < n.cfg.Timeout:
+		// They are between two attempts, and will be back at once.
+	default:
+		lastContact := n.now
+		for _, p := range n.peers {
+			if !n.reachable(p) {
+				lastContact = n.now.Add(-n.cfg.Timeout)
+			}
+		}
+		n.look("the quorum is lost", lastContact)
+		return
+	}
+	switch {
+	case uint32(n.log.last) >= n.cfg.CounterLimit && n.Members().IsVoter(n.cfg.ID):
+		n.Resign(n.cfg.ID, true)
+	case n.log.MembersSettled() && !n.Members().IsVoter(n.cfg.ID):
+		n.Resign(0, false)
+	}
+	if l.resigning {
+		n.handOver()
+	}
+}
+
+// Resign stops proposing, lets what is in flight commit, and steps down in
+// favour of heir if named, or else of any voter that is level.
+func (n *Node) Resign(heir uint64, named bool) {
+	if l := &n.leading; n.role == Leading && !l.resigning {
+		l.resigning, l.resignBy, l.heir, l.hasHeir = true, n.now.Add(n.cfg.Timeout), heir, named
+	}
+}
+
+func (n *Node) handOver() {
+	l := &n.leading
+	heir, level := l.heir, l.hasHeir && n.durableAt(l.heir) == n.log.last
+	for _, id := range n.Members().Voters() {
+		if !l.hasHeir && id != n.cfg.ID && n.durableAt(id) == n.log.last {
+			heir, level = id, true
+		}
+	}
+	if level && n.log.applied == n.log.last {
+		n.election.successor, n.election.successorUntil = heir, n.now.Add(n.cfg.Timeout)
+	} else if n.now.Before(l.resignBy) {
+		return
+	}
+	n.look("handing over", n.now)
+}

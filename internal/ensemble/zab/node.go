@@ -1,0 +1,227 @@
+// Package zab is the replication protocol as a deterministic state machine. It
+// owns no goroutine, socket, file or clock.
+//
+// The caller's duties:
+//
+//  1. Call every method from one goroutine, and Tick before each group of inputs.
+//  2. Give links FIFO delivery: a lost message ends the link with LinkDown.
+//  3. Carry out the Host's disk operations in order, and report each one with
+//     Stored only once it is durable. Every promise and acknowledgement is an
+//     output of Stored and of nothing else.
+//  4. Call Flush after each group of inputs, then apply what NextCommitted yields.
+//
+// A leader opens its epoch with a logged batch at zxid (epoch, 0), which is
+// Zab's NEWLEADER. It follows the epoch's initial history in every log, so a
+// server's current epoch is that of its last zxid, cannot be stored ahead of the
+// history, and its rank is that zxid alone.
+package zab
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/txn"
+)
+
+// Role is a server's part in the protocol.
+type Role uint8
+
+// Roles.
+const (
+	Looking     Role = iota
+	Following        // has promised an epoch to Leader
+	Discovering      // is gathering promises
+	Leading
+)
+
+// Promise is what a server keeps on disk beside its log.
+type Promise struct {
+	AcceptedEpoch uint32
+	// Trusted is false for a server that began with an empty folder, and so may
+	// have forgotten promises and acknowledgements. It counts in no quorum.
+	Trusted bool
+}
+
+// Config is a node's fixed settings.
+type Config struct {
+	ID uint64
+	// Listed is the membership in the configuration file. It governs until the
+	// log holds one; with Static it also supplies changed addresses.
+	Listed member.Set
+	Static bool
+	// Initialize lets an empty, trusted server found an ensemble with a bare quorum.
+	Initialize bool
+
+	Timeout      time.Duration // silence after which a peer is lost
+	DiskDeadline time.Duration // a slower disk, or a longer lag, takes the server out of service
+	WindowBytes  int           // unacknowledged bytes per follower
+	CacheBytes   int           // applied batches kept in memory for followers
+	CounterLimit uint32        // a new epoch starts once the zxid counter passes this
+
+	Rand   *rand.Rand
+	Logger *slog.Logger
+}
+
+// Host is what a node asks of its surroundings. No call may block or re-enter the node.
+type Host interface {
+	// Send may not keep m, but may keep its Body.
+	Send(to uint64, m *Message)
+
+	// Each of these is one disk operation.
+	Append(b txn.Batch)
+	Truncate(zxid int64)
+	SavePromise(p Promise)
+	// StoreSnapshot writes a piece of the leader's snapshot. After the last it
+	// replaces the state and the log, and calls Installed before Stored.
+	StoreSnapshot(offset int64, piece []byte, last bool)
+
+	// Fetch reads history for a follower, and answers with Fetched.
+	Fetch(f Fetch)
+
+	// Forwarded delivers a follower's Forward to its leader, and FollowerLost
+	// says that the follower will send again whatever is still undone.
+	Forwarded(from uint64, body []byte)
+	FollowerLost(id uint64)
+	// Synced answers RequestSync: the state is linearizable once zxid is applied.
+	Synced(id uint64, zxid int64)
+}
+
+// Counters count a node's notable steps.
+type Counters struct{ Elections, Diffs, Truncs, Snaps uint64 }
+
+// Node is one server's protocol state.
+type Node struct {
+	cfg  Config
+	host Host
+	now  time.Time
+
+	promise Promise // as last handed to the disk
+	trusted bool    // promise.Trusted is durable
+	log     *History
+	disk    []diskOp
+
+	role Role
+	// target is the server that this one follows or wants to; attempt tells that
+	// wish, and the messages that come of it, from every earlier one.
+	target    uint64
+	hasTarget bool
+	attempt   uint64
+	peers     []*peer // those with a link, by id
+	outgoing  Message // spares an allocation per message
+
+	election  election
+	following following
+	leading   leading
+
+	Counters Counters
+}
+
+// New returns a node that starts out looking for a leader.
+func New(cfg Config, host Host, promise Promise, log *History, now time.Time) *Node {
+	n := &Node{cfg: cfg, host: host, now: now, promise: promise, trusted: promise.Trusted, log: log, attempt: cfg.Rand.Uint64() >> 8}
+	n.election.orphanedAt = now
+	return n
+}
+
+// Tick sets the time.
+func (n *Node) Tick(now time.Time) { n.now = now }
+
+// Step takes a message from a peer.
+func (n *Node) Step(from uint64, m *Message) {
+	p := n.peer(from)
+	if p == nil {
+		return
+	}
+	p.heardAt = n.now
+	switch {
+	case m.Kind == KindStatus:
+		n.onStatus(p, m)
+	case m.Kind.toLeader():
+		if f := p.follower; f != nil && m.Attempt == f.attempt && m.Epoch == n.promise.AcceptedEpoch {
+			n.stepLeader(p, m)
+		}
+	case n.hasTarget && from == n.target && m.Attempt == n.attempt:
+		n.stepFollower(m)
+	}
+}
+
+// Flush acts on all inputs so far, and sends what they call for.
+func (n *Node) Flush() {
+	switch n.role {
+	case Following:
+		n.flushFollower()
+	case Discovering, Leading:
+		n.flushLeader()
+	}
+	if n.role == Looking {
+		n.elect()
+	}
+	n.announce()
+}
+
+// NextCommitted returns the next batch to apply, or nil. A batch is released
+// once it is committed and in this server's own log. Applied batches stay in
+// memory for a while if there are peers, or if the caller asks to keep them.
+func (n *Node) NextCommitted(keep bool) txn.Batch {
+	if keep || len(n.peers) > 0 {
+		return n.log.next(n.cfg.CacheBytes)
+	}
+	return n.log.next(0)
+}
+
+// Role returns the node's role.
+func (n *Node) Role() Role { return n.role }
+
+// Leader returns the server that this one follows or is.
+func (n *Node) Leader() (id uint64, ok bool) {
+	return n.target, n.role == Following || n.role == Leading
+}
+
+// Trusted reports whether the server may count in a quorum.
+func (n *Node) Trusted() bool { return n.trusted }
+
+// Log returns the node's history, for reading.
+func (n *Node) Log() *History { return n.log }
+
+// Members returns the newest membership in the log, committed or not.
+func (n *Node) Members() member.Set {
+	if set := n.log.Members(); len(set.Members) > 0 {
+		return set
+	}
+	return n.cfg.Listed
+}
+
+// Term is 0 unless the server has applied all that its leader had proposed when
+// they met. It then names that meeting: when it changes, whatever was forwarded
+// and is not yet applied must be forwarded again.
+func (n *Node) Term() uint64 {
+	switch {
+	case n.role == Leading && n.log.applied >= n.epochStart(),
+		n.role == Following && n.following.upToDate(n):
+		return n.attempt
+	}
+	return 0
+}
+
+// OrphanedAt returns when a server whose Term is 0 was last in touch with a quorum.
+func (n *Node) OrphanedAt() time.Time { return n.election.orphanedAt }
+
+func (n *Node) epochStart() int64 { return txn.FirstZxid(n.promise.AcceptedEpoch) }
+
+// look gives up the present role. lastContact is when it was last known to be good.
+func (n *Node) look(reason string, lastContact time.Time) {
+	if n.Term() != 0 {
+		n.election.orphanedAt = lastContact
+	}
+	n.cfg.Logger.Info("looking for a leader", "reason", reason, "epoch", n.promise.AcceptedEpoch)
+	for _, p := range n.peers {
+		n.dropFollower(p)
+	}
+	n.role, n.hasTarget = Looking, false
+	n.following, n.leading = following{}, leading{}
+	n.attempt++
+	n.Counters.Elections++
+	n.announce() // peers must see the old role end, even if a new one starts at once
+}

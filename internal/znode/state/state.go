@@ -1,0 +1,105 @@
+// Package state is all that the servers of an ensemble agree on: the tree, the
+// sessions and the membership, as of one zxid.
+//
+// A State has one writer. Its owner holds a write lock around Apply and a read
+// lock around everything else; reads change nothing. What a read returns may
+// alias the State and is good until the next Apply, unless it says otherwise.
+package state
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+// State is the result of applying every transaction up to Zxid.
+type State struct {
+	Tree    *tree.Tree // read only
+	Zxid    int64
+	Members member.Set
+
+	sessions map[int64]*Session
+	digest   uint64
+	ahead    tree.Lookahead
+	group    []txn.Txn // scratch of EachTxn
+
+	// Derived from the tree.
+	ephemerals     map[int64]refSet // by owner
+	ephemeralCount int
+	results        resultTotals
+	expirable      refSet
+	quotaRoot      tree.Ref
+
+	// The writer's own.
+	lastSession *Session
+	scratch     wire.Reply
+}
+
+type refSet map[tree.Ref]struct{}
+
+// New returns the state before any transaction. It must be closed.
+func New() *State {
+	s := &State{Tree: tree.New(), sessions: map[int64]*Session{}, ephemerals: map[int64]refSet{}, expirable: refSet{}}
+	empty := []byte{}
+	s.Tree.SetData(tree.Root, empty)
+	s.enter(tree.Root, []byte("/"))
+	zookeeper, _ := s.insert(tree.Root, []byte("/zookeeper"), empty, nil, tree.Meta{})
+	readOnly := wire.EncodeACL([]wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
+	s.insert(zookeeper, []byte(member.ConfigPath), empty, readOnly, tree.Meta{Aversion: -1})
+	s.quotaRoot, _ = s.insert(zookeeper, []byte(quotaPath), empty, nil, tree.Meta{})
+	return s
+}
+
+const quotaPath = "/zookeeper/quota"
+
+// IsReserved reports whether path names one of the four nodes that always exist.
+func IsReserved(path []byte) bool {
+	switch string(path) {
+	case "/", "/zookeeper", member.ConfigPath, quotaPath:
+		return true
+	}
+	return false
+}
+
+// Close frees the tree's memory. Nothing may use the State afterwards.
+func (s *State) Close() { s.Tree.Close() }
+
+// Stat fills stat with what clients see of a node.
+func (s *State) Stat(r tree.Ref, stat *wire.Stat) {
+	var m tree.Meta
+	s.Tree.ReadMeta(r, &m)
+	children := int32(s.Tree.NumChildren(r))
+	stat.Czxid, stat.Mzxid, stat.Pzxid = m.Czxid, m.Mzxid, m.Pzxid
+	stat.Ctime, stat.Mtime = m.Ctime, m.Mtime
+	stat.Version, stat.Cversion, stat.Aversion = m.Version, 2*m.Counter-children, m.Aversion
+	stat.DataLength, stat.NumChildren = int32(len(s.Data(r))), children
+	stat.EphemeralOwner = 0
+	if m.Lifetime == txn.Ephemeral {
+		stat.EphemeralOwner = m.Owner
+	}
+}
+
+// Data returns the data that clients see in a node.
+func (s *State) Data(r tree.Ref) []byte {
+	if string(s.Tree.Name(r)) == statsName {
+		if text := s.usageText(r); text != nil {
+			return text
+		}
+	}
+	return s.Tree.Data(r)
+}
+
+// Expirable returns the container and TTL nodes, in the order of their references.
+func (s *State) Expirable() []tree.Ref { return slices.Sorted(maps.Keys(s.expirable)) }
+
+// ExpirablePath returns the path of a container or TTL node, or nil if r is no longer one.
+func (s *State) ExpirablePath(r tree.Ref) []byte {
+	if _, ok := s.expirable[r]; !ok {
+		return nil
+	}
+	return s.Tree.AppendPath(nil, r)
+}

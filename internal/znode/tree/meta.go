@@ -1,0 +1,66 @@
+package tree
+
+import "github.com/paddock/paddock/internal/znode/txn"
+
+// Meta is what a node stores beside its data and ACL.
+type Meta struct {
+	Czxid, Mzxid, Pzxid, Ctime, Mtime, Owner int64
+	Version, Aversion                        int32
+	Counter                                  int32 // children ever created
+	Lifetime                                 txn.Lifetime
+}
+
+// annex is the part of Meta that a persistent node has no use for until it gets
+// a child or a new ACL. Most never do, and share the annex at index 0, all zeros.
+type annex struct {
+	pzxidOffset int64 // from czxid
+	owner       int64
+	aversion    int32
+	counter     int32 // or the next free annex
+	lifetime    txn.Lifetime
+}
+
+// Meta returns a node's metadata.
+func (t *Tree) Meta(r Ref) (m Meta) {
+	t.ReadMeta(r, &m)
+	return m
+}
+
+// ReadMeta is Meta without a copy.
+func (t *Tree) ReadMeta(r Ref, m *Meta) {
+	n := t.node(r)
+	a := t.annexes.At(n.annex)
+	m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version = n.czxid, n.mzxid, n.ctime, n.mtime, n.version
+	m.Pzxid, m.Owner, m.Aversion, m.Counter, m.Lifetime = n.czxid+a.pzxidOffset, a.owner, a.aversion, a.counter, a.lifetime
+}
+
+// SetMeta replaces a node's metadata.
+func (t *Tree) SetMeta(r Ref, m *Meta) {
+	n := t.node(r)
+	n.czxid, n.mzxid, n.ctime, n.mtime, n.version = m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version
+	a := annex{m.Pzxid - m.Czxid, m.Owner, m.Aversion, m.Counter, m.Lifetime}
+	if n.annex == 0 {
+		if a == (annex{}) {
+			return
+		}
+		n.annex = t.newAnnex()
+	}
+	*t.annexes.At(n.annex) = a
+}
+
+func (t *Tree) newAnnex() uint32 {
+	t.annexCount++
+	i := t.freeAnnex
+	if i == 0 {
+		return t.annexes.Grow()
+	}
+	t.freeAnnex = uint32(t.annexes.At(i).counter)
+	return i
+}
+
+func (t *Tree) releaseAnnex(n *node) {
+	if n.annex != 0 {
+		t.annexes.At(n.annex).counter, t.freeAnnex = int32(t.freeAnnex), n.annex
+		t.annexCount--
+	}
+}

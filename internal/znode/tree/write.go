@@ -1,0 +1,126 @@
+package tree
+
+import (
+	"github.com/paddock/paddock/internal/znode/slab"
+	"github.com/paddock/paddock/wire"
+)
+
+// Insert adds a child to parent, copying its arguments. If parent already has a
+// child of that name, Insert returns it unchanged, with added false.
+func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta Meta) (r Ref, added bool) {
+	if len(name) == 0 {
+		panic("tree: a node needs a name")
+	}
+	last := t.sortsLast(parent, name)
+	if !last {
+		if r = t.Child(parent, name); r != 0 {
+			return r, false
+		}
+	}
+	if r = t.freeNode; r != 0 {
+		t.freeNode = t.node(r).next
+	} else {
+		r = Ref(t.nodes.Grow())
+	}
+	n := t.node(r)
+	n.parent, n.nameLen, n.dataLen = parent, uint32(len(name)), storedLen(data)
+	n.text, n.link = t.newText(name, data), t.acls.acquire(acl)
+	t.SetMeta(r, &meta)
+	t.nodeCount++
+	t.index(r, n, name)
+	t.addChild(t.needBranch(t.node(parent)), r, name, last)
+	t.dataBytes += t.account(n, 1, len(data)) + int64(len(data))
+	return r, true
+}
+
+// Remove deletes a node that has no children.
+func (t *Tree) Remove(r Ref) {
+	n := t.node(r)
+	if n.parent == 0 || n.link&hasBranch != 0 {
+		panic("tree: only a leaf below the root can be removed")
+	}
+	t.dataBytes -= t.account(n, -1, -n.dataBytes()) + int64(n.dataBytes())
+	parent := t.node(n.parent)
+	b := t.branchOf(parent)
+	if t.removeChild(b, t.Name(r)); b.children == 0 {
+		i := parent.link &^ hasBranch
+		parent.link = b.acl
+		b.acl, t.freeBranch = t.freeBranch, i
+		t.branchCount--
+	}
+	t.unindex(r, n)
+	t.arena.Free(n.text)
+	t.acls.release(n.link)
+	t.releaseAnnex(n)
+	*n = node{next: t.freeNode}
+	t.freeNode = r
+	t.nodeCount--
+}
+
+// SetData replaces a node's data with a copy of data.
+func (t *Tree) SetData(r Ref, data []byte) {
+	n := t.node(r)
+	nameLen, growth := int(n.nameLen), len(data)-n.dataBytes()
+	if growth == 0 || slab.SameSlot(nameLen+n.dataBytes(), nameLen+len(data)) {
+		copy(t.arena.Bytes(n.text, nameLen+len(data))[nameLen:], data)
+	} else {
+		old := n.text
+		n.text = t.newText(t.Name(r), data)
+		t.arena.Free(old)
+	}
+	if n.dataLen = storedLen(data); growth != 0 {
+		t.account(n, 0, growth)
+		t.dataBytes += int64(growth)
+	}
+}
+
+// SetACL replaces a node's ACL.
+func (t *Tree) SetACL(r Ref, acl wire.ACLList) {
+	id := t.aclID(t.node(r))
+	old := *id
+	*id = t.acls.acquire(acl)
+	t.acls.release(old)
+}
+
+func storedLen(data []byte) int32 {
+	if data == nil {
+		return -1
+	}
+	return int32(len(data))
+}
+
+func (t *Tree) newText(name, data []byte) slab.Handle {
+	h := t.arena.Alloc(len(name) + len(data))
+	text := t.arena.Bytes(h, len(name)+len(data))
+	copy(text[copy(text, name):], data)
+	return h
+}
+
+func (t *Tree) needBranch(n *node) *branch {
+	if b := t.branchOf(n); b != nil {
+		return b
+	}
+	i := t.freeBranch
+	if i != 0 {
+		t.freeBranch = t.branches.At(i).acl
+	} else {
+		i = t.branches.Grow()
+	}
+	b := t.branches.At(i)
+	*b = branch{acl: n.link}
+	n.link = hasBranch | i
+	t.branchCount++
+	return b
+}
+
+// account adds to the totals of n's ancestors, and measures n's path on the way.
+func (t *Tree) account(n *node, nodes, bytes int) (pathLen int64) {
+	for n.parent != 0 {
+		pathLen += 1 + int64(n.nameLen)
+		n = t.node(n.parent)
+		b := t.branchOf(n)
+		b.descendants += uint32(nodes)
+		b.bytes += int64(bytes)
+	}
+	return pathLen
+}
