@@ -77,10 +77,13 @@ SEED ?= 0
 .PHONY: sim sim-faults
 
 sim:
-	go test -pgo=off ./test/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
+	go test -pgo=off -tags invariants ./test/sim -run "^TestSeeds$$" -count 1 -timeout 0 -v -seeds $(SEEDS) -from $(FROM) -seed $(SEED)
+
+# FAULT=name plants only test/sim/testdata/planted/name.patch.
+FAULT ?= .*
 
 sim-faults:
-	go test -pgo=off ./test/sim -run "^TestPlantedFaultsAreCaught$$" -count 1 -timeout 0 -v -planted
+	go test -pgo=off -tags invariants ./test/sim -run "^TestPlantedFaultsAreCaught$$/^$(FAULT)$$" -count 1 -timeout 0 -v -planted
 
 # FUZZ filters "folder name" lines, as in FUZZ=wire or FUZZ='snapshot FuzzBlocks'.
 FUZZ ?= .
