@@ -16,8 +16,7 @@ type logged struct {
 func (r *Replica) commit() {
 	r.node.Flush()
 	// Followers hear of the commit, and the log of new batches, before final takes its time.
-	r.opts.Network.Flush()
-	r.disk.submit(r)
+	r.dispatch()
 	// A step applies a bounded amount, so that heartbeats and prep get their turn.
 	for budget := 8 * r.opts.BatchBytes; budget > 0 && r.failure == nil; {
 		b := r.node.NextCommitted(r.hasStreams)
@@ -38,14 +37,14 @@ func (r *Replica) commit() {
 // unapplied reports whether commit has work that needs no further input.
 func (r *Replica) unapplied() bool {
 	log := r.node.Log()
-	return r.state.Zxid < min(log.Commit(), log.Durable()) || len(r.answered) > 0 && r.answered[0].zxid <= r.state.Zxid
+	return r.state.Zxid < min(log.Commit(), log.Durable()) || len(r.answered) > 0 && r.answered[0].Zxid <= r.state.Zxid
 }
 
 // completeSyncs answers the syncs that the leader confirmed and this server has caught up with.
 func (r *Replica) completeSyncs() {
 	done := uint64(0)
-	for len(r.answered) > 0 && r.answered[0].zxid <= r.state.Zxid {
-		done, r.answered = r.answered[0].ticket, r.answered[1:]
+	for len(r.answered) > 0 && r.answered[0].Zxid <= r.state.Zxid {
+		done, r.answered = r.answered[0].Ticket, r.answered[1:]
 	}
 	if done == 0 {
 		return

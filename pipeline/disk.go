@@ -7,49 +7,24 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/state"
-	"github.com/paddock/paddock/internal/znode/txn"
 )
-
-type diskJobKind uint8
-
-const (
-	appendJob diskJobKind = iota
-	truncateJob
-	promiseJob
-	pieceJob
-)
-
-type diskJob struct {
-	kind    diskJobKind
-	last    bool
-	at      int64 // the zxid to cut at, or a piece's offset
-	batch   txn.Batch
-	piece   []byte
-	promise zab.Promise
-}
 
 // diskQueue carries Zab's disk operations to the LogWriter, in order. Its size
 // is bounded by the leader's window of uncommitted bytes.
 type diskQueue struct {
-	gathered []diskJob // the Core's own
-
 	mu      sync.Mutex
-	waiting []diskJob
+	waiting []zab.DiskOp
 
-	running []diskJob // the LogWriter's own
+	running []zab.DiskOp // the LogWriter's own
 }
 
-func (q *diskQueue) add(job diskJob) { q.gathered = append(q.gathered, job) }
-
-func (q *diskQueue) submit(r *Replica) {
-	if len(q.gathered) == 0 {
+func (q *diskQueue) submit(r *Replica, ops []zab.DiskOp) {
+	if len(ops) == 0 {
 		return
 	}
 	q.mu.Lock()
-	q.waiting = append(q.waiting, q.gathered...)
+	q.waiting = append(q.waiting, ops...)
 	q.mu.Unlock()
-	clear(q.gathered)
-	q.gathered = q.gathered[:0]
 	r.opts.Wake(LogWriter)
 }
 
@@ -67,15 +42,15 @@ func (r *Replica) writeLog() error {
 	for i := 0; i < len(q.running); {
 		var err error
 		job, done := &q.running[i], 1
-		switch job.kind {
-		case appendJob:
+		switch job.Kind {
+		case zab.OpAppend:
 			done, err = r.appendAll(q.running[i:])
-		case truncateJob:
-			err = r.store.Log().Truncate(job.at)
-		case promiseJob:
-			err = r.store.SavePromise(job.promise)
-		case pieceJob:
-			installed, err = r.store.Receive(job.at, job.piece, job.last)
+		case zab.OpTruncate:
+			err = r.store.Log().Truncate(job.Zxid)
+		case zab.OpPromise:
+			err = r.store.SavePromise(job.Promise)
+		case zab.OpPiece:
+			installed, err = r.store.Receive(job.Offset, job.Piece, job.Last)
 		}
 		if err != nil {
 			return fmt.Errorf("stopping, since the disk failed: %w", err)
@@ -91,13 +66,13 @@ func (r *Replica) writeLog() error {
 }
 
 // appendAll logs and syncs the appends at the start of jobs, and returns their number.
-func (r *Replica) appendAll(jobs []diskJob) (done int, err error) {
+func (r *Replica) appendAll(jobs []zab.DiskOp) (done int, err error) {
 	log, txns, started := r.store.Log(), 0, r.opts.Clock()
-	for ; done < len(jobs) && jobs[done].kind == appendJob; done++ {
-		if err := log.Append(jobs[done].batch); err != nil {
+	for ; done < len(jobs) && jobs[done].Kind == zab.OpAppend; done++ {
+		if err := log.Append(jobs[done].Batch); err != nil {
 			return 0, err
 		}
-		txns += jobs[done].batch.Count()
+		txns += jobs[done].Batch.Count()
 	}
 	err = log.Sync()
 	took := r.opts.Clock().Sub(started)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
@@ -32,7 +33,7 @@ type forwarder struct {
 
 	ticket      uint64 // of the newest sync request
 	syncWaiters []syncWaiter
-	answered    []answeredSync
+	answered    []zab.Confirmed
 	active      []int64 // sessions to report as alive
 
 	remote map[uint64]*remoteQueue // the leader's: what followers forwarded
@@ -41,11 +42,6 @@ type forwarder struct {
 type syncWaiter struct {
 	ticket uint64
 	conn   *Conn
-}
-
-type answeredSync struct {
-	ticket uint64
-	zxid   int64
 }
 
 func (c *Conn) hasForwardable() bool {

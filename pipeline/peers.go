@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"github.com/paddock/paddock/internal/ensemble/zab"
-	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // LinkUp reports a new link to a peer.
@@ -35,33 +34,28 @@ func (r *Replica) dropPeer(id uint64, reason string) {
 	r.opts.Network.Drop(id)
 }
 
-// zabHost is the replica as Zab sees it.
-type zabHost Replica
-
-func (h *zabHost) Send(to uint64, m *zab.Message) {
-	h.head = m.AppendHead(h.head[:0])
-	h.opts.Network.Send(to, h.head, m.Body)
-}
-
-func (h *zabHost) Append(b txn.Batch) {
-	h.disk.add(diskJob{kind: appendJob, batch: b})
-	h.inFlight = append(h.inFlight, logged{b.Last(), h.now})
-}
-
-func (h *zabHost) Truncate(zxid int64) { h.disk.add(diskJob{kind: truncateJob, at: zxid}) }
-
-func (h *zabHost) SavePromise(p zab.Promise) { h.disk.add(diskJob{kind: promiseJob, promise: p}) }
-
-func (h *zabHost) StoreSnapshot(offset int64, piece []byte, last bool) {
-	h.disk.add(diskJob{kind: pieceJob, at: offset, piece: piece, last: last})
-}
-
-func (h *zabHost) Fetch(f zab.Fetch) { (*Replica)(h).fetch(fetchJob{Fetch: f}) }
-
-func (h *zabHost) Forwarded(from uint64, body []byte) { (*Replica)(h).takeForwarded(from, body) }
-
-func (h *zabHost) FollowerLost(id uint64) { delete(h.remote, id) }
-
-func (h *zabHost) Synced(ticket uint64, zxid int64) {
-	h.answered = append(h.answered, answeredSync{ticket, zxid})
+// dispatch hands out the work that Zab has gathered.
+func (r *Replica) dispatch() {
+	work := r.node.TakeWork()
+	for _, f := range work.Forwards {
+		if f.Lost {
+			delete(r.remote, f.From)
+		} else {
+			r.takeForwarded(f.From, f.Body)
+		}
+	}
+	for _, e := range work.Sends {
+		r.opts.Network.Send(e.To, e.Head, e.Body)
+	}
+	r.opts.Network.Flush()
+	for _, op := range work.Disk {
+		if op.Kind == zab.OpAppend {
+			r.inFlight = append(r.inFlight, logged{op.Batch.Last(), r.now})
+		}
+	}
+	r.disk.submit(r, work.Disk)
+	for _, f := range work.Fetches {
+		r.fetch(fetchJob{Fetch: f})
+	}
+	r.answered = append(r.answered, work.Syncs...)
 }

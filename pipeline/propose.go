@@ -28,7 +28,7 @@ func (p *prep) emit() {
 	p.budget -= len(p.encoded) - before
 	if p.count++; len(p.encoded) >= p.r.opts.BatchBytes {
 		p.propose()
-		p.r.disk.submit(p.r) // it is synced while the next is prepared
+		p.r.dispatch() // it is synced while the next is prepared
 	}
 }
 

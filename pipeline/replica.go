@@ -65,7 +65,6 @@ type core struct {
 	node *zab.Node
 	now  time.Time
 	term uint64
-	head []byte // scratch for a message's head
 
 	forwarder
 	prep *prep // nil unless this server leads
@@ -86,7 +85,7 @@ func Open(opts Options) (*Replica, error) {
 	r := &Replica{opts: opts, store: st, state: recovered.State}
 	r.now = opts.Clock()
 	r.opts.Zab.Initialize = recovered.Initialize
-	r.node = zab.New(r.opts.Zab, (*zabHost)(r), recovered.Promise, recovered.History, r.now)
+	r.node = zab.New(r.opts.Zab, recovered.Promise, recovered.History, r.now)
 	r.bySession, r.byToken, r.remote = map[int64]*Conn{}, map[uint64]*Conn{}, map[uint64]*remoteQueue{}
 	r.nextToken = opts.Zab.Rand.Uint64()
 	r.keeper.logBytes, r.keeper.logTxns = recovered.LogBytes, recovered.LogTxns
@@ -133,9 +132,8 @@ func (r *Replica) stepCore() (more bool) {
 	more = r.forward()
 	more = r.catchUpStreams() || more
 	r.node.Flush()
-	r.opts.Network.Flush()
+	r.dispatch()
 	r.wakeTouched()
-	r.disk.submit(r)
 	return more || r.unapplied() || r.term != r.node.Term()
 }
 

@@ -62,7 +62,7 @@ func (c *cluster) start(id uint64, epoch uint32, base int64, zxids ...int64) *ho
 	h.Node = New(Config{
 		ID: id, Listed: c.members, Timeout: time.Second, DiskDeadline: time.Hour, WindowBytes: 1 << 10, CacheBytes: 1 << 10,
 		CounterLimit: 1 << 30, Rand: rand.New(rand.NewPCG(id, 0)), Logger: slog.New(slog.DiscardHandler),
-	}, h, Promise{epoch, true}, log, c.now)
+	}, Promise{epoch, true}, log, c.now)
 	c.hosts[id] = h
 	return h
 }
@@ -115,6 +115,7 @@ func (c *cluster) first(to uint64, kind Kind) *Message {
 }
 
 func (h *host) work() {
+	h.collect()
 	if !h.slow {
 		if h.install {
 			h.install = false
@@ -137,6 +138,7 @@ func (h *host) work() {
 	}
 	for h.Flush(); h.NextCommitted(true) != nil; {
 	}
+	h.collect()
 }
 
 func (h *host) expect(zxids ...int64) {
@@ -150,29 +152,31 @@ func (h *host) expect(zxids ...int64) {
 	}
 }
 
-func (h *host) Send(to uint64, m *Message) {
-	e := envelope{from: h.id, to: to}
-	if err := e.Decode(append(m.AppendHead(nil), m.Body...)); err != nil {
-		h.c.t.Fatal(err)
+// collect does the node's work, up to reporting it.
+func (h *host) collect() {
+	work := h.TakeWork()
+	for _, send := range work.Sends {
+		e := envelope{from: h.id, to: send.To}
+		if err := e.Decode(slices.Concat(send.Head, send.Body)); err != nil {
+			h.c.t.Fatal(err)
+		}
+		h.c.queue = append(h.c.queue, e)
 	}
-	h.c.queue = append(h.c.queue, e)
+	for _, op := range work.Disk {
+		h.pending++
+		switch op.Kind {
+		case OpAppend:
+			h.batches = append(h.batches, op.Batch)
+		case OpTruncate:
+			h.batches = slices.DeleteFunc(h.batches, func(b txn.Batch) bool { return b.Last() > op.Zxid })
+		case OpPiece:
+			h.base = zxid(uint32(op.Piece[0]), int64(op.Piece[1]))
+			h.batches = nil
+			h.install = true
+		}
+	}
+	h.fetches = append(h.fetches, work.Fetches...)
+	for _, confirmed := range work.Syncs {
+		h.synced = append(h.synced, confirmed.Zxid)
+	}
 }
-
-func (h *host) Append(b txn.Batch) { h.batches, h.pending = append(h.batches, b), h.pending+1 }
-
-func (h *host) Truncate(zxid int64) {
-	h.batches = slices.DeleteFunc(h.batches, func(b txn.Batch) bool { return b.Last() > zxid })
-	h.pending++
-}
-
-func (h *host) SavePromise(Promise) { h.pending++ }
-
-func (h *host) StoreSnapshot(_ int64, piece []byte, _ bool) {
-	h.base, h.batches, h.install = zxid(uint32(piece[0]), int64(piece[1])), nil, true
-	h.pending++
-}
-
-func (h *host) Fetch(f Fetch)               { h.fetches = append(h.fetches, f) }
-func (h *host) Forwarded(uint64, []byte)    {}
-func (h *host) FollowerLost(uint64)         {}
-func (h *host) Synced(_ uint64, zxid int64) { h.synced = append(h.synced, zxid) }

@@ -7,43 +7,44 @@ import (
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-type diskOpKind uint8
-
-const (
-	opAppend diskOpKind = iota
-	opTruncate
-	opPromise
-	opPiece
-	opInstall
-)
-
-// diskOp is an operation that the host has yet to report as durable.
-type diskOp struct {
-	kind    diskOpKind
-	value   int64 // an append's last zxid, or where a piece ends
-	promise Promise
-	attempt uint64
-	since   time.Time
+// pendingOp is what the node remembers of a DiskOp until the caller reports it as durable.
+type pendingOp struct {
+	kind     DiskOpKind
+	lastZxid int64 // of an append
+	pieceEnd int64
+	installs bool // it is a snapshot's last piece
+	promise  Promise
+	attempt  uint64
+	since    time.Time
 }
 
-func (n *Node) await(op diskOp) {
-	op.attempt, op.since = n.attempt, n.now
-	n.disk = append(n.disk, op)
+// store asks the caller for a disk operation.
+func (n *Node) store(op DiskOp) {
+	pending := pendingOp{kind: op.Kind, attempt: n.attempt, since: n.now}
+	switch op.Kind {
+	case OpAppend:
+		pending.lastZxid = op.Batch.Last()
+	case OpPromise:
+		pending.promise = op.Promise
+	case OpPiece:
+		pending.pieceEnd = op.Offset + int64(len(op.Piece))
+		pending.installs = op.Last
+	}
+	n.disk = append(n.disk, pending)
+	n.work.Disk = append(n.work.Disk, op)
 }
 
 func (n *Node) appendBatch(b txn.Batch) error {
 	if err := n.log.append(b); err != nil {
 		return err
 	}
-	n.await(diskOp{kind: opAppend, value: b.Last()})
-	n.host.Append(b)
+	n.store(DiskOp{Kind: OpAppend, Batch: b})
 	return nil
 }
 
 func (n *Node) savePromise(p Promise) {
 	n.promise = p
-	n.await(diskOp{kind: opPromise, promise: p})
-	n.host.SavePromise(p)
+	n.store(DiskOp{Kind: OpPromise, Promise: p})
 }
 
 // Stored reports that the oldest count disk operations are durable.
@@ -51,20 +52,18 @@ func (n *Node) Stored(count int) {
 	for _, op := range n.disk[:count] {
 		current := op.attempt == n.attempt
 		switch op.kind {
-		case opAppend:
-			n.log.durable = op.value
-		case opPromise:
+		case OpAppend:
+			n.log.durable = op.lastZxid
+		case OpPromise:
 			n.trusted = op.promise.Trusted
 			if current {
 				n.promiseStored()
 			}
-		case opPiece:
-			if current {
-				n.toLeader(Message{Kind: KindAckSnapshot, Offset: op.value})
-			}
-		case opInstall:
-			if current {
+		case OpPiece:
+			if current && op.installs {
 				n.snapshotStored()
+			} else if current {
+				n.toLeader(Message{Kind: KindAckSnapshot, Offset: op.pieceEnd})
 			}
 		}
 	}
@@ -88,10 +87,10 @@ func (n *Node) Installed(zxid int64, members member.Set) {
 
 func (n *Node) installing() bool {
 	// Nothing is queued behind an install: its outcome decides what comes next.
-	return len(n.disk) > 0 && n.disk[len(n.disk)-1].kind == opInstall
+	return len(n.disk) > 0 && n.disk[len(n.disk)-1].installs
 }
 
 // diskStalled exempts an install, whose time grows with the tree.
 func (n *Node) diskStalled() bool {
-	return len(n.disk) > 0 && n.disk[0].kind != opInstall && n.now.Sub(n.disk[0].since) > n.cfg.DiskDeadline
+	return len(n.disk) > 0 && !n.disk[0].installs && n.now.Sub(n.disk[0].since) > n.cfg.DiskDeadline
 }

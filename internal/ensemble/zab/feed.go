@@ -125,7 +125,7 @@ func (n *Node) fetch(p *peer, what Fetch) {
 	if f := p.follower; !f.fetching {
 		f.fetching = true
 		what.Peer, what.Attempt, what.Epoch = p.id, f.attempt, n.promise.AcceptedEpoch
-		n.host.Fetch(what)
+		n.work.Fetches = append(n.work.Fetches, what)
 	}
 }
 

@@ -47,13 +47,13 @@ func (n *Node) stepFollower(m *Message) {
 	case m.Kind == KindSync:
 		n.onSync(m)
 	case m.Kind == KindSnapshot && f.phase == receivingSnapshot && !n.installing():
-		n.onSnapshot(m)
+		n.store(DiskOp{Kind: OpPiece, Offset: m.Offset, Piece: m.Body, Last: m.Flag})
 	case m.Kind == KindAppend && f.phase == receivingLog:
 		n.onAppend(m)
 	case m.Kind == KindTrust:
 		n.savePromise(Promise{AcceptedEpoch: n.promise.AcceptedEpoch, Trusted: true})
 	case m.Kind == KindSynced:
-		n.host.Synced(m.Round, m.Zxid)
+		n.work.Syncs = append(n.work.Syncs, Confirmed{Ticket: m.Round, Zxid: m.Zxid})
 	}
 }
 
@@ -95,20 +95,10 @@ func (n *Node) onSync(m *Message) {
 	}
 	if m.Zxid < n.log.last {
 		n.log.truncate(m.Zxid)
-		n.await(diskOp{kind: opTruncate})
-		n.host.Truncate(n.log.last)
+		n.store(DiskOp{Kind: OpTruncate, Zxid: n.log.last})
 	}
 	f.phase = receivingLog
 	n.cfg.Logger.Info("following", "leader", n.target, "epoch", m.Epoch)
-}
-
-func (n *Node) onSnapshot(m *Message) {
-	op := diskOp{kind: opPiece, value: m.Offset + int64(len(m.Body))}
-	if m.Flag {
-		op.kind = opInstall
-	}
-	n.await(op)
-	n.host.StoreSnapshot(m.Offset, m.Body, m.Flag)
 }
 
 func (n *Node) snapshotStored() {

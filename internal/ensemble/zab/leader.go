@@ -15,10 +15,10 @@ type leading struct {
 	round uint64
 	syncs []pendingSync
 
-	resigning bool
-	resignBy  time.Time
-	heir      uint64
-	hasHeir   bool
+	resigning    bool
+	resignBy     time.Time
+	successor    uint64
+	hasSuccessor bool
 }
 
 func (n *Node) stepLeader(p *peer, m *Message) {
@@ -30,7 +30,7 @@ func (n *Node) stepLeader(p *peer, m *Message) {
 	case KindAck:
 		p.follower.onAck(m)
 	case KindForward:
-		n.host.Forwarded(p.id, m.Body)
+		n.work.Forwards = append(n.work.Forwards, Forward{From: p.id, Body: m.Body})
 	case KindSyncRequest:
 		n.queueSync(p.id, p.follower.attempt, m.Round)
 	}
@@ -81,7 +81,7 @@ func (n *Node) admitFollowers() {
 func (n *Node) dropFollower(p *peer) {
 	if p.follower != nil {
 		p.follower = nil
-		n.host.FollowerLost(p.id)
+		n.work.Forwards = append(n.work.Forwards, Forward{From: p.id, Lost: true})
 	}
 }
 
@@ -164,23 +164,24 @@ func (n *Node) checkTenure() {
 }
 
 // Resign stops proposing, lets what is in flight commit, and steps down in
-// favour of heir if named, or else of any voter that is level.
-func (n *Node) Resign(heir uint64, named bool) {
+// favour of successor if named, or else of any voter that is level.
+func (n *Node) Resign(successor uint64, named bool) {
 	if l := &n.leading; n.role == Leading && !l.resigning {
-		l.resigning, l.resignBy, l.heir, l.hasHeir = true, n.now.Add(n.cfg.Timeout), heir, named
+		l.resigning, l.resignBy = true, n.now.Add(n.cfg.Timeout)
+		l.successor, l.hasSuccessor = successor, named
 	}
 }
 
 func (n *Node) handOver() {
 	l := &n.leading
-	heir, level := l.heir, l.hasHeir && n.durableAt(l.heir) == n.log.last
+	successor, level := l.successor, l.hasSuccessor && n.durableAt(l.successor) == n.log.last
 	for _, id := range n.Members().Voters() {
-		if !l.hasHeir && id != n.cfg.ID && n.durableAt(id) == n.log.last {
-			heir, level = id, true
+		if !l.hasSuccessor && id != n.cfg.ID && n.durableAt(id) == n.log.last {
+			successor, level = id, true
 		}
 	}
 	if level && n.log.applied == n.log.last {
-		n.election.successor, n.election.successorUntil = heir, n.now.Add(n.cfg.Timeout)
+		n.election.successor, n.election.successorUntil = successor, n.now.Add(n.cfg.Timeout)
 	} else if n.now.Before(l.resignBy) {
 		return
 	}

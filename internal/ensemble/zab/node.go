@@ -5,10 +5,14 @@
 //
 //  1. Call every method from one goroutine, and Tick before each group of inputs.
 //  2. Give links FIFO delivery: a lost message ends the link with LinkDown.
-//  3. Carry out the Host's disk operations in order, and report each one with
-//     Stored only once it is durable. Every promise and acknowledgement is an
-//     output of Stored and of nothing else.
-//  4. Call Flush after each group of inputs, then apply what NextCommitted yields.
+//  3. Call Flush after each group of inputs, then do what TakeWork returns and
+//     apply what NextCommitted yields.
+//  4. Send a Work's messages before reporting the next LinkUp. The node itself
+//     drops those that it still holds for a link that ends.
+//  5. Carry out disk operations in order, and report each one with Stored only
+//     once it is durable. Every promise and acknowledgement is an output of
+//     Stored and of nothing else.
+//  6. Never change a Body given to Step or Forward: the node keeps it.
 //
 // A leader opens its epoch with a logged batch at zxid (epoch, 0), which is
 // Zab's NEWLEADER. It follows the epoch's initial history in every log, so a
@@ -64,43 +68,18 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Host is what a node asks of its surroundings. No call may block or re-enter the node.
-type Host interface {
-	// Send may not keep m, but may keep its Body.
-	Send(to uint64, m *Message)
-
-	// Each of these is one disk operation.
-	Append(b txn.Batch)
-	Truncate(zxid int64)
-	SavePromise(p Promise)
-	// StoreSnapshot writes a piece of the leader's snapshot. After the last it
-	// replaces the state and the log, and calls Installed before Stored.
-	StoreSnapshot(offset int64, piece []byte, last bool)
-
-	// Fetch reads history for a follower, and answers with Fetched.
-	Fetch(f Fetch)
-
-	// Forwarded delivers a follower's Forward to its leader, and FollowerLost
-	// says that the follower will send again whatever is still undone.
-	Forwarded(from uint64, body []byte)
-	FollowerLost(id uint64)
-	// Synced answers RequestSync: the state is linearizable once zxid is applied.
-	Synced(id uint64, zxid int64)
-}
-
 // Counters count a node's notable steps.
 type Counters struct{ Elections, Diffs, Truncs, Snaps uint64 }
 
 // Node is one server's protocol state.
 type Node struct {
-	cfg  Config
-	host Host
-	now  time.Time
+	cfg Config
+	now time.Time
 
 	promise Promise // as last handed to the disk
 	trusted bool    // promise.Trusted is durable
 	log     *History
-	disk    []diskOp
+	disk    []pendingOp
 
 	role Role
 	// target is the server that this one follows or wants to; attempt tells that
@@ -109,7 +88,9 @@ type Node struct {
 	hasTarget bool
 	attempt   uint64
 	peers     []*peer // those with a link, by id
-	outgoing  Message // spares an allocation per message
+
+	work  workBuffer // gathers until the next TakeWork
+	taken workBuffer // is the caller's until then
 
 	election  election
 	following following
@@ -119,10 +100,16 @@ type Node struct {
 }
 
 // New returns a node that starts out looking for a leader.
-func New(cfg Config, host Host, promise Promise, log *History, now time.Time) *Node {
-	n := &Node{cfg: cfg, host: host, now: now, promise: promise, trusted: promise.Trusted, log: log, attempt: cfg.Rand.Uint64() >> 8}
-	n.election.orphanedAt = now
-	return n
+func New(cfg Config, promise Promise, log *History, now time.Time) *Node {
+	return &Node{
+		cfg:      cfg,
+		now:      now,
+		promise:  promise,
+		trusted:  promise.Trusted,
+		log:      log,
+		attempt:  cfg.Rand.Uint64() >> 8,
+		election: election{orphanedAt: now},
+	}
 }
 
 // Tick sets the time.

@@ -45,6 +45,7 @@ func (n *Node) LinkDown(id uint64) {
 	if !ok {
 		return
 	}
+	n.work.dropSends(id)
 	n.dropFollower(n.peers[i])
 	n.peers = slices.Delete(n.peers, i, i+1)
 	if n.hasTarget && n.target == id {
@@ -55,11 +56,7 @@ func (n *Node) LinkDown(id uint64) {
 	}
 }
 
-func (n *Node) send(to uint64, m Message) {
-	n.outgoing = m
-	n.host.Send(to, &n.outgoing)
-	n.outgoing.Body = nil
-}
+func (n *Node) send(to uint64, m Message) { n.work.send(to, &m) }
 
 func (n *Node) hears(p *peer) bool { return n.now.Sub(p.heardAt) <= n.cfg.Timeout }
 

@@ -3,24 +3,24 @@ package zab
 // pendingSync waits for a quorum to confirm the leader in a round that began
 // after the request arrived, and for all that was proposed by then to commit.
 type pendingSync struct {
-	from, attempt, id uint64
-	round             uint64
-	zxid              int64
+	from, attempt, ticket uint64
+	round                 uint64
+	zxid                  int64
 }
 
-// RequestSync asks for Host.Synced with id. The request is void if Term changes first.
-func (n *Node) RequestSync(id uint64) {
+// RequestSync asks for a Confirmed with the ticket. The request is void if Term changes first.
+func (n *Node) RequestSync(ticket uint64) {
 	switch n.role {
 	case Leading:
-		n.queueSync(n.cfg.ID, n.attempt, id)
+		n.queueSync(n.cfg.ID, n.attempt, ticket)
 	case Following:
-		n.toLeader(Message{Kind: KindSyncRequest, Round: id})
+		n.toLeader(Message{Kind: KindSyncRequest, Round: ticket})
 	}
 }
 
-func (n *Node) queueSync(from, attempt, id uint64) {
+func (n *Node) queueSync(from, attempt, ticket uint64) {
 	if l := &n.leading; n.role == Leading {
-		l.syncs = append(l.syncs, pendingSync{from, attempt, id, l.round + 1, n.log.last})
+		l.syncs = append(l.syncs, pendingSync{from, attempt, ticket, l.round + 1, n.log.last})
 	}
 }
 
@@ -42,9 +42,9 @@ func (n *Node) answerSyncs() {
 		}
 		done++
 		if s.from == n.cfg.ID {
-			n.host.Synced(s.id, s.zxid)
+			n.work.Syncs = append(n.work.Syncs, Confirmed{Ticket: s.ticket, Zxid: s.zxid})
 		} else if p := n.peer(s.from); p != nil && p.follower != nil && p.follower.attempt == s.attempt {
-			n.toFollower(p, Message{Kind: KindSynced, Round: s.id, Zxid: s.zxid})
+			n.toFollower(p, Message{Kind: KindSynced, Round: s.ticket, Zxid: s.zxid})
 		}
 	}
 	l.syncs = l.syncs[:copy(l.syncs, l.syncs[done:])]
