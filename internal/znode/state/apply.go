@@ -166,7 +166,7 @@ func (s *State) applyKind(t *txn.Txn) {
 	case txn.ClosingSession:
 		s.mustSession(t).Closing = true
 	case txn.CloseSession:
-		if len(s.ephemerals[t.Session]) > 0 {
+		if s.EphemeralCountOf(t.Session) > 0 {
 			diverged(t, "the session still has ephemeral nodes", nil)
 		}
 		s.removeSession(s.mustSession(t))

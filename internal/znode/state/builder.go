@@ -153,7 +153,7 @@ func (b *Builder) Finish(zxid int64) (*State, error) {
 		if s.sessions[owner] == nil {
 			return nil, fmt.Errorf("ephemeral node %.200q belongs to the unknown session %#x", s.EphemeralPath(owner, s.Ephemerals(owner)[0]), uint64(owner))
 		}
-		for r := range s.ephemerals[owner] {
+		for r := range s.EphemeralsAfter(owner, 0) {
 			if s.Tree.NumChildren(r) > 0 {
 				return nil, fmt.Errorf("ephemeral node %.200q has children", s.Tree.AppendPath(nil, r))
 			}

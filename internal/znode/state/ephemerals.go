@@ -5,22 +5,74 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/btree"
+
 	"github.com/paddock/paddock/internal/znode/tree"
 )
 
+// ephemeralIndex orders the ephemeral nodes by owner, then by reference. All
+// sessions share one B-tree, so that a session with one node costs one item.
+type ephemeralIndex struct {
+	nodes  *btree.BTreeG[ownedNode]
+	counts map[int64]int // by owner, never 0
+}
+
+type ownedNode struct {
+	owner int64
+	ref   tree.Ref
+}
+
+func (a ownedNode) less(b ownedNode) bool {
+	return a.owner < b.owner || a.owner == b.owner && a.ref < b.ref
+}
+
+func newEphemeralIndex() ephemeralIndex {
+	return ephemeralIndex{
+		nodes:  btree.NewBTreeGOptions(ownedNode.less, btree.Options{NoLocks: true}),
+		counts: map[int64]int{},
+	}
+}
+
+func (e *ephemeralIndex) add(owner int64, r tree.Ref) {
+	e.nodes.Set(ownedNode{owner, r})
+	e.counts[owner]++
+}
+
+func (e *ephemeralIndex) remove(owner int64, r tree.Ref) {
+	e.nodes.Delete(ownedNode{owner, r})
+	if left := e.counts[owner] - 1; left > 0 {
+		e.counts[owner] = left
+	} else {
+		delete(e.counts, owner)
+	}
+}
+
 // EphemeralCount returns the number of ephemeral nodes.
-func (s *State) EphemeralCount() int { return s.ephemeralCount }
+func (s *State) EphemeralCount() int { return s.ephemerals.nodes.Len() }
+
+// EphemeralCountOf returns the number of a session's ephemeral nodes.
+func (s *State) EphemeralCountOf(session int64) int { return s.ephemerals.counts[session] }
+
+// EphemeralsAfter yields, in rising order, a session's ephemeral nodes whose
+// references follow after. An after of 0 yields them all.
+func (s *State) EphemeralsAfter(session int64, after tree.Ref) iter.Seq[tree.Ref] {
+	return func(yield func(tree.Ref) bool) {
+		s.ephemerals.nodes.Ascend(ownedNode{session, after}, func(n ownedNode) bool {
+			return n.owner == session && (n.ref == after || yield(n.ref))
+		})
+	}
+}
 
 // EphemeralOwners returns the sorted ids of the sessions that have ephemeral nodes.
-func (s *State) EphemeralOwners() []int64 { return slices.Sorted(maps.Keys(s.ephemerals)) }
+func (s *State) EphemeralOwners() []int64 { return slices.Sorted(maps.Keys(s.ephemerals.counts)) }
 
 // Ephemerals returns a session's ephemeral nodes, in the order of their references.
 // Their paths can add up to far more than the tree, which holds a parent's name once.
-func (s *State) Ephemerals(id int64) []tree.Ref { return slices.Sorted(maps.Keys(s.ephemerals[id])) }
+func (s *State) Ephemerals(id int64) []tree.Ref { return slices.Collect(s.EphemeralsAfter(id, 0)) }
 
 // EphemeralPath returns a copy of the path of r, or nil if r is no longer an ephemeral of the session.
 func (s *State) EphemeralPath(id int64, r tree.Ref) []byte {
-	if _, ok := s.ephemerals[id][r]; !ok {
+	if _, ok := s.ephemerals.nodes.Get(ownedNode{id, r}); !ok {
 		return nil
 	}
 	return s.Tree.AppendPath(nil, r)

@@ -15,15 +15,9 @@ func (s *State) enter(r tree.Ref, path []byte) {
 	s.digest += keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
 	case txn.Ephemeral:
-		owned := s.ephemerals[m.Owner]
-		if owned == nil {
-			owned = refSet{}
-			s.ephemerals[m.Owner] = owned
-		}
-		owned[r] = struct{}{}
-		s.ephemeralCount++
+		s.ephemerals.add(m.Owner, r)
 	case txn.Container, txn.TTL:
-		s.expirable[r] = struct{}{}
+		s.expirable.Insert(r)
 	}
 }
 
@@ -33,13 +27,9 @@ func (s *State) leave(r tree.Ref, path []byte) {
 	s.digest -= keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
 	case txn.Ephemeral:
-		owned := s.ephemerals[m.Owner]
-		if delete(owned, r); len(owned) == 0 {
-			delete(s.ephemerals, m.Owner)
-		}
-		s.ephemeralCount--
+		s.ephemerals.remove(m.Owner, r)
 	case txn.Container, txn.TTL:
-		delete(s.expirable, r)
+		s.expirable.Delete(r)
 	}
 }
 

@@ -61,14 +61,21 @@ func (s *State) usage(path []byte) (count, size int64) {
 	return int64(s.Tree.Descendants(r)) + 1, s.Tree.SubtreeBytes(r)
 }
 
-// usageText returns the content of a quota's stats node, or nil if r only has
-// the name of one.
-func (s *State) usageText(r tree.Ref) []byte {
+// reportedPath returns the path whose usage r reports, or nil if r is not a quota's stats node.
+func (s *State) reportedPath(r tree.Ref) []byte {
+	if string(s.Tree.Name(r)) != statsName {
+		return nil
+	}
 	governed, found := bytes.CutPrefix(s.Tree.AppendPath(nil, s.Tree.Parent(r)), []byte(quotaPath))
 	if !found || len(governed) == 0 || governed[0] != '/' {
 		return nil
 	}
-	count, size := s.usage(governed)
+	return governed
+}
+
+// usageText returns what clients see in the stats node of path's quota.
+func (s *State) usageText(path []byte) []byte {
+	count, size := s.usage(path)
 	return fmt.Appendf(nil, "count=%d,bytes=%d", count, size)
 }
 

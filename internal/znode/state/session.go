@@ -1,10 +1,8 @@
 package state
 
 import (
-	"cmp"
 	"iter"
-	"maps"
-	"slices"
+	"math"
 
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
@@ -30,8 +28,20 @@ func (s *State) Session(id int64) *Session { return s.sessions[id] }
 func (s *State) SessionCount() int { return len(s.sessions) }
 
 // Sessions returns every session, sorted by id.
-func (s *State) Sessions() []*Session {
-	return slices.SortedFunc(maps.Values(s.sessions), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
+func (s *State) Sessions() []*Session { return s.sessionOrder.Values() }
+
+// SessionsAfter yields, by rising id, the sessions whose ids follow id. Imported
+// ids can be negative, so the start is math.MinInt64, which yields every session.
+func (s *State) SessionsAfter(id int64) iter.Seq[*Session] {
+	first := id
+	if id != math.MinInt64 {
+		first++
+	}
+	return func(yield func(*Session) bool) {
+		if id != math.MaxInt64 {
+			s.sessionOrder.Ascend(first, func(_ int64, session *Session) bool { return yield(session) })
+		}
+	}
 }
 
 // Result returns the kept result of a request, as wire.AppendReplyBody wrote
@@ -54,12 +64,14 @@ func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 func (s *State) addSession(id int64, timeout int32, secret txn.Secret) *Session {
 	session := &Session{ID: id, Timeout: timeout, Secret: secret, Generation: 1}
 	s.sessions[id] = session
+	s.sessionOrder.Set(id, session)
 	s.digest += session.digest()
 	return session
 }
 
 func (s *State) removeSession(session *Session) {
 	delete(s.sessions, session.ID)
+	s.sessionOrder.Delete(session.ID)
 	s.results.remove(&session.results)
 	s.digest -= session.digest()
 	s.lastSession = nil

@@ -4,11 +4,16 @@
 // A State has one writer. Its owner holds a write lock around Apply and a read
 // lock around everything else; reads change nothing. What a read returns may
 // alias the State and is good until the next Apply, unless it says otherwise.
+//
+// The iterators named After cost O(log n) plus what they yield. No Apply may run
+// during one: a long job stops, gives up the lock, and resumes after its last item.
 package state
 
 import (
-	"maps"
+	"iter"
 	"slices"
+
+	"github.com/tidwall/btree"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/tree"
@@ -22,28 +27,26 @@ type State struct {
 	Zxid    int64
 	Members member.Set
 
-	sessions map[int64]*Session
-	digest   uint64
-	ahead    tree.Lookahead
-	group    []txn.Txn // scratch of EachTxn
+	sessions     map[int64]*Session
+	sessionOrder btree.Map[int64, *Session] // the same sessions, in order
+	digest       uint64
+	results      resultTotals
 
 	// Derived from the tree.
-	ephemerals     map[int64]refSet // by owner
-	ephemeralCount int
-	results        resultTotals
-	expirable      refSet
-	quotaRoot      tree.Ref
+	ephemerals ephemeralIndex
+	expirable  btree.Set[tree.Ref]
+	quotaRoot  tree.Ref
 
 	// The writer's own.
 	lastSession *Session
 	scratch     wire.Reply
+	ahead       tree.Lookahead
+	group       []txn.Txn // scratch of EachTxn
 }
-
-type refSet map[tree.Ref]struct{}
 
 // New returns the state before any transaction. It must be closed.
 func New() *State {
-	s := &State{Tree: tree.New(), sessions: map[int64]*Session{}, ephemerals: map[int64]refSet{}, expirable: refSet{}}
+	s := &State{Tree: tree.New(), sessions: map[int64]*Session{}, ephemerals: newEphemeralIndex()}
 	empty := []byte{}
 	s.Tree.SetData(tree.Root, empty)
 	s.enter(tree.Root, []byte("/"))
@@ -85,20 +88,35 @@ func (s *State) Stat(r tree.Ref, stat *wire.Stat) {
 
 // Data returns the data that clients see in a node.
 func (s *State) Data(r tree.Ref) []byte {
-	if string(s.Tree.Name(r)) == statsName {
-		if text := s.usageText(r); text != nil {
-			return text
-		}
+	if path := s.reportedPath(r); path != nil {
+		return s.usageText(path)
 	}
 	return s.Tree.Data(r)
 }
 
+// Stamp is [tree.Tree.Stamp], except that a quota's stats node has none: what
+// clients see in it changes without a write to it.
+func (s *State) Stamp(r tree.Ref) tree.Stamp {
+	if r == 0 || s.reportedPath(r) != nil {
+		return tree.Stamp{}
+	}
+	return s.Tree.Stamp(r)
+}
+
+// ExpirableAfter yields, in rising order, the container and TTL nodes whose
+// references follow after. An after of 0 yields them all.
+func (s *State) ExpirableAfter(after tree.Ref) iter.Seq[tree.Ref] {
+	return func(yield func(tree.Ref) bool) {
+		s.expirable.Ascend(after, func(r tree.Ref) bool { return r == after || yield(r) })
+	}
+}
+
 // Expirable returns the container and TTL nodes, in the order of their references.
-func (s *State) Expirable() []tree.Ref { return slices.Sorted(maps.Keys(s.expirable)) }
+func (s *State) Expirable() []tree.Ref { return slices.Collect(s.ExpirableAfter(0)) }
 
 // ExpirablePath returns the path of a container or TTL node, or nil if r is no longer one.
 func (s *State) ExpirablePath(r tree.Ref) []byte {
-	if _, ok := s.expirable[r]; !ok {
+	if !s.expirable.Contains(r) {
 		return nil
 	}
 	return s.Tree.AppendPath(nil, r)

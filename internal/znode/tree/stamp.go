@@ -1,0 +1,41 @@
+package tree
+
+// Stamp identifies one version of a node. A reader keeps it in place of what
+// it read, and later asks Unchanged whether to read again. The zero value is no stamp.
+type Stamp struct {
+	tree                uint64 // Refs differ between trees, so a stamp holds only in its own
+	ref                 Ref
+	aversion            int32
+	czxid, mzxid, pzxid int64
+}
+
+// Stamp returns the stamp of a node as it is now, or the zero Stamp if r is 0.
+func (t *Tree) Stamp(r Ref) Stamp {
+	if r == 0 {
+		return Stamp{}
+	}
+	n := t.node(r)
+	a := t.annexes.At(n.annex)
+	return Stamp{
+		tree:     t.multiplier,
+		ref:      r,
+		aversion: a.aversion,
+		czxid:    n.czxid,
+		mzxid:    n.mzxid,
+		pzxid:    n.czxid + a.pzxidOffset,
+	}
+}
+
+// Unchanged reports whether the stamped node still exists with the same data,
+// ACL, children and Meta. It is false for the zero Stamp and for another tree's.
+//
+// It relies on ZooKeeper's rules: a new node has a new czxid, new data a new
+// mzxid, a change of children a new pzxid, and a new ACL a new aversion. So a
+// stamp must be taken between transactions.
+func (t *Tree) Unchanged(s Stamp) bool {
+	if s.tree != t.multiplier {
+		return false
+	}
+	removed := t.node(s.ref).parent == 0 && s.ref != Root
+	return !removed && t.Stamp(s.ref) == s
+}
