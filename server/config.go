@@ -1,11 +1,10 @@
 package server
 
 import (
-	"fmt"
 	"log/slog"
 	"time"
 
-	"github.com/paddock/paddock/internal/sasl"
+	"github.com/paddock/paddock/internal/config"
 )
 
 // Config is all that a server is told. A field's zero value means its default,
@@ -95,24 +94,75 @@ type Config struct {
 	Logger *slog.Logger // default slog.Default()
 }
 
+// TLSConfig holds ZooKeeper's ssl.* or ssl.quorum.* settings. Files that are
+// renewed take effect without a restart.
+type TLSConfig struct {
+	KeyStore   TLSStore // this server's key and certificate chain
+	TrustStore TLSStore // the authorities trusted; needed unless ClientAuth is none
+	ClientAuth string   // none, want or need; default need
+
+	// SkipHostnameVerification accepts any trusted certificate, whichever host
+	// it names, in both directions.
+	SkipHostnameVerification bool
+	// VerifyClientHostname demands that the certificate of whoever connects name
+	// its address, or a name of that address. A zoo.cfg turns it on for peers.
+	VerifyClientHostname bool
+
+	Protocols    []string // TLSv1.2 and TLSv1.3; default both
+	CipherSuites []string // IANA names; default Go's choice
+}
+
+// TLSStore names a key store or a trust store.
+type TLSStore struct {
+	Location     string // the file; in PEM, a key store has the key and the chain together
+	Password     string
+	PasswordPath string // a file holding the password; it wins over Password
+	Type         string // PEM, PKCS12 or JKS; default by the extension
+}
+
+// Setting is a zoo.cfg key with its value.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// Notice is something an operator should hear about a configuration that is
+// nevertheless usable.
+type Notice struct {
+	Level slog.Level `json:"level"`
+	Text  string     `json:"text"`
+}
+
+// LoadConfig reads the zoo.cfg at path, with its myid and dynamicConfigFile.
+// With an empty path the server listens on 127.0.0.1:2181 and keeps its data in
+// ./paddock-data. PADDOCK_* variables in environ override the file, and
+// overrides, which holds zoo.cfg keys, overrides both. The Config has passed
+// every check that needs no key store or JAAS file; see [Config.Validate].
+// Notices come with an error too, since a misspelt key may explain it.
+func LoadConfig(path string, overrides map[string]string, environ []string) (Config, []Notice, error) {
+	loaded, found, err := config.Load(path, overrides, environ)
+	var notices []Notice
+	for _, notice := range found {
+		notices = append(notices, Notice(notice))
+	}
+	return publicConfig(loaded), notices, err
+}
+
 // Validate reports the first thing in c, or in the key stores and JAAS file
 // that it names, that would stop a server from starting.
-func (c Config) Validate() error {
-	c, err := c.withDefaults()
-	if err != nil {
-		return err
+func (c Config) Validate() error { return c.internal().Validate() }
+
+// Settings lists the settings in effect, defaults included and secrets hidden.
+func (c Config) Settings() []Setting {
+	var settings []Setting
+	for _, setting := range c.internal().Settings() {
+		settings = append(settings, Setting(setting))
 	}
-	for _, settings := range []*TLSConfig{c.ClientTLS, c.QuorumTLS} {
-		if settings != nil {
-			if _, err := settings.open(c.Logger); err != nil {
-				return err
-			}
-		}
-	}
-	if c.JAASFile != "" {
-		if _, err := sasl.LoadUsers(c.JAASFile, c.JAASSection); err != nil {
-			return fmt.Errorf("%s: %w", keyJAASFile, err)
-		}
-	}
-	return nil
+	return settings
+}
+
+// withDefaults validates c and fills in its defaults; see [config.Config.WithDefaults].
+func (c Config) withDefaults() (Config, error) {
+	settled, err := c.internal().WithDefaults()
+	return publicConfig(settled), err
 }

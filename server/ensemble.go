@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/paddock/paddock/internal/config"
 )
 
 // Ensemble is a set of servers in one process, for development and tests.
@@ -68,12 +70,12 @@ func StartEnsemble(size int, base Config) (_ Ensemble, err error) {
 func (c Config) forMember(i int) Config {
 	c.ID = uint64(i + 1)
 	folder := "server-" + strconv.Itoa(i+1)
-	c.DataDir = filepath.Join(cmp.Or(c.DataDir, defaultDataDir), folder)
+	c.DataDir = filepath.Join(cmp.Or(c.DataDir, config.DefaultDataDir), folder)
 	if c.DataLogDir != "" {
 		c.DataLogDir = filepath.Join(c.DataLogDir, folder)
 	}
 	if c.SecureClientAddress == "" {
-		c.ClientAddress = cmp.Or(c.ClientAddress, net.JoinHostPort(defaultClientHost, defaultClientPort))
+		c.ClientAddress = cmp.Or(c.ClientAddress, config.DefaultClientAddress)
 	}
 	for _, address := range []*string{&c.ClientAddress, &c.SecureClientAddress, &c.AdminAddress, &c.MetricsAddress} {
 		host, text, _ := net.SplitHostPort(*address)

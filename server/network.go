@@ -43,7 +43,7 @@ func (n *network) start(s *Server, listed member.Set) (err error) {
 		},
 	}
 	if c.QuorumTLS != nil {
-		source, err := c.QuorumTLS.open(c.Logger)
+		source, err := c.internal().OpenQuorumTLS()
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package server
 
 import (
 	crand "crypto/rand"
-	"fmt"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/ensemble/zab"
-	"github.com/paddock/paddock/internal/sasl"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/pipeline"
@@ -35,7 +33,7 @@ func newRand() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint
 
 func (s *Server) replicaOptions() (pipeline.Options, error) {
 	c := &s.cfg
-	listed, err := c.memberSet()
+	listed, err := c.internal().MemberSet()
 	if err != nil {
 		return pipeline.Options{}, err
 	}
@@ -75,12 +73,8 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 	if c.Audit {
 		o.Audit = slog.New(everyLevel{c.Logger.Handler()})
 	}
-	if c.JAASFile != "" {
-		if o.SASLUsers, err = sasl.LoadUsers(c.JAASFile, c.JAASSection); err != nil {
-			return o, fmt.Errorf("%s: %w", keyJAASFile, err)
-		}
-	}
-	return o, nil
+	o.SASLUsers, err = c.internal().LoadSASLUsers()
+	return o, err
 }
 
 func (c Config) policy() acl.Policy {

@@ -88,7 +88,7 @@ func (s *Server) open() (err error) {
 		return err
 	}
 	if s.cfg.ClientTLS != nil {
-		if s.clientTLS, err = s.cfg.ClientTLS.open(s.cfg.Logger); err != nil {
+		if s.clientTLS, err = s.cfg.internal().OpenClientTLS(); err != nil {
 			return err
 		}
 	}

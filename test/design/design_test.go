@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"internal/ensemble/store"},
 	{"pipeline", "internal/offline"},
 	{"internal/monitor"},
+	{"internal/config"},
 	{"server"},
 	{"client"},
 	{"client/recipe", "loadgen"},

@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"cmp"
@@ -14,8 +14,13 @@ import (
 	"github.com/paddock/paddock/internal/znode/acl"
 )
 
+// Where a server keeps its data and listens for clients, unless it is told.
 const (
-	defaultDataDir    = "./paddock-data"
+	DefaultDataDir       = "./paddock-data"
+	DefaultClientAddress = defaultClientHost + ":" + defaultClientPort
+)
+
+const (
 	defaultClientHost = "127.0.0.1"
 	defaultClientPort = "2181"
 
@@ -23,12 +28,12 @@ const (
 	knownWordList   = "conf cons crst dirs dump envi gtmk hash isro mntr ruok srst srvr stat stmk wchc wchp wchs"
 )
 
-// withDefaults validates c and fills in its defaults, without reading a file.
+// WithDefaults validates c and fills in its defaults, without reading a file.
 // In the result, Members is empty exactly when the server is standalone,
 // FourLetterWords spells out every word allowed, and ClientTLS is set exactly
 // when SecureClientAddress is. Applying it again changes nothing.
-func (c Config) withDefaults() (Config, error) {
-	d := configDraft{Config: c}
+func (c Config) WithDefaults() (Config, error) {
+	d := draft{Config: c}
 	for _, key := range d.keys() {
 		if key.settle == nil {
 			continue
@@ -86,7 +91,7 @@ func (c *Config) settleMembers() error {
 	if listed && c.ClientAddress == "" && self.ClientPort != 0 {
 		c.ClientAddress = net.JoinHostPort(self.ClientHost, strconv.Itoa(self.ClientPort))
 	}
-	set, err := c.memberSet()
+	set, err := c.MemberSet()
 	c.Members = nil
 	if !set.Standalone() {
 		for _, m := range set.Members {
@@ -112,8 +117,8 @@ func (c Config) ownLine() (self member.Member, listed bool, err error) {
 	return self, listed, nil
 }
 
-// memberSet returns the membership that the configuration gives.
-func (c Config) memberSet() (member.Set, error) {
+// MemberSet returns the membership that the configuration gives.
+func (c Config) MemberSet() (member.Set, error) {
 	if c.standalone() {
 		return member.Set{Members: []member.Member{{ID: c.ID}}}, nil
 	}
@@ -142,7 +147,7 @@ func (c Config) memberSet() (member.Set, error) {
 
 func (c *Config) settleAddresses() error {
 	if c.ClientAddress == "" && c.SecureClientAddress == "" {
-		c.ClientAddress = net.JoinHostPort(defaultClientHost, defaultClientPort)
+		c.ClientAddress = DefaultClientAddress
 	}
 	for _, listener := range []struct{ key, address string }{
 		{"clientPort", c.ClientAddress}, {"secureClientPort", c.SecureClientAddress},

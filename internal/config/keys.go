@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"cmp"
@@ -21,9 +21,9 @@ const (
 	authPackage     = "org.apache.zookeeper.server.auth."
 )
 
-// configDraft is a Config in the shape of a zoo.cfg, which spreads some fields
+// draft is a Config in the shape of a zoo.cfg, which spreads some fields
 // over several keys.
-type configDraft struct {
+type draft struct {
 	Config
 	client, secure, admin, metrics listenerDraft
 	clientTLS, quorumTLS           tlsDraft
@@ -43,10 +43,10 @@ func (l listenerDraft) address(defaultHost string) string {
 
 // keys is the one table of the keys that take effect, bound to d. It drives
 // parsing, defaults, ranges and Settings.
-func (d *configDraft) keys() []configKey {
+func (d *draft) keys() []binding {
 	const many, huge = math.MaxInt32, 1 << 50
-	return slices.Concat([]configKey{
-		textKey("dataDir", &d.DataDir, defaultDataDir),
+	return slices.Concat([]binding{
+		textKey("dataDir", &d.DataDir, DefaultDataDir),
 		textKey("dataLogDir", &d.DataLogDir, ""),
 		portKey("clientPort", &d.client.port),
 		hostKey("clientPortAddress", &d.client.host),
@@ -54,8 +54,8 @@ func (d *configDraft) keys() []configKey {
 		hostKey("secureClientPortAddress", &d.secure.host),
 
 		durationKey("tickTime", &d.TickTime, 3*time.Second, time.Hour),
-		durationKey("minSessionTimeout", &d.MinSessionTimeout, 0, maxConfigDuration).orUnset(),
-		durationKey("maxSessionTimeout", &d.MaxSessionTimeout, 0, maxConfigDuration).orUnset(),
+		durationKey("minSessionTimeout", &d.MinSessionTimeout, 0, maxDuration).orUnset(),
+		durationKey("maxSessionTimeout", &d.MaxSessionTimeout, 0, maxDuration).orUnset(),
 
 		countKey("maxClientCnxns", &d.MaxConnectionsPerAddress, 0, many),
 		countKey("maxCnxns", &d.MaxConnections, 0, many),
@@ -69,9 +69,9 @@ func (d *configDraft) keys() []configKey {
 		sizeKey("maxBatchBytes", &d.MaxBatchBytes, 128<<10, 8<<20),
 
 		switchKey("forceSync", &d.NoSync, "no", "yes"),
-		durationKey("fsync.warningthresholdms", &d.SlowSyncWarning, time.Second, maxConfigDuration),
+		durationKey("fsync.warningthresholdms", &d.SlowSyncWarning, time.Second, maxDuration),
 		countKey("snapCount", &d.SnapCount, 0, many),
-		numberKey("snapSizeLimitInKb", &d.snapSizeLimitKB, 0, huge, parseConfigInteger[int64],
+		numberKey("snapSizeLimitInKb", &d.snapSizeLimitKB, 0, huge, parseInteger[int64],
 			func(n int64) string { return strconv.FormatInt(n, 10) }).orUnset(),
 		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, many),
 		countKey("autopurge.purgeInterval", &d.purgeHours, 0, many),
@@ -90,7 +90,7 @@ func (d *configDraft) keys() []configKey {
 
 		invertedKey("extendedTypesEnabled", &d.TTLDisabled),
 		boolKey("enforceQuota", &d.EnforceQuota),
-		durationKey("znode.container.checkIntervalMs", &d.ContainerCheckInterval, time.Minute, maxConfigDuration),
+		durationKey("znode.container.checkIntervalMs", &d.ContainerCheckInterval, time.Minute, maxDuration),
 		countKey("znode.container.maxPerMinute", &d.ContainerMaxPerMinute, 10_000, many),
 		durationKey("znode.container.maxNeverUsedIntervalMs", &d.ContainerMaxNeverUsed, 0, math.MaxInt64),
 
@@ -122,28 +122,28 @@ func (d *configDraft) keys() []configKey {
 	}, d.clientTLS.keys(clientTLSPrefix), d.quorumTLS.keys(quorumTLSPrefix))
 }
 
-// configFamily is a key that may be given many times, as name.suffix.
-type configFamily struct {
+// family is a key that may be given many times, as name.suffix.
+type family struct {
 	name  string
 	parse func(suffix, text string) error
 	show  func() []Setting
 }
 
-func (d *configDraft) families() []configFamily {
-	return []configFamily{
+func (d *draft) families() []family {
+	return []family{
 		{"server", d.parseServer, d.showServers},
 		{"superUser", d.parseSuperUser, d.showSuperUsers},
 		{"authProvider", d.parseAuthProvider, d.showAuthProviders},
 	}
 }
 
-func (d *configDraft) parseServer(suffix, text string) error {
+func (d *draft) parseServer(suffix, text string) error {
 	m, err := member.ParseLine("server." + suffix + "=" + text)
 	d.Members = append(d.Members, m.String())
 	return err
 }
 
-func (d *configDraft) showServers() (settings []Setting) {
+func (d *draft) showServers() (settings []Setting) {
 	for _, line := range d.Members {
 		key, value, _ := strings.Cut(line, "=")
 		settings = append(settings, Setting{key, value})
@@ -151,21 +151,21 @@ func (d *configDraft) showServers() (settings []Setting) {
 	return settings
 }
 
-func (d *configDraft) parseSuperUser(_, text string) error {
+func (d *draft) parseSuperUser(_, text string) error {
 	if text != "" {
 		d.SASLSuperUsers = append(d.SASLSuperUsers, text)
 	}
 	return nil
 }
 
-func (d *configDraft) showSuperUsers() (settings []Setting) {
+func (d *draft) showSuperUsers() (settings []Setting) {
 	for i, user := range d.SASLSuperUsers {
 		settings = append(settings, Setting{"superUser." + strconv.Itoa(i+1), user})
 	}
 	return settings
 }
 
-func (d *configDraft) parseAuthProvider(suffix, class string) error {
+func (d *draft) parseAuthProvider(suffix, class string) error {
 	switch class {
 	case authPackage + "SASLAuthenticationProvider":
 		d.SASLProvider = true
@@ -178,7 +178,7 @@ func (d *configDraft) parseAuthProvider(suffix, class string) error {
 	return nil
 }
 
-func (d *configDraft) showAuthProviders() (settings []Setting) {
+func (d *draft) showAuthProviders() (settings []Setting) {
 	if d.SASLProvider {
 		settings = append(settings, Setting{"authProvider.sasl", authPackage + "SASLAuthenticationProvider"})
 	}

@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"cmp"
@@ -17,11 +17,11 @@ import (
 
 // assemble turns the keys that were read into a Config, by ZooKeeper's rules
 // for keys that depend on each other.
-func (l *configLoader) assemble() (Config, error) {
+func (l *loader) assemble() (Config, error) {
 	if l.hasFile && l.DataDir == "" {
 		return Config{}, errors.New("dataDir is not set")
 	}
-	l.DataDir = cmp.Or(l.DataDir, defaultDataDir)
+	l.DataDir = cmp.Or(l.DataDir, DefaultDataDir)
 	l.KeepAllFiles = l.purgeHours == 0
 	l.SnapSizeLimitBytes = l.snapSizeLimitKB << 10
 	for _, step := range []func() error{l.assembleID, l.assembleListeners, l.assembleSecurity} {
@@ -42,16 +42,16 @@ func (l *configLoader) assemble() (Config, error) {
 		l.notef(slog.LevelWarn, "forceSync=no: a power cut can lose acknowledged writes")
 	}
 	// The caller's logger may become the default only after this returns.
-	c, err := l.withDefaults()
+	c, err := l.WithDefaults()
 	c.Logger = nil
 	return c, err
 }
 
-func (l *configLoader) assembleID() (err error) {
+func (l *loader) assembleID() (err error) {
 	origin := "myid"
 	if l.myID == "" {
 		origin = filepath.Join(l.DataDir, "myid")
-		text, err := readConfigText(origin)
+		text, err := readText(origin)
 		switch {
 		case (l.standalone() || len(l.Members) == 0) && (err != nil || strings.TrimSpace(text) == ""):
 			return nil
@@ -68,8 +68,8 @@ func (l *configLoader) assembleID() (err error) {
 	return nil
 }
 
-func (l *configLoader) assembleListeners() error {
-	if _, err := l.memberSet(); err != nil {
+func (l *loader) assembleListeners() error {
+	if _, err := l.MemberSet(); err != nil {
 		return err
 	}
 	self, listed, err := l.ownLine()
@@ -128,7 +128,7 @@ func (l *configLoader) assembleListeners() error {
 
 // adoptClientPart merges the client part of this server's line with clientPort
 // and clientPortAddress. Of a wildcard and a single address, the narrower wins.
-func (l *configLoader) adoptClientPart(self member.Member) error {
+func (l *loader) adoptClientPart(self member.Member) error {
 	if self.ClientPort == 0 {
 		return nil
 	}
@@ -140,27 +140,27 @@ func (l *configLoader) adoptClientPart(self member.Member) error {
 	switch {
 	case l.client.host == "" || net.ParseIP(l.client.host).IsUnspecified():
 		l.client.host = self.ClientHost
-	case !net.ParseIP(self.ClientHost).IsUnspecified() && !sameConfigHost(l.client.host, self.ClientHost):
+	case !net.ParseIP(self.ClientHost).IsUnspecified() && !sameHost(l.client.host, self.ClientHost):
 		return fmt.Errorf("clientPortAddress=%.80q disagrees with %s", l.client.host, self)
 	}
 	return nil
 }
 
-// sameConfigHost gives a name and an address the benefit of the doubt, since
+// sameHost gives a name and an address the benefit of the doubt, since
 // names need not resolve yet.
-func sameConfigHost(a, b string) bool {
+func sameHost(a, b string) bool {
 	ipA, ipB := net.ParseIP(a), net.ParseIP(b)
 	return ipA == nil || ipB == nil || ipA.Equal(ipB)
 }
 
-func (l *configLoader) assembleSecurity() error {
+func (l *loader) assembleSecurity() error {
 	if l.SecureClientAddress != "" {
-		l.ClientTLS = l.clientTLS.config()
+		l.ClientTLS = l.clientTLS.options()
 	} else if l.clientTLS.KeyStore.Location != "" {
 		l.notef(slog.LevelWarn, "ssl.keyStore.location does nothing without secureClientPort: clients are served in plain text")
 	}
 	if l.sslQuorum {
-		l.QuorumTLS = l.quorumTLS.config()
+		l.QuorumTLS = l.quorumTLS.options()
 	} else if l.quorumTLS.KeyStore.Location != "" {
 		l.notef(slog.LevelWarn, "ssl.quorum.keyStore.location does nothing without sslQuorum=true: peers talk in plain text")
 	}

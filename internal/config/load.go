@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"errors"
@@ -17,18 +17,15 @@ import (
 // Notice is something an operator should hear about a configuration that is
 // nevertheless usable.
 type Notice struct {
-	Level slog.Level `json:"level"`
-	Text  string     `json:"text"`
+	Level slog.Level
+	Text  string
 }
 
-// LoadConfig reads the zoo.cfg at path, with its myid and dynamicConfigFile.
-// With an empty path the server listens on 127.0.0.1:2181 and keeps its data in
-// ./paddock-data. PADDOCK_* variables in environ override the file, and
-// overrides, which holds zoo.cfg keys, overrides both. The Config has passed
-// every check that needs no key store or JAAS file; see [Config.Validate].
-// Notices come with an error too, since a misspelt key may explain it.
-func LoadConfig(path string, overrides map[string]string, environ []string) (Config, []Notice, error) {
-	l := newConfigLoader(path != "")
+// Load reads the zoo.cfg at path, if there is one, and settles it. Later sources
+// win: JVM flags in environ, the file, PADDOCK_* variables, overrides.
+// It returns its notices with an error too, since a misspelt key may explain it.
+func Load(path string, overrides map[string]string, environ []string) (Config, []Notice, error) {
+	l := newLoader(path != "")
 	c, err := l.load(path, overrides, environ)
 	if len(l.ignored) > 0 {
 		l.notef(slog.LevelInfo, "these keys tune only ZooKeeper or its JVM, and are ignored: %q", l.ignored)
@@ -44,10 +41,10 @@ func LoadConfig(path string, overrides map[string]string, environ []string) (Con
 
 const maxUnknownKeyNotices = 20
 
-type configLoader struct {
-	configDraft
+type loader struct {
+	draft
 	hasFile     bool
-	byName      map[string]configKey
+	byName      map[string]binding
 	ignoredKeys []string
 	names       []string // of every key: effective, ignored, refused
 
@@ -57,8 +54,8 @@ type configLoader struct {
 	unknown int
 }
 
-func newConfigLoader(hasFile bool) *configLoader {
-	l := &configLoader{hasFile: hasFile, byName: map[string]configKey{}, ignoredKeys: ignoredConfigKeys(), given: map[string]string{}}
+func newLoader(hasFile bool) *loader {
+	l := &loader{hasFile: hasFile, byName: map[string]binding{}, ignoredKeys: ignoredKeys(), given: map[string]string{}}
 	l.purgeHours = 1
 	l.quorumTLS.VerifyClientHostname = true
 	if hasFile {
@@ -73,13 +70,13 @@ func newConfigLoader(hasFile bool) *configLoader {
 		l.names = append(l.names, family.name+".*")
 	}
 	l.names = append(append(l.names, "superUser"), l.ignoredKeys...)
-	for _, refusal := range configRefusals() {
+	for _, refusal := range refusals() {
 		l.names = append(l.names, strings.Fields(refusal.names)...)
 	}
 	return l
 }
 
-func (l *configLoader) load(path string, overrides map[string]string, environ []string) (Config, error) {
+func (l *loader) load(path string, overrides map[string]string, environ []string) (Config, error) {
 	if l.hasFile {
 		settings, err := readProperties(path)
 		if err != nil {
@@ -116,13 +113,13 @@ func (l *configLoader) load(path string, overrides map[string]string, environ []
 }
 
 // give records settings; a later one replaces an earlier.
-func (l *configLoader) give(settings ...Setting) {
+func (l *loader) give(settings ...Setting) {
 	for _, setting := range settings {
 		l.given[strings.TrimPrefix(strings.TrimSpace(setting.Key), "zookeeper.")] = strings.TrimSpace(setting.Value)
 	}
 }
 
-func (l *configLoader) giveDynamicFile() error {
+func (l *loader) giveDynamicFile() error {
 	path := l.given["dynamicConfigFile"]
 	if path == "" {
 		return nil
@@ -147,11 +144,11 @@ func (l *configLoader) giveDynamicFile() error {
 }
 
 // matters reports whether key takes effect or is refused.
-func (l *configLoader) matters(key string) bool {
+func (l *loader) matters(key string) bool {
 	return keyListed(l.names, key) && !keyListed(l.ignoredKeys, key)
 }
 
-func (l *configLoader) apply(name, value string) error {
+func (l *loader) apply(name, value string) error {
 	if key, found := l.byName[name]; found {
 		if err := key.parse(value); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -186,7 +183,7 @@ func (l *configLoader) apply(name, value string) error {
 }
 
 // checkLiteral deals with a value that seems to have quotes or a comment, which Java's syntax lacks.
-func (l *configLoader) checkLiteral(name, value string) error {
+func (l *loader) checkLiteral(name, value string) error {
 	if !strings.Contains(value, " #") && !strings.Contains(value, "\t#") && !strings.HasPrefix(value, `"`) && !strings.HasPrefix(value, "'") {
 		return nil
 	}
@@ -204,7 +201,7 @@ func (l *configLoader) checkLiteral(name, value string) error {
 const maxSuggestedKeyBytes = 80
 
 // suggestion names the nearest other key, if it is within limit edits.
-func (l *configLoader) suggestion(name string, limit int) string {
+func (l *loader) suggestion(name string, limit int) string {
 	folded, nearest := foldKey(name[:min(len(name), maxSuggestedKeyBytes)]), ""
 	for _, known := range l.names {
 		if known == name {
@@ -218,6 +215,6 @@ func (l *configLoader) suggestion(name string, limit int) string {
 	return nearest
 }
 
-func (l *configLoader) notef(level slog.Level, format string, arguments ...any) {
+func (l *loader) notef(level slog.Level, format string, arguments ...any) {
 	l.notices = append(l.notices, Notice{level, fmt.Sprintf(format, arguments...)})
 }

@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"os"
@@ -12,7 +12,7 @@ func TestSpellingOfSkipACLThatZooKeeperIgnoresIsRefused(t *testing.T) {
 	if err := os.WriteFile(path, []byte("dataDir=data\nclientPort=2181\nzookeeper.skipACL=yes\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := LoadConfig(path, nil, nil); err == nil || !strings.Contains(err.Error(), "zookeeper.skipACL") {
+	if _, _, err := Load(path, nil, nil); err == nil || !strings.Contains(err.Error(), "zookeeper.skipACL") {
 		t.Errorf("got %v", err)
 	}
 }

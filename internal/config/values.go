@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"cmp"
@@ -13,16 +13,16 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// configKey binds a zoo.cfg key to the field that it sets.
-type configKey struct {
+// binding binds a zoo.cfg key to the field that it sets.
+type binding struct {
 	name   string
 	parse  func(text string) error
 	show   func() string // empty when the key is not set
 	settle func() error  // fills in the default and checks the range; may be nil
 }
 
-func textKey(name string, field *string, fallback string) configKey {
-	return configKey{
+func textKey(name string, field *string, fallback string) binding {
+	return binding{
 		name:   name,
 		parse:  func(text string) error { *field = text; return nil },
 		show:   func() string { return *field },
@@ -30,7 +30,7 @@ func textKey(name string, field *string, fallback string) configKey {
 	}
 }
 
-func secretKey(name string, field *string) configKey {
+func secretKey(name string, field *string) binding {
 	key := textKey(name, field, "")
 	key.show = func() string {
 		if *field == "" {
@@ -41,7 +41,7 @@ func secretKey(name string, field *string) configKey {
 	return key
 }
 
-func choiceKey(name string, field *string, choices ...string) configKey {
+func choiceKey(name string, field *string, choices ...string) binding {
 	key := textKey(name, field, "")
 	key.parse = func(text string) error {
 		i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
@@ -55,7 +55,7 @@ func choiceKey(name string, field *string, choices ...string) configKey {
 	return key
 }
 
-func hostKey(name string, field *string) configKey {
+func hostKey(name string, field *string) binding {
 	key := textKey(name, field, "")
 	key.parse = func(text string) error {
 		*field = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
@@ -67,7 +67,7 @@ func hostKey(name string, field *string) configKey {
 	return key
 }
 
-func portKey(name string, field *string) configKey {
+func portKey(name string, field *string) binding {
 	key := textKey(name, field, "")
 	key.parse = func(text string) error {
 		port, err := strconv.ParseUint(text, 10, 16)
@@ -80,8 +80,8 @@ func portKey(name string, field *string) configKey {
 	return key
 }
 
-func listKey(name string, field *[]string) configKey {
-	return configKey{
+func listKey(name string, field *[]string) binding {
+	return binding{
 		name: name,
 		parse: func(text string) error {
 			*field = []string{}
@@ -96,16 +96,16 @@ func listKey(name string, field *[]string) configKey {
 	}
 }
 
-func boolKey(name string, field *bool) configKey { return switchKey(name, field, "true", "false") }
+func boolKey(name string, field *bool) binding { return switchKey(name, field, "true", "false") }
 
 // invertedKey is for a key that is true by default, whose field says the opposite.
-func invertedKey(name string, field *bool) configKey { return switchKey(name, field, "false", "true") }
+func invertedKey(name string, field *bool) binding { return switchKey(name, field, "false", "true") }
 
 // switchKey sets its field when the text is on. Where ZooKeeper acts on exactly
 // "yes" or "no", another spelling of that word is refused: ZooKeeper would
 // ignore it, so either reading might surprise.
-func switchKey(name string, field *bool, on, off string) configKey {
-	return configKey{
+func switchKey(name string, field *bool, on, off string) binding {
+	return binding{
 		name: name,
 		parse: func(text string) error {
 			switch lower := strings.ToLower(text); {
@@ -127,11 +127,11 @@ func switchKey(name string, field *bool, on, off string) configKey {
 	}
 }
 
-type configNumber interface{ ~int | ~int64 }
+type number interface{ ~int | ~int64 }
 
 // numberKey is a value from 0 to limit. Zero stands for fallback in a Config,
 // so a file may say zero only if that is the fallback.
-func numberKey[T configNumber](name string, field *T, fallback, limit T, parse func(string) (T, error), format func(T) string) configKey {
+func numberKey[T number](name string, field *T, fallback, limit T, parse func(string) (T, error), format func(T) string) binding {
 	least := min(fallback, 1)
 	check := func() error {
 		if *field < least || *field > limit {
@@ -139,7 +139,7 @@ func numberKey[T configNumber](name string, field *T, fallback, limit T, parse f
 		}
 		return nil
 	}
-	return configKey{
+	return binding{
 		name: name,
 		parse: func(text string) (err error) {
 			if *field, err = parse(text); err != nil {
@@ -152,13 +152,13 @@ func numberKey[T configNumber](name string, field *T, fallback, limit T, parse f
 	}
 }
 
-func countKey(name string, field *int, fallback, limit int) configKey {
-	return numberKey(name, field, fallback, limit, parseConfigInteger[int], strconv.Itoa)
+func countKey(name string, field *int, fallback, limit int) binding {
+	return numberKey(name, field, fallback, limit, parseInteger[int], strconv.Itoa)
 }
 
-func sizeKey[T configNumber](name string, field *T, fallback, limit T) configKey {
+func sizeKey[T number](name string, field *T, fallback, limit T) binding {
 	parse := func(text string) (T, error) {
-		if n, err := parseConfigInteger[T](text); err == nil {
+		if n, err := parseInteger[T](text); err == nil {
 			return n, nil
 		}
 		// A comma may be a decimal point or a separator, and a fraction needs a unit.
@@ -171,10 +171,10 @@ func sizeKey[T configNumber](name string, field *T, fallback, limit T) configKey
 	return numberKey(name, field, fallback, limit, parse, func(n T) string { return strconv.FormatInt(int64(n), 10) })
 }
 
-// maxConfigDuration is what fits the protocol's 32 bits of milliseconds.
-const maxConfigDuration = math.MaxInt32 * time.Millisecond
+// maxDuration is what fits the protocol's 32 bits of milliseconds.
+const maxDuration = math.MaxInt32 * time.Millisecond
 
-func durationKey(name string, field *time.Duration, fallback, limit time.Duration) configKey {
+func durationKey(name string, field *time.Duration, fallback, limit time.Duration) binding {
 	parse := func(text string) (time.Duration, error) {
 		withUnit := text
 		if _, err := strconv.ParseInt(text, 10, 64); err == nil {
@@ -204,7 +204,7 @@ func durationKey(name string, field *time.Duration, fallback, limit time.Duratio
 }
 
 // orUnset lets -1 mean the default, as ZooKeeper does for some keys.
-func (key configKey) orUnset() configKey {
+func (key binding) orUnset() binding {
 	parse := key.parse
 	key.parse = func(text string) error {
 		if text == "-1" {
@@ -215,7 +215,7 @@ func (key configKey) orUnset() configKey {
 	return key
 }
 
-func parseConfigInteger[T configNumber](text string) (T, error) {
+func parseInteger[T number](text string) (T, error) {
 	digits, base := text, 10
 	if hex, isHex := strings.CutPrefix(strings.ToLower(text), "0x"); isHex {
 		digits, base = hex, 16

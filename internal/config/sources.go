@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"fmt"
@@ -14,22 +14,22 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxConfigFileBytes = 1 << 20
+const maxFileBytes = 1 << 20
 
-// readConfigText reads ISO-8859-1, as Java does, unless a byte-order mark says otherwise.
-func readConfigText(path string) (string, error) {
+// readText reads ISO-8859-1, as Java does, unless a byte-order mark says otherwise.
+func readText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
 	decoded := transform.NewReader(file, unicode.BOMOverride(charmap.ISO8859_1.NewDecoder()))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxConfigFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
 	switch {
 	case err != nil:
 		return "", err
-	case len(text) > maxConfigFileBytes:
-		return "", fmt.Errorf("%s is larger than %d bytes", path, maxConfigFileBytes)
+	case len(text) > maxFileBytes:
+		return "", fmt.Errorf("%s is larger than %d bytes", path, maxFileBytes)
 	case strings.ContainsRune(string(text), 0):
 		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark", path)
 	}
@@ -38,7 +38,7 @@ func readConfigText(path string) (string, error) {
 }
 
 func readProperties(path string) ([]Setting, error) {
-	text, err := readConfigText(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func readProperties(path string) ([]Setting, error) {
 
 // jvmFlagSettings returns the -D flags that ZooKeeper's start script would pass
 // and that matter here. Dropping them could drop a security setting.
-func (l *configLoader) jvmFlagSettings(environ []string) (settings []Setting) {
+func (l *loader) jvmFlagSettings(environ []string) (settings []Setting) {
 	for _, wanted := range []string{"SERVER_JVMFLAGS=", "JVMFLAGS="} {
 		for _, variable := range environ {
 			flags, found := strings.CutPrefix(variable, wanted)
@@ -78,7 +78,7 @@ func (l *configLoader) jvmFlagSettings(environ []string) (settings []Setting) {
 
 // environmentSettings returns the PADDOCK_* variables. A variable that names no
 // key keeps its own name, and so gets the warning for an unknown key.
-func (l *configLoader) environmentSettings(environ []string) (settings []Setting) {
+func (l *loader) environmentSettings(environ []string) (settings []Setting) {
 	// Kubernetes sets these for every service whose name starts with "paddock".
 	serviceLink := regexp.MustCompile(`^[^=]*(_SERVICE_(HOST|PORT)\w*=|_PORT_\d+_(TCP|UDP|SCTP)\w*=|_PORT=(tcp|udp|sctp)://)`)
 	for _, variable := range environ {
@@ -96,7 +96,7 @@ func (l *configLoader) environmentSettings(environ []string) (settings []Setting
 	return settings
 }
 
-func (l *configLoader) keyOfVariable(name string) (key string, found bool) {
+func (l *loader) keyOfVariable(name string) (key string, found bool) {
 	folded := foldKey(name)
 	for _, known := range l.names {
 		if foldKey(known) == folded {

@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"slices"
@@ -8,8 +8,8 @@ import (
 // The lists here hold ZooKeeper's keys that Paddock does not act on. A name
 // that ends in * stands for every key that starts so.
 
-// ignoredConfigKeys tune the JVM or parts of ZooKeeper that Paddock does not have.
-func ignoredConfigKeys() []string {
+// ignoredKeys tune the JVM or parts of ZooKeeper that Paddock does not have.
+func ignoredKeys() []string {
 	return strings.Fields(`
 		serverCnxnFactory nio.* netty.* commitProcessor.* jvm.pause.* watchManagerName watcherClean*
 		preAllocSize txnLogSizeLimitInKb commitLogCount snapshotSizeFactor snapshot.compression.method
@@ -26,15 +26,15 @@ func ignoredConfigKeys() []string {
 		audit.impl.class datadir.autocreate db.autocreate quorum.auth.learner.* quorum.auth.server.*`)
 }
 
-// configRefusal names keys that it would be unsafe to ignore.
-type configRefusal struct {
+// refusal names keys that it would be unsafe to ignore.
+type refusal struct {
 	names    string
 	harmless string // the value that asks for nothing, if there is one
 	reason   string
 }
 
-func configRefusals() []configRefusal {
-	return []configRefusal{
+func refusals() []refusal {
+	return []refusal{
 		{"group.* weight.* oraclePath", "", "only majority quorums are supported"},
 		{"kerberos.* quorum.auth.kerberos.*", "", "Kerberos is not supported"},
 		{"quorum.auth.enableSasl quorum.auth.serverRequireSasl quorum.auth.learnerRequireSasl", "false",
@@ -52,13 +52,13 @@ func configRefusals() []configRefusal {
 	}
 }
 
-func refusalOfKey(key string) (configRefusal, bool) {
-	for _, refusal := range configRefusals() {
+func refusalOfKey(key string) (refusal, bool) {
+	for _, refusal := range refusals() {
 		if keyListed(strings.Fields(refusal.names), key) {
 			return refusal, true
 		}
 	}
-	return configRefusal{}, false
+	return refusal{}, false
 }
 
 func keyListed(names []string, key string) bool {

@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"net"
@@ -9,16 +9,16 @@ import (
 
 // Setting is a zoo.cfg key with its value.
 type Setting struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
+	Key   string
+	Value string
 }
 
 // Settings lists the settings in effect, defaults included and secrets hidden.
 func (c Config) Settings() []Setting {
-	if filled, err := c.withDefaults(); err == nil {
+	if filled, err := c.WithDefaults(); err == nil {
 		c = filled
 	}
-	d := draftOfConfig(c)
+	d := draftOf(c)
 	var settings []Setting
 	for _, key := range d.keys() {
 		inUse := true
@@ -37,12 +37,12 @@ func (c Config) Settings() []Setting {
 	return settings
 }
 
-func draftOfConfig(c Config) *configDraft {
+func draftOf(c Config) *draft {
 	split := func(address string) listenerDraft {
 		host, port, _ := net.SplitHostPort(address)
 		return listenerDraft{host, port}
 	}
-	d := &configDraft{
+	d := &draft{
 		Config: c,
 		client: split(c.ClientAddress), secure: split(c.SecureClientAddress),
 		admin: split(c.AdminAddress), metrics: split(c.MetricsAddress),
@@ -60,10 +60,10 @@ func draftOfConfig(c Config) *configDraft {
 		d.metricsClass = prometheusClass
 	}
 	if c.ClientTLS != nil {
-		d.clientTLS.TLSConfig = *c.ClientTLS
+		d.clientTLS.Options = *c.ClientTLS
 	}
 	if c.QuorumTLS != nil {
-		d.quorumTLS.TLSConfig = *c.QuorumTLS
+		d.quorumTLS.Options = *c.QuorumTLS
 	}
 	return d
 }

@@ -1,4 +1,4 @@
-package server
+package config
 
 import (
 	"os"
@@ -13,7 +13,7 @@ func loadPasted(t *testing.T, text string) (Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c, _, err := LoadConfig(path, nil, nil)
+	c, _, err := Load(path, nil, nil)
 	return c, err
 }
 
