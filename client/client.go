@@ -106,7 +106,8 @@ func (c *Client) Close() error {
 	c.mu.Lock()
 	if c.refusal == nil {
 		outcome = c.enqueueLocked(&wire.Request{Op: wire.OpCloseSession}, 0, func(r *wire.Reply, err error) {
-			if outcome = err; err == nil && r.Err != wire.OK {
+			outcome = err
+			if err == nil && r.Err != wire.OK {
 				outcome = r.Err
 			}
 			c.end(ErrClosed)

@@ -73,14 +73,16 @@ func (conn *connection) fill(need int) error {
 	case max(conn.end, need) <= size/2: // a large buffer stays only while the replies are large
 		size = min(size, keptBufferBytes)
 	}
-	if size = max(size, firstBufferBytes, need, len(rest)+1); size != len(conn.in) {
+	size = max(size, firstBufferBytes, need, len(rest)+1)
+	if size != len(conn.in) {
 		conn.in = make([]byte, size)
 		copy(conn.in, rest)
 	} else if conn.start > 0 {
 		copy(conn.in, rest)
 	}
 	n, err := conn.socket.Read(conn.in[len(rest):])
-	if conn.start, conn.end = 0, len(rest)+n; n > 0 {
+	conn.start, conn.end = 0, len(rest)+n
+	if n > 0 {
 		return nil
 	}
 	return err

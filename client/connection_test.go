@@ -30,7 +30,8 @@ func TestALargeReadBufferStaysOnlyWhileRepliesAreLarge(t *testing.T) {
 		t.Error("the second large reply got a new buffer")
 	}
 	receive(20)
-	if receive(20); len(conn.in) > keptBufferBytes {
+	receive(20)
+	if len(conn.in) > keptBufferBytes {
 		t.Errorf("small replies keep a buffer of %d bytes", len(conn.in))
 	}
 }

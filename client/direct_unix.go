@@ -31,7 +31,8 @@ func (w *directWriter) open(socket net.Conn) {
 
 // write returns how much the socket took. An error is left for the writer to meet.
 func (w *directWriter) write(data []byte) int {
-	if w.data = data; w.socket == nil || w.socket.Write(w.attempt) != nil {
+	w.data = data
+	if w.socket == nil || w.socket.Write(w.attempt) != nil {
 		return 0
 	}
 	return max(w.written, 0)

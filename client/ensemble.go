@@ -47,7 +47,8 @@ func (c *Client) EphemeralsAsync(ctx context.Context, prefix string, options ...
 		prefix = "/"
 	}
 	o := newOp(prefix, wire.Request{Op: wire.OpGetEphemerals, Path: []byte(c.chroot + prefix)}, options)
-	if o.pathless = true; prefix[0] != '/' {
+	o.pathless = true
+	if prefix[0] != '/' {
 		o.fault = "a prefix starts with a slash"
 	}
 	return start(ctx, c, o, func(r *wire.Reply) []string {

@@ -142,7 +142,8 @@ func (p *peer) next() *wire.Request {
 	for r := new(wire.Request); ; p.fill() {
 		n, ok, err := p.codec.Decode(p.in, r)
 		check(p.t, err)
-		if p.in = p.in[n:]; ok {
+		p.in = p.in[n:]
+		if ok {
 			return r
 		}
 	}
@@ -170,7 +171,8 @@ func (p *peer) send(r wire.Reply) {
 
 func (p *peer) answer(request *wire.Request, r wire.Reply) {
 	p.t.Helper()
-	if r.ID, r.Op = request.ID, request.Op; r.Op != wire.OpMulti {
+	r.ID, r.Op = request.ID, request.Op
+	if r.Op != wire.OpMulti {
 		r.Index = -1
 	}
 	p.send(r)

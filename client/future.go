@@ -59,7 +59,8 @@ func (f *Future[T]) Zxid() int64 {
 func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply) T) *Future[T] {
 	f := &Future[T]{done: make(chan struct{}), op: o.request.Op, path: o.path}
 	finish := func(err error) {
-		if f.err = err; err != nil && o.watcher != nil {
+		f.err = err
+		if err != nil && o.watcher != nil {
 			o.watcher.end(err)
 		}
 		close(f.done)
@@ -67,7 +68,8 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 	var handler Handler
 	handler = func(r *wire.Reply, err error) {
 		if err == nil && r.Err == ErrReadOvertaken && o.repeatable {
-			if err = c.Chain(&o.request, handler); err == nil {
+			err = c.Chain(&o.request, handler)
+			if err == nil {
 				return
 			}
 		}
@@ -75,7 +77,8 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 			finish(opError(f.op, f.path, err))
 			return
 		}
-		if f.zxid = r.Zxid; r.Err != wire.OK && (r.Err != ErrNoNode || !o.mayBeAbsent) {
+		f.zxid = r.Zxid
+		if r.Err != wire.OK && (r.Err != ErrNoNode || !o.mayBeAbsent) {
 			finish(c.replyError(&o, r))
 			return
 		}

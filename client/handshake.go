@@ -32,7 +32,8 @@ func (c *Client) connectNext(ctx context.Context) (*connection, error) {
 	defer context.AfterFunc(ctx, func() { hangUp(socket) })()
 	conn := &connection{socket: socket, address: address}
 	conn.direct.open(socket)
-	if err = c.greet(conn, patience); err == nil {
+	err = c.greet(conn, patience)
+	if err == nil {
 		err = c.restore(conn)
 	}
 	if err == nil {
@@ -64,7 +65,8 @@ func (c *Client) greet(conn *connection, patience time.Duration) error {
 		if err != nil {
 			return fmt.Errorf("no answer to the handshake: %w", err)
 		}
-		if *w, conn.start, err = wire.DecodeWelcome(conn.in[:conn.end]); err != nil {
+		*w, conn.start, err = wire.DecodeWelcome(conn.in[:conn.end])
+		if err != nil {
 			return err
 		}
 	}
@@ -116,7 +118,8 @@ func (c *Client) restore(conn *connection) error {
 	for watches := c.watches.active(); len(watches) > 0; {
 		n := 1
 		for size := len(watches[0].Path); n < len(watches); n++ {
-			if size += len(watches[n].Path) + bytesPerWatch; size > budget {
+			size += len(watches[n].Path) + bytesPerWatch
+			if size > budget {
 				break
 			}
 		}
@@ -164,7 +167,8 @@ func (c *Client) exchange(conn *connection, request *wire.Request) ([]byte, erro
 	err := conn.send(message, max(conn.timeout()/2, minAttemptTime))
 	for err == nil {
 		var ok bool
-		switch ok, err = conn.decode(request.Op); {
+		ok, err = conn.decode(request.Op)
+		switch {
 		case err != nil:
 		case !ok:
 			err = conn.fill(conn.decoder.Need)

@@ -55,7 +55,8 @@ func (c *Client) startMulti(ctx context.Context, kind wire.Op, ops []Op) *Future
 	return start(ctx, c, multi, func(r *wire.Reply) []Result {
 		results := make([]Result, len(paths))
 		for i, path := range paths {
-			switch results[i].Path = path; {
+			results[i].Path = path
+			switch {
 			case i >= len(r.Results):
 				results[i].Err = opError(requests[i].Op, path, wire.ErrProtocol)
 			case r.Results[i].Err != wire.OK:

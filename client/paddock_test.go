@@ -42,7 +42,8 @@ func TestCreatesApplyOnceThroughCutConnections(t *testing.T) {
 	check(t, err)
 	creates := make([]*client.Future[client.Node], total)
 	for i := range creates {
-		if creates[i] = c.CreateAsync(s.ctx, "/q/", nil, client.Sequential()); i%cutEvery == 0 {
+		creates[i] = c.CreateAsync(s.ctx, "/q/", nil, client.Sequential())
+		if i%cutEvery == 0 {
 			link.cut()
 		}
 	}
@@ -57,7 +58,8 @@ func TestCreatesApplyOnceThroughCutConnections(t *testing.T) {
 	}
 	count := 0
 	for name, err := range c.AllChildren(s.ctx, "/q") {
-		if check(t, err); name != fmt.Sprintf("%010d", count) {
+		check(t, err)
+		if name != fmt.Sprintf("%010d", count) {
 			t.Fatalf("child %d is %s", count, name)
 		}
 		count++
@@ -72,7 +74,8 @@ func TestFailuresAreResentAsFailures(t *testing.T) {
 	s.create(c, "/a")
 	var sets []*client.Future[client.Stat]
 	for i := range int32(3000) {
-		if sets = append(sets, c.SetAsync(s.ctx, "/a", nil, i+1), c.SetAsync(s.ctx, "/a", nil, i)); i%500 == 499 {
+		sets = append(sets, c.SetAsync(s.ctx, "/a", nil, i+1), c.SetAsync(s.ctx, "/a", nil, i))
+		if i%500 == 499 {
 			check(t, sets[len(sets)-599].Err(s.ctx))
 			link.cut()
 		}
@@ -125,11 +128,13 @@ func TestListingIsOneStateOfAChangingTree(t *testing.T) {
 	for update, err := range stream.All(s.ctx) {
 		check(t, err)
 		for _, change := range update.Changes {
-			if mirror[change.Path] = string(change.Data); change.Type == client.NodeDeleted {
+			mirror[change.Path] = string(change.Data)
+			if change.Type == client.NodeDeleted {
 				delete(mirror, change.Path)
 			}
 		}
-		if equal(t, len(mirror), nodes+1); update.Zxid == last.Zxid() {
+		equal(t, len(mirror), nodes+1)
+		if update.Zxid == last.Zxid() {
 			break
 		}
 	}
@@ -185,7 +190,8 @@ func TestSessionOutlivesARestart(t *testing.T) {
 	check(t, err)
 	sets := make([]*client.Future[client.Stat], 9000)
 	for i := range sets {
-		if sets[i] = c.SetAsync(s.ctx, "/mine", nil, int32(i)); i == 5000 {
+		sets[i] = c.SetAsync(s.ctx, "/mine", nil, int32(i))
+		if i == 5000 {
 			check(t, running.Close())
 			restarted, err := server.Start(config)
 			check(t, err)

@@ -61,10 +61,12 @@ func (q *queue) push() {
 func (q *queue) release(end int64) {
 	for ; q.head < end; q.head++ {
 		slot := q.ring.at(q.head)
-		if q.cost -= slot.cost; q.head < q.sent {
+		q.cost -= slot.cost
+		if q.head < q.sent {
 			q.sentCost -= slot.cost
 		}
-		if slot.handler = nil; cap(slot.body) > keptBodyBytes {
+		slot.handler = nil
+		if cap(slot.body) > keptBodyBytes {
 			slot.body = nil
 		}
 	}

@@ -71,7 +71,8 @@ func (c *Client) deliver(conn *connection, q *queue) error {
 		due, id := wire.OpInvalid, q.head
 		if q.head < q.sent {
 			oldest = q.ring.at(q.head)
-			if due = oldest.op; conn.welcome.Protocol == wire.ZooKeeper {
+			due = oldest.op
+			if conn.welcome.Protocol == wire.ZooKeeper {
 				id = int64(oldest.xid)
 			}
 		}

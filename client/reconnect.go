@@ -119,7 +119,8 @@ func (c *Client) reconnect(down *outage) *connection {
 			c.streams.reconnected()
 			return conn
 		}
-		if c.config.log.Debug("cannot connect", "error", err); isFinal(err) {
+		c.config.log.Debug("cannot connect", "error", err)
+		if isFinal(err) {
 			c.end(err)
 		}
 	}
@@ -201,7 +202,8 @@ func (c *Client) hasQuorum(ctx context.Context, address string) bool {
 	}
 	context.AfterFunc(ctx, func() { hangUp(socket) })
 	var answer [2]byte
-	if _, err = io.WriteString(socket, "isro"); err == nil {
+	_, err = io.WriteString(socket, "isro")
+	if err == nil {
 		_, err = io.ReadFull(socket, answer[:])
 	}
 	return err == nil && string(answer[:]) == "rw"

@@ -34,7 +34,8 @@ func (c *Client) States(ctx context.Context) <-chan State {
 	states := make(chan State, stateBuffer)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if states <- c.state; c.state >= StateExpired {
+	states <- c.state
+	if c.state >= StateExpired {
 		close(states)
 		return states
 	}
@@ -65,7 +66,8 @@ func (c *Client) setState(state State) {
 			default:
 			}
 		}
-		if states <- state; state >= StateExpired {
+		states <- state
+		if state >= StateExpired {
 			c.dropListener(states)
 		}
 	}

@@ -157,7 +157,8 @@ func (s *Stream) nextUpTo(ctx context.Context, zxid int64) (Update, bool, error)
 	update := s.updates[0]
 	s.updates[0] = Update{}
 	s.updates = s.updates[1:]
-	if s.bytes -= update.size(); s.id == 0 && s.err == nil && s.bytes <= max(s.config.bufferBytes/2, 0) {
+	s.bytes -= update.size()
+	if s.id == 0 && s.err == nil && s.bytes <= max(s.config.bufferBytes/2, 0) {
 		t.open(s)
 	}
 	return update, true, nil

@@ -48,7 +48,8 @@ func (s *Stream) startWithListing(ctx context.Context) error {
 func (s *Stream) readPages(ctx context.Context, nodes map[string]Change) (first, last int64, err error) {
 	first = fromNow
 	for p := (page[Node]{more: true}); p.more; {
-		if p, last, err = s.readPage(ctx, p.cursor); errors.Is(err, ErrNoNode) {
+		p, last, err = s.readPage(ctx, p.cursor)
+		if errors.Is(err, ErrNoNode) {
 			p = page[Node]{} // the changes tell of any deletion
 		} else if err != nil {
 			return 0, 0, err

@@ -46,7 +46,8 @@ func (t *streamTable) open(s *Stream) {
 		case r.Err != wire.OK:
 			t.fail(s, r.Err)
 		default:
-			if s.open = true; s.position == fromNow {
+			s.open = true
+			if s.position == fromNow {
 				s.position = r.Zxid
 			}
 			signal(s.wake)
@@ -77,7 +78,8 @@ func (t *streamTable) fail(s *Stream, cause error) {
 }
 
 func (t *streamTable) end(s *Stream, cause error) {
-	if t.pause(s); s.err == nil {
+	t.pause(s)
+	if s.err == nil {
 		s.err = cause
 	}
 	delete(t.all, s)
@@ -108,7 +110,8 @@ func (t *streamTable) receive(r *wire.Reply) {
 		update.Changes[i] = newChange(EventType(e.Event), s.client.clientPath(e.Path), bytes.Clone(e.Data), &e.Stat)
 	}
 	s.updates = append(s.updates, update)
-	if s.bytes += update.size(); s.bytes > s.config.bufferBytes {
+	s.bytes += update.size()
+	if s.bytes > s.config.bufferBytes {
 		t.pause(s)
 	}
 }

@@ -71,7 +71,8 @@ func (c *Client) submitInTurn(ctx context.Context, request *wire.Request, cost i
 		}
 		c.mu.Lock()
 	}
-	if c.waiters--; err != nil {
+	c.waiters--
+	if err != nil {
 		return err
 	}
 	return c.enqueueLocked(request, cost, handler)
@@ -131,7 +132,8 @@ func checkZooKeeperHas(request *wire.Request) error {
 
 // releaseLocked frees the calls before the id end, and offers their room.
 func (c *Client) releaseLocked(end int64) {
-	if c.queue.release(end); c.waiters > 0 {
+	c.queue.release(end)
+	if c.waiters > 0 {
 		signal(c.room)
 	}
 }

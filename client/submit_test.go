@@ -133,7 +133,8 @@ func (p *peer) echo() {
 		}
 		rest := in[:end+n]
 		for ok := true; ok; rest = rest[n:] {
-			if n, ok, _ = p.codec.Decode(rest, &request); ok {
+			n, ok, _ = p.codec.Decode(rest, &request)
+			if ok {
 				reply.ID, reply.Op, reply.Data = request.ID, request.Op, request.Data
 				out = p.codec.AppendReply(out, &reply)
 			}
@@ -155,10 +156,12 @@ func closedLoop(t testing.TB, c *client.Client, request *wire.Request, window in
 		if err != nil || reply.Err != wire.OK {
 			t.Error(err, reply)
 		}
-		if unsent--; unsent >= 0 {
+		unsent--
+		if unsent >= 0 {
 			_ = c.Chain(request, handler)
 		}
-		if unanswered--; unanswered == 0 {
+		unanswered--
+		if unanswered == 0 {
 			finished <- struct{}{}
 		}
 	}

@@ -32,7 +32,8 @@ func pageOp(op wire.Op, path string, cursor []byte, options []CallOption) Op {
 func paged[T any](ctx context.Context, read func(cursor []byte) *Future[page[T]], yield func(T, error) bool) {
 	for p := (page[T]{more: true}); p.more; {
 		var err error
-		if p, err = read(p.cursor).Wait(ctx); err != nil {
+		p, err = read(p.cursor).Wait(ctx)
+		if err != nil {
 			var none T
 			yield(none, err)
 			return

@@ -23,7 +23,8 @@ func TestWatchesThatANewServerRefusesAreEnded(t *testing.T) {
 			var watcher *client.Watcher
 			for i := range 20 {
 				var err error
-				if _, watcher, err = c.ExistsW(ctx, fmt.Sprint("/", i, strings.Repeat("x", 100_000))); err != nil {
+				_, watcher, err = c.ExistsW(ctx, fmt.Sprint("/", i, strings.Repeat("x", 100_000)))
+				if err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -45,7 +45,8 @@ func (w *Watcher) activate(absent bool) {
 	t := &w.client.watches
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if w.active, w.absent = true, absent; w.err != nil {
+	w.active, w.absent = true, absent
+	if w.err != nil {
 		t.unwatch(w)
 	}
 }
@@ -63,7 +64,8 @@ func (w *Watcher) end(cause error) {
 func (t *watchTable) drop(w *Watcher, cause error) {
 	w.err = cause
 	close(w.events)
-	if delete(t.watchers[w.key()], w); len(t.watchers[w.key()]) == 0 {
+	delete(t.watchers[w.key()], w)
+	if len(t.watchers[w.key()]) == 0 {
 		delete(t.watchers, w.key())
 	}
 }
@@ -104,7 +106,8 @@ func (t *watchTable) notify(r *wire.Reply, path string) {
 	}
 	fire(r.Path, wire.WatchData)
 	for above := r.Path; ; above, _ = wire.SplitPath(above) {
-		if fire(above, wire.WatchRecursive); len(above) == 1 {
+		fire(above, wire.WatchRecursive)
+		if len(above) == 1 {
 			return
 		}
 	}

@@ -36,7 +36,8 @@ func (c *Client) writeLoop(ctx context.Context, conn *connection) error {
 func (c *Client) flush(conn *connection) error {
 	conn.writing.Lock()
 	defer conn.writing.Unlock()
-	if c.gather(conn); len(conn.out) == 0 {
+	c.gather(conn)
+	if len(conn.out) == 0 {
 		return nil
 	}
 	_, err := conn.socket.Write(conn.out)
@@ -50,11 +51,13 @@ func (c *Client) flushFromReader(conn *connection) {
 		signal(c.kick)
 		return
 	}
-	if c.gather(conn); len(conn.out) > 0 {
+	c.gather(conn)
+	if len(conn.out) > 0 {
 		conn.discard(conn.direct.write(conn.out))
 	}
 	unsent := len(conn.out)
-	if conn.writing.Unlock(); unsent > 0 {
+	conn.writing.Unlock()
+	if unsent > 0 {
 		signal(c.kick)
 	}
 }

@@ -48,7 +48,8 @@ func (w *worker) connect(ctx context.Context, address string) error {
 	if w.run.load.Protocol == ZooKeeper {
 		options = append(options, client.WithZooKeeperProtocol())
 	}
-	if w.client, err = connect(ctx, address, options...); err != nil {
+	w.client, err = connect(ctx, address, options...)
+	if err != nil {
 		return err
 	}
 	started.Store(true)

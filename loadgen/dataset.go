@@ -143,7 +143,8 @@ func (d *Dataset) remove(ctx context.Context, c *client.Client) error {
 		}
 	}
 	for key := range uint32(d.keysSent) {
-		if remove(names.key(key)); (key+1)%names.fanout == 0 || int(key+1) == d.keysSent {
+		remove(names.key(key))
+		if (key+1)%names.fanout == 0 || int(key+1) == d.keysSent {
 			remove(names.parent(key / names.fanout))
 		}
 	}
@@ -175,7 +176,8 @@ type pipe struct {
 }
 
 func (p *pipe) send(ctx context.Context, request *wire.Request) {
-	if p.fail(ctx.Err()); p.failure() != nil {
+	p.fail(ctx.Err())
+	if p.failure() != nil {
 		return
 	}
 	if p.handler == nil {

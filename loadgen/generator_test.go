@@ -18,7 +18,8 @@ func TestEveryDamagedBitIsCaught(t *testing.T) {
 			t.Fatalf("a value of %d bytes is misjudged", size)
 		}
 		for bit := range 8 * size {
-			if value[bit/8] ^= 1 << (bit % 8); isValue(value, 7, size) {
+			value[bit/8] ^= 1 << (bit % 8)
+			if isValue(value, 7, size) {
 				t.Errorf("bit %d of %d bytes is not checked", bit, size)
 			}
 			value[bit/8] ^= 1 << (bit % 8)
@@ -34,7 +35,8 @@ func TestSharesAndDistributions(t *testing.T) {
 		hot := 0.0
 		for range draws {
 			k, key := g.pick()
-			if shares[k] += 1.0 / draws; key < 100 {
+			shares[k] += 1.0 / draws
+			if key < 100 {
 				hot += 1.0 / draws
 			}
 			if key >= 10_000 {

@@ -105,7 +105,8 @@ func (r *recorder) addUnsent(due, now time.Duration, count int64) {
 func (r *recorder) fail(err error, lost bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.errors++; lost {
+	r.errors++
+	if lost {
 		r.lost++
 	}
 	// A wrong answer says more than a lost connection before it.

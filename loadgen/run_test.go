@@ -57,7 +57,8 @@ func TestInterruptReportsAndRemoves(t *testing.T) {
 			}
 		}
 		result, err := Run(ctx, data, load)
-		if interrupt(); err != nil || result.Operations == 0 || result.Seconds > 60 {
+		interrupt()
+		if err != nil || result.Operations == 0 || result.Seconds > 60 {
 			t.Fatalf("got %v and\n%v", err, result)
 		}
 		expectNothingLeft(t, c)
@@ -94,7 +95,8 @@ func TestAuditCountsEverySet(t *testing.T) {
 	if err := d.Audit(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if d.sets++; d.Audit(t.Context()) == nil {
+	d.sets++
+	if d.Audit(t.Context()) == nil {
 		t.Error("a lost set passed")
 	}
 	d.sets--

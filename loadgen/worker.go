@@ -139,7 +139,8 @@ func (w *worker) isRight(f flight, reply *wire.Reply) bool {
 func (w *worker) lose(f flight, err error) {
 	w.endBatch()
 	w.beginBatch() // no read came before this failure
-	if w.lostContact = true; f.kind == kindSet {
+	w.lostContact = true
+	if f.kind == kindSet {
 		w.doubtfulSets++
 	}
 	w.run.recorder.fail(err, true)

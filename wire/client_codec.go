@@ -58,7 +58,8 @@ func (e *RequestEncoder) number(dst []byte, id int64) []byte {
 		dst = binary.AppendUvarint(e.frame.begin(dst), uint64(id))
 		dst = binary.AppendUvarint(dst, uint64(e.Acked))
 	}
-	if e.nextID = id; id != 0 {
+	e.nextID = id
+	if id != 0 {
 		e.nextID++
 	}
 	return dst
@@ -83,14 +84,16 @@ type ReplyDecoder struct {
 func (d *ReplyDecoder) Decode(src []byte, due Op, r *Reply) (int, error) {
 	header := 0
 	if d.frameLeft == 0 {
-		if d.Need = lengthBytes; len(src) < d.Need {
+		d.Need = lengthBytes
+		if len(src) < d.Need {
 			return 0, nil
 		}
 		length := frameLength(src)
 		if length > maxReplyFrameBytes {
 			return 0, fmt.Errorf("%w: a reply of %d bytes is over the limit of %d", ErrProtocol, length, maxReplyFrameBytes)
 		}
-		if d.Need += length; len(src) < d.Need {
+		d.Need += length
+		if len(src) < d.Need {
 			return 0, nil
 		}
 		header, d.frameLeft, d.cursor = lengthBytes, length, replyCursor{}

@@ -31,7 +31,8 @@ func FuzzRequests(f *testing.F) {
 		}
 		whole, wholeErr := decode(len(input))
 		split, splitErr := decode(1)
-		if same(t, split, whole, nil); (wholeErr == nil) != (splitErr == nil) {
+		same(t, split, whole, nil)
+		if (wholeErr == nil) != (splitErr == nil) {
 			t.Fatalf("whole: %v; split: %v", wholeErr, splitErr)
 		}
 		peeker := ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: 600}
@@ -71,7 +72,8 @@ func FuzzReplies(f *testing.F) {
 		due := func(int) Op { return Op(op) }
 		whole, _ := decodeReplies(protocolOf(native), input, len(input), due)
 		split, _ := decodeReplies(protocolOf(native), input, 1, due)
-		if same(t, split, whole, nil); native {
+		same(t, split, whole, nil)
+		if native {
 			again, err := decodeReplies(Native, encodeReplies(Native, whole...), len(input), due)
 			same(t, again, whole, err)
 		}

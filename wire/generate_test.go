@@ -63,7 +63,8 @@ func (g generator) op(fits func(Op) bool) Op {
 
 func (g generator) request(id int64) Request {
 	r := g.requestFor(g.op(func(op Op) bool { return !op.has(traitNested) }), false)
-	if r.ID = id; g.protocol == ZooKeeper {
+	r.ID = id
+	if g.protocol == ZooKeeper {
 		r.ID = int64(zkXid(r.Op, r.ID))
 	}
 	return r
@@ -101,11 +102,13 @@ func (g generator) fillRequest(r *Request, f field) {
 	case fieldVersion:
 		r.Version = int32(g.number())
 	case fieldMode:
-		if r.Mode = CreateMode(g.IntN(7)); r.Mode.HasTTL() {
+		r.Mode = CreateMode(g.IntN(7))
+		if r.Mode.HasTTL() {
 			r.TTL = g.number()
 		}
 	case fieldWatchKind:
-		if r.WatchKind = WatchChildren + WatchKind(g.IntN(5)); r.Op == OpAddWatch {
+		r.WatchKind = WatchChildren + WatchKind(g.IntN(5))
+		if r.Op == OpAddWatch {
 			r.WatchKind = WatchPersistent + WatchKind(g.IntN(2))
 		}
 	case fieldZxid:
@@ -138,11 +141,13 @@ func (g generator) reply(id int64) Reply {
 	if g.IntN(5) == 0 && op != OpNotification {
 		r = g.failure(op)
 	}
-	if r.Zxid = g.number(); !op.unasked() {
+	r.Zxid = g.number()
+	if !op.unasked() {
 		r.ID = id
 	}
 	if g.protocol == ZooKeeper {
-		if r.ID = int64(zkXid(op, r.ID)); op == OpAuth || op == OpSASL {
+		r.ID = int64(zkXid(op, r.ID))
+		if op == OpAuth || op == OpSASL {
 			r.Zxid = 0
 		}
 	}
@@ -205,7 +210,8 @@ func (g generator) fillReply(r *Reply, f field) {
 		case fieldOps:
 			result := g.result(g.op(r.Op.allows), true)
 			if r.Op == OpMultiRead && g.coin() {
-				if result = g.failure(result.Op); g.protocol == ZooKeeper {
+				result = g.failure(result.Op)
+				if g.protocol == ZooKeeper {
 					result.Op = OpInvalid // an error entry does not name its operation
 				}
 			}

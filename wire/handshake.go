@@ -130,7 +130,8 @@ func DecodeHello(src []byte) (Hello, int, error) {
 		return Hello{}, 0, err
 	}
 	h := Hello{Protocol: protocol, LastZxid: in.Int64(), Timeout: in.Int32(), Session: in.Int64(), Password: in.zkBytes()}
-	if h.HasReadOnly = in.Len() > 0; h.HasReadOnly {
+	h.HasReadOnly = in.Len() > 0
+	if h.HasReadOnly {
 		h.ReadOnly = in.Byte() != 0
 	}
 	if protocol == Native {
@@ -165,7 +166,8 @@ func DecodeWelcome(src []byte) (Welcome, int, error) {
 	}
 	w := Welcome{Protocol: protocol, Timeout: in.Int32(), Session: in.Int64()}
 	copy(w.Password[:], in.zkBytes())
-	if w.HasReadOnly = in.Len() > 0; w.HasReadOnly {
+	w.HasReadOnly = in.Len() > 0
+	if w.HasReadOnly {
 		w.ReadOnly = in.Byte() != 0
 	}
 	if protocol == Native {

@@ -22,7 +22,8 @@ func reserve[T []byte | Identity | Entry | Watch](r *reader, list *[]T, n, wireB
 }
 
 func (r *reader) claim(n, wireBytes, memoryBytes int) bool {
-	if r.listBytes += n * memoryBytes; n > r.Len()/wireBytes || r.listBytes > maxListBytes {
+	r.listBytes += n * memoryBytes
+	if n > r.Len()/wireBytes || r.listBytes > maxListBytes {
 		r.Fail()
 	}
 	return !r.Failed()

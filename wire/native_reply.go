@@ -34,7 +34,8 @@ func AppendReplyBody(b []byte, r *Reply) []byte {
 func DecodeReplyBody(body []byte, r *Reply) error {
 	var cursor replyCursor
 	in := newReader(body)
-	if cursor.decode(&in, r); in.Failed() {
+	cursor.decode(&in, r)
+	if in.Failed() {
 		return ErrMarshalling
 	}
 	return nil
@@ -172,7 +173,8 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 				reply.Names = append(reply.Names, r.text())
 			}
 		case fieldCount:
-			if reply.Count = int32(r.uvarint32()); reply.Count < 0 {
+			reply.Count = int32(r.uvarint32())
+			if reply.Count < 0 {
 				r.Fail()
 			}
 		case fieldIdentities:
@@ -191,7 +193,8 @@ func (r *reader) nativeResult(reply *Reply, marks byte) {
 			reply.More = r.Byte() != 0
 		}
 	}
-	if reply.HasStat = marks&markStat != 0; reply.HasStat {
+	reply.HasStat = marks&markStat != 0
+	if reply.HasStat {
 		r.nativeStat(&reply.Stat)
 	}
 }

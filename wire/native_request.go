@@ -72,7 +72,8 @@ func DecodeRequestBody(body []byte, r *Request) {
 }
 
 func (r *reader) nativeRequest(req *Request) {
-	if req.Flags = Flags(r.Byte()); req.Flags&^knownFlags != 0 {
+	req.Flags = Flags(r.Byte())
+	if req.Flags&^knownFlags != 0 {
 		r.Fail()
 	}
 	fields := req.Op.spec().request

@@ -73,7 +73,8 @@ func TestPageTables(t *testing.T) {
 	}
 	for op := range opCount {
 		row := fmt.Sprintf("| %d | %v | %s | %s |", op, op, cell(op.spec().request), cell(op.spec().reply))
-		if row = strings.ReplaceAll(row, "  ", " "); op.known() && !strings.Contains(page, row) {
+		row = strings.ReplaceAll(row, "  ", " ")
+		if op.known() && !strings.Contains(page, row) {
 			t.Errorf("the page lacks the row %s", row)
 		}
 	}

@@ -28,7 +28,8 @@ func (c *ServerCodec) PeekReads(src []byte, limit int, expect func(path []byte))
 	}
 	for ; seen < limit; seen++ {
 		frame := newReader(in.zkBytes())
-		if frame.Int32(); frame.Failed() {
+		frame.Int32()
+		if frame.Failed() {
 			break
 		}
 		if code := frame.Int32(); code == opSpecs[OpGetData].zkCode || code == opSpecs[OpExists].zkCode {

@@ -67,10 +67,12 @@ func decodeRequests(c *ServerCodec, input []byte, step int) (requests []Request,
 		arrived = min(arrived+step, len(input))
 		for ok := arrived-used >= c.Need; ok; {
 			var n int
-			if n, ok, err = c.Decode(input[used:arrived:arrived], &r); err != nil {
+			n, ok, err = c.Decode(input[used:arrived:arrived], &r)
+			if err != nil {
 				return requests, err
 			}
-			if used += n; ok {
+			used += n
+			if ok {
 				requests = append(requests, keptRequest(r))
 			}
 		}
@@ -114,7 +116,8 @@ func sample[T any](g generator, message func(id int64) T) []T {
 	messages := make([]T, 1500)
 	var id int64
 	for i := range messages {
-		switch id++; g.IntN(500) {
+		id++
+		switch g.IntN(500) {
 		case 0, 1:
 			messages[i] = message(0)
 		case 2:
@@ -136,7 +139,8 @@ func TestRequestsRoundTrip(t *testing.T) {
 			for _, step := range []int{1, 2 + g.IntN(500), len(input)} {
 				c := ServerCodec{Protocol: protocol, MaxRequestBytes: testRequestLimit}
 				got, err := decodeRequests(&c, input, step)
-				if same(t, got, want, err); protocol == Native && c.Acked != 300 {
+				same(t, got, want, err)
+				if protocol == Native && c.Acked != 300 {
 					t.Fatalf("acked is %d", c.Acked)
 				}
 			}
@@ -167,7 +171,8 @@ func TestEverySizePrefix(t *testing.T) {
 			} {
 				var e RequestEncoder
 				want := e.AppendBody(nil, 1, AppendRequestBody(nil, &r))
-				if e.Seal(want); !bytes.Equal(encodeRequests(Native, 0, r), want) {
+				e.Seal(want)
+				if !bytes.Equal(encodeRequests(Native, 0, r), want) {
 					t.Fatalf("%v with %d bytes is encoded in two ways", r.Op, size)
 				}
 			}
@@ -183,7 +188,8 @@ func TestTruncatedBodiesAreRefused(t *testing.T) {
 		whole, answer := g.request(1), g.reply(1)
 		body := AppendRequestBody(nil, &whole)
 		for n := range body {
-			if DecodeRequestBody(body[:n], &request); request.Refusal != ErrMarshalling {
+			DecodeRequestBody(body[:n], &request)
+			if request.Refusal != ErrMarshalling {
 				t.Fatalf("%v cut at %d of %d: %v", whole.Op, n, len(body), request.Refusal)
 			}
 		}
@@ -256,7 +262,8 @@ func checkHandshake[T any](t *testing.T, frame []byte, size int, want T, decode 
 		}
 	}
 	got, n, err := decode(append(frame, 0xff))
-	if same(t, []T{got}, []T{want}, err); n != size {
+	same(t, []T{got}, []T{want}, err)
+	if n != size {
 		t.Fatalf("%+v took %d bytes, want %d", want, n, size)
 	}
 }

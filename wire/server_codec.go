@@ -67,7 +67,8 @@ func (c *ServerCodec) Decode(src []byte, r *Request) (n int, ok bool, err error)
 	if length > c.MaxRequestBytes {
 		return 0, false, fmt.Errorf("%w: a request of %d bytes is over the limit of %d (jute.maxbuffer)", ErrProtocol, length, c.MaxRequestBytes)
 	}
-	if n = lengthBytes + length; len(src) < n {
+	n = lengthBytes + length
+	if len(src) < n {
 		c.Need = n
 		return 0, false, nil
 	}
@@ -125,7 +126,8 @@ func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
 		DecodeRequestBody(rest[prefix:used], r)
 	}
 	c.frameLeft -= used
-	if r.ID = c.nextID; c.nextID != 0 {
+	r.ID = c.nextID
+	if c.nextID != 0 {
 		c.nextID++
 	}
 	return n + used, true, nil

@@ -22,7 +22,8 @@ func stages(t testing.TB, protocol Protocol, request Request, reply Reply) map[s
 		"decodeRequest": func() {
 			for rest := requests; len(rest) > 0; {
 				n, ok, err := server.Decode(rest, &gotRequest)
-				if rest = rest[n:]; !ok || gotRequest.Refusal != OK {
+				rest = rest[n:]
+				if !ok || gotRequest.Refusal != OK {
 					t.Fatal(err, gotRequest.Refusal)
 				}
 			}
@@ -37,7 +38,8 @@ func stages(t testing.TB, protocol Protocol, request Request, reply Reply) map[s
 		"decodeReply": func() {
 			for rest := replies; len(rest) > 0; {
 				n, err := decoder.Decode(rest, request.Op, &gotReply)
-				if rest = rest[n:]; n == 0 {
+				rest = rest[n:]
+				if n == 0 {
 					t.Fatal(err)
 				}
 			}

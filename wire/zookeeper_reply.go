@@ -153,7 +153,8 @@ func (r *reader) zkReply(reply *Reply, due Op) {
 		r.Int32()
 		reply.Path = r.zkBytes()
 	case reply.Err == OK:
-		if r.zkResult(reply); r.Len() >= zkStatBytes {
+		r.zkResult(reply)
+		if r.Len() >= zkStatBytes {
 			reply.HasStat = true
 			r.zkStat(&reply.Stat)
 		}
@@ -202,7 +203,8 @@ func (r *reader) zkResults(reply *Reply) {
 			}
 			continue
 		}
-		if r.zkResult(result); flags&FlagStat != 0 {
+		r.zkResult(result)
+		if flags&FlagStat != 0 {
 			result.HasStat = true
 			r.zkStat(&result.Stat)
 		}

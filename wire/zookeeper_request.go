@@ -32,7 +32,8 @@ var zkOps = func() (ops [256]struct {
 }) {
 	for op := OpCreate; op < OpNotification; op++ {
 		entry := &ops[uint8(op.spec().zkCode)]
-		if entry.op = op; op.has(traitAlwaysStat) {
+		entry.op = op
+		if op.has(traitAlwaysStat) {
 			entry.flags = FlagStat
 		}
 	}
@@ -112,7 +113,8 @@ func appendZKRequestBody(b []byte, r *Request, code int32) []byte {
 		case fieldVersion:
 			b = appendInt32(b, r.Version)
 		case fieldMode:
-			if b = appendInt32(b, int32(r.Mode)); code == zkCreateTTL {
+			b = appendInt32(b, int32(r.Mode))
+			if code == zkCreateTTL {
 				b = appendInt64(b, r.TTL)
 			}
 		case fieldWatchKind:
@@ -189,11 +191,13 @@ func decodeZKRequest(frame []byte, r *Request) bool {
 	if in.Failed() {
 		return false
 	}
-	if r.Op, r.Flags = zkOp(code); r.Op == OpInvalid || r.Op.has(traitNested) {
+	r.Op, r.Flags = zkOp(code)
+	if r.Op == OpInvalid || r.Op.has(traitNested) {
 		r.Op, r.Refusal, r.Hangup = OpInvalid, ErrUnimplemented, true
 		return true
 	}
-	if in.zkRequest(r, code); in.Failed() {
+	in.zkRequest(r, code)
+	if in.Failed() {
 		r.Refusal = ErrMarshalling
 	}
 	if r.Mode == Container && code != zkCreateContainer {
@@ -207,7 +211,8 @@ func (r *reader) zkRequest(req *Request, code int32) {
 	for fields := spec.request; fields != 0; fields &= fields - 1 {
 		switch fields & -fields {
 		case fieldPath:
-			if req.Path = r.zkBytes(); req.Path == nil && !toleratesNullPath(req.Op) {
+			req.Path = r.zkBytes()
+			if req.Path == nil && !toleratesNullPath(req.Op) {
 				r.Fail()
 			}
 		case fieldScheme:
@@ -248,7 +253,8 @@ func (r *reader) zkCreateMode(req *Request, code int32) {
 	req.Mode = CreateMode(r.Int32())
 	switch code {
 	case zkCreateTTL:
-		if req.TTL = r.Int64(); !req.Mode.HasTTL() {
+		req.TTL = r.Int64()
+		if !req.Mode.HasTTL() {
 			req.Mode, req.TTL = Persistent, 1 // a lifetime that the mode cannot have
 		}
 	case zkCreateContainer:
@@ -286,7 +292,8 @@ func (r *reader) zkOps(req *Request) {
 		inner := grow(&req.Ops)
 		inner.reset()
 		inner.Op, inner.Flags = op, flags
-		if r.zkRequest(inner, code); !inner.Mode.Valid() {
+		r.zkRequest(inner, code)
+		if !inner.Mode.Valid() {
 			r.Fail()
 		}
 		if inner.Mode == Container {

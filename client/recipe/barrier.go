@@ -51,7 +51,8 @@ func (b *Barrier) Wait(ctx context.Context) error {
 	for raised := int64(0); err == nil; {
 		var node client.Node
 		var w *client.Watcher
-		if node, w, err = p.getW(ctx, p.path); err != nil {
+		node, w, err = p.getW(ctx, p.path)
+		if err != nil {
 			break
 		}
 		if raised != 0 && node.Stat.Czxid != raised {
@@ -60,7 +61,8 @@ func (b *Barrier) Wait(ctx context.Context) error {
 		}
 		raised = node.Stat.Czxid
 		var event client.EventType
-		if event, err = await(ctx, w); event == client.NodeDeleted {
+		event, err = await(ctx, w)
+		if event == client.NodeDeleted {
 			break
 		}
 	}

@@ -33,7 +33,8 @@ func TestLowerAfterAnInterruptedDelete(t *testing.T) {
 
 	check(t, barrier.Raise(s.ctx))
 	requestLost, _ := lower((*link).cut)
-	if must(requestLost.wait())(t); isUp() {
+	must(requestLost.wait())(t)
+	if isUp() {
 		t.Fatal("a delete that never arrived was not repeated")
 	}
 
@@ -42,7 +43,8 @@ func TestLowerAfterAnInterruptedDelete(t *testing.T) {
 	servertest.Eventually(t, "the barrier is down", func() bool { return !isUp() })
 	check(t, barrier.Raise(s.ctx))
 	l.cut()
-	if must(replyLost.wait())(t); !isUp() {
+	must(replyLost.wait())(t)
+	if !isUp() {
 		t.Error("one Lower took down two raisings")
 	}
 }

@@ -151,7 +151,8 @@ func (t cachedTree) apply(changes []client.Change) {
 	for _, change := range changes {
 		parent := parentOf(change.Path)
 		if change.Type == client.NodeDeleted {
-			if delete(t[parent], change.Path); len(t[parent]) == 0 {
+			delete(t[parent], change.Path)
+			if len(t[parent]) == 0 {
 				delete(t, parent)
 			}
 			continue

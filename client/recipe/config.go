@@ -161,7 +161,8 @@ func (c *Config) Watch(ctx context.Context) iter.Seq2[Settings, error] {
 	return func(yield func(Settings, error) bool) {
 		err := c.place.sync(ctx)
 		for settings := (Settings{}); err == nil; {
-			if settings, err = c.next(ctx, settings.Version); err == nil && !yield(settings, nil) {
+			settings, err = c.next(ctx, settings.Version)
+			if err == nil && !yield(settings, nil) {
 				return
 			}
 		}

@@ -54,7 +54,8 @@ func (c *Counter) tryAdd(ctx context.Context, delta int64) (int64, error) {
 	p := &c.place
 	value, version, err := c.load(ctx)
 	if errors.Is(err, client.ErrNoNode) {
-		if err = p.ensure(ctx, path.Dir(p.path)); err == nil {
+		err = p.ensure(ctx, path.Dir(p.path))
+		if err == nil {
 			err = p.createOnce(ctx, p.path)
 		}
 		if err == nil {

@@ -78,7 +78,8 @@ func TestDeadlineShowsThroughALostConnection(t *testing.T) {
 				call := prepare(t, c, fmt.Sprint("/", n))
 				late := cutAtDeadline(s.ctx, l, n)
 				err := call(late)
-				if reached = late.passed.Load(); err != nil {
+				reached = late.passed.Load()
+				if err != nil {
 					wantErr(t, err, context.DeadlineExceeded)
 				}
 				if errors.Is(err, client.ErrConnectionLost) {

@@ -41,7 +41,8 @@ func (e *Election) Watch(ctx context.Context) iter.Seq2[Leader, error] {
 		for last := (Leader{Token: -1}); err == nil; {
 			var leader Leader
 			var w *client.Watcher
-			if leader, w, err = e.look(ctx); err != nil {
+			leader, w, err = e.look(ctx)
+			if err != nil {
 				break
 			}
 			if leader != last && !yield(leader, nil) {

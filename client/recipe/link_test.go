@@ -69,7 +69,8 @@ func (c linkConn) Read(p []byte) (int, error) {
 		n, err := c.Conn.Read(p)
 		c.link.change(func() {
 			// A read can outlast the cut that ends the deafness, and TCP never delivers past a gap.
-			if lost = lost || c.link.deaf; lost {
+			lost = lost || c.link.deaf
+			if lost {
 				n = 0
 			} else if c.link.tapped {
 				c.link.received = append(c.link.received, p[:n]...)
@@ -89,7 +90,8 @@ func (c linkConn) Write(p []byte) (int, error) {
 		// Closing would reset the connection, and could destroy the bytes that were allowed.
 		if l := c.link; l.budget != 0 {
 			allowed = min(allowed, max(l.budget, 0))
-			if l.budget -= allowed; l.budget == 0 {
+			l.budget -= allowed
+			if l.budget == 0 {
 				l.budget, l.down = -1, true
 			}
 		}

@@ -62,7 +62,8 @@ func (t *ticket) createBy(ctx context.Context, request func() (node string, err 
 			t.node = node
 			break
 		}
-		if t.unsure = errors.Is(err, client.ErrOutcomeUnknown); !t.interrupted(ctx, err) {
+		t.unsure = errors.Is(err, client.ErrOutcomeUnknown)
+		if !t.interrupted(ctx, err) {
 			return err
 		}
 		if err := t.find(ctx); err != nil {
@@ -87,7 +88,8 @@ func (t *ticket) find(ctx context.Context) error {
 	for _, node := range nodes {
 		ours := t.isOurs == nil
 		if !ours {
-			if ours, err = t.isOurs(ctx, node); err != nil {
+			ours, err = t.isOurs(ctx, node)
+			if err != nil {
 				return err
 			}
 		}
@@ -148,7 +150,8 @@ func (t *ticket) abandon() {
 
 // acquire runs steps, which create the node and wait, and then holds it.
 func (t *ticket) acquire(ctx context.Context, what string, steps func() error) (hold *Hold, err error) {
-	if err = steps(); err == nil {
+	err = steps()
+	if err == nil {
 		hold, err = t.hold(ctx)
 	}
 	if err != nil {

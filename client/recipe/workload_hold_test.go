@@ -37,7 +37,8 @@ func (r *room) enter(a *actor, hold *Hold, weight int) (leave func()) {
 	if hold.Token() <= r.lastWhole || whole && hold.Token() <= r.lastToken {
 		a.t.Errorf("%s has token %d after %d", a.name, hold.Token(), r.lastToken)
 	}
-	if r.lastToken = max(r.lastToken, hold.Token()); whole {
+	r.lastToken = max(r.lastToken, hold.Token())
+	if whole {
 		r.lastWhole = hold.Token()
 	}
 	if r.inside == nil {

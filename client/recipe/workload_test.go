@@ -59,7 +59,8 @@ func doubleBarrierWorkload(w *chaos) {
 			if rounds[round.began] == nil {
 				rounds[round.began] = map[*actor]context.Context{}
 			}
-			if rounds[round.began][a] = alive.Context(); len(rounds)*members > arrivals {
+			rounds[round.began][a] = alive.Context()
+			if len(rounds)*members > arrivals {
 				a.t.Errorf("%d rounds began with %d arrivals", len(rounds), arrivals)
 			}
 		})
@@ -190,7 +191,8 @@ func groupWorkload(w *chaos) {
 	})
 	w.checks = append(w.checks, func(ctx context.Context) {
 		for members, err := range NewGroup(w.witness, "/group").Watch(ctx) {
-			if check(w.t, err); len(members) == 0 {
+			check(w.t, err)
+			if len(members) == 0 {
 				break
 			}
 		}

@@ -28,7 +28,8 @@ func backupCommand() *cobra.Command {
 			if o.To == "" {
 				return shell.Usagef("--to must name the file to write")
 			}
-			if o.Auth = cmp.Or(o.Auth, os.Getenv("PADDOCK_AUTH")); !strings.Contains(o.Auth, ":") {
+			o.Auth = cmp.Or(o.Auth, os.Getenv("PADDOCK_AUTH"))
+			if !strings.Contains(o.Auth, ":") {
 				return shell.Usagef("a backup needs the super user: give user:password in PADDOCK_AUTH or --auth")
 			}
 			endpoint, err := shell.CommandURL(admin, "127.0.0.1", "snapshot")

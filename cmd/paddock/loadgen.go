@@ -27,8 +27,10 @@ func loadgenCommand() *cobra.Command {
 			if !(reads >= 0 && reads <= 1) {
 				return shell.Usagef("--reads is %v, and must be a share from 0 to 1", reads)
 			}
-			if load.Mix = loadgen.Reads(reads); command.Flags().Changed("mix") {
-				if load.Mix, err = loadgen.ParseMix(mix); err != nil {
+			load.Mix = loadgen.Reads(reads)
+			if command.Flags().Changed("mix") {
+				load.Mix, err = loadgen.ParseMix(mix)
+				if err != nil {
 					return shell.Usagef("--mix: %w", err)
 				}
 			}

@@ -72,7 +72,8 @@ func (o operator) wantRoot(s *server.Server, want string, options ...client.Opti
 	ctx := servertest.Context(o)
 	o.check(s.WaitReady(ctx))
 	names, err := servertest.Connect(o, s.Addr(), options...).Children(ctx, "/")
-	if o.check(err); strings.Join(names, " ") != want {
+	o.check(err)
+	if strings.Join(names, " ") != want {
 		o.Fatalf("server %d has %q, want %q", s.Config().ID, names, want)
 	}
 }
@@ -227,7 +228,8 @@ func TestInspect(t *testing.T) {
 	}
 	for line := range strings.Lines(o.run("inspect", "--json", "--nodes", "--transactions", dir)) {
 		var finding struct{ Kind string }
-		if o.check(json.Unmarshal([]byte(line), &finding)); finding.Kind == "" {
+		o.check(json.Unmarshal([]byte(line), &finding))
+		if finding.Kind == "" {
 			t.Fatalf("%q has no kind", line)
 		}
 	}

@@ -55,7 +55,8 @@ func (m *master) run(ctx context.Context, expected int) error {
 			return err
 		}
 		fmt.Fprintf(m.out, "superstep %d: %v shortened %d of %d distances\n", step, p.Workers, changed, vertices)
-		if step++; changed == 0 {
+		step++
+		if changed == 0 {
 			fmt.Fprintln(m.out, "distances:", p.Distances)
 			return m.startRound(ctx, plan{})
 		}
@@ -97,10 +98,12 @@ func (m *master) awaitChildren(ctx context.Context, dirA, dirB string, enough fu
 	for done := false; !done && err == nil; {
 		listA, watchA := m.c.ChildrenWAsync(ctx, dirA)
 		listB, watchB := m.c.ChildrenWAsync(ctx, dirB)
-		if a, err = listA.Wait(ctx); err == nil {
+		a, err = listA.Wait(ctx)
+		if err == nil {
 			b, err = listB.Wait(ctx)
 		}
-		if done = enough(a, b); !done && err == nil {
+		done = enough(a, b)
+		if !done && err == nil {
 			select {
 			case <-watchA.Events():
 			case <-watchB.Events():

@@ -72,7 +72,8 @@ func (s *Session) acquire(ctx context.Context, path string, o LockOptions) (hold
 		ctx, cancel = context.WithTimeout(ctx, o.Wait)
 		defer cancel()
 	}
-	if hold, err = recipe.NewMutex(s.client, path).Lock(ctx); errors.Is(err, context.DeadlineExceeded) {
+	hold, err = recipe.NewMutex(s.client, path).Lock(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
 		err = &ExitError{ExitLockBusy, fmt.Errorf("%s is still locked after %v", path, o.Wait)}
 	}
 	return hold, err

@@ -143,7 +143,8 @@ func (s *Session) RemoveMembers(ctx context.Context, arguments []string) error {
 func (s *Session) reconfigure(ctx context.Context, change client.Reconfiguration, check func(member.Set) error) error {
 	var set member.Set
 	err := s.do(ctx, func(c *call) (err error) {
-		if set, err = c.members(); err == nil && len(set.Members) == 0 {
+		set, err = c.members()
+		if err == nil && len(set.Members) == 0 {
 			err = errStandalone
 		}
 		return err
@@ -159,7 +160,8 @@ func (s *Session) reconfigure(ctx context.Context, change client.Reconfiguration
 		if err != nil {
 			return err
 		}
-		if set, err = parseMembers(node.Data); err != nil {
+		set, err = parseMembers(node.Data)
+		if err != nil {
 			return err
 		}
 		return s.printMembers(c, set)

@@ -55,7 +55,8 @@ func (p *prober) probeAll(ctx context.Context, addresses []string) {
 func (p *prober) probe(ctx context.Context, address string) report {
 	text, remote, err := p.ask(ctx, address, "srvr")
 	r := parseReport(text)
-	if r.remote = remote; r.err != nil && err != nil {
+	r.remote = remote
+	if r.err != nil && err != nil {
 		r.err = err
 	}
 	return r
@@ -78,7 +79,8 @@ func (p *prober) ask(ctx context.Context, address, word string) (answer, remote 
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	defer func() {
-		if err = innermost(err); err != nil && ctx.Err() != nil {
+		err = innermost(err)
+		if err != nil && ctx.Err() != nil {
 			err = errors.New("no answer in " + p.timeout.String())
 		}
 	}()
@@ -93,7 +95,8 @@ func (p *prober) ask(ctx context.Context, address, word string) (answer, remote 
 	defer conn.Close()
 	context.AfterFunc(ctx, func() { conn.Close() })
 	var text []byte
-	if _, err = io.WriteString(conn, word); err == nil {
+	_, err = io.WriteString(conn, word)
+	if err == nil {
 		text, err = io.ReadAll(io.LimitReader(conn, maxReportBytes))
 	}
 	return string(text), endpoint(conn), err

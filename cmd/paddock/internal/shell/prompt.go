@@ -136,7 +136,8 @@ func (i Interpreter) completeLine(ctx context.Context, line string) (head string
 	}
 	quote := strings.NewReplacer(` `, `\ `, `\`, `\\`, `"`, `\"`, `'`, `\'`)
 	for _, candidate := range i.Complete(ctx, append(words, strings.Join(partial, ""))) {
-		if candidate = quote.Replace(candidate); !strings.HasSuffix(candidate, "/") {
+		candidate = quote.Replace(candidate)
+		if !strings.HasSuffix(candidate, "/") {
 			candidate += " "
 		}
 		candidates = append(candidates, candidate)

@@ -97,7 +97,8 @@ func (s *Session) Tree(ctx context.Context, root string, depth int) error {
 				return visit(child, indent+"├── "+name, indent+"│   ", level+1)
 			})
 		}
-		if err = visit(entry{root, stat}, root, "", 0); err == nil && s.JSON {
+		err = visit(entry{root, stat}, root, "", 0)
+		if err == nil && s.JSON {
 			err = WriteJSON(c.out, nodes)
 		}
 		if err == nil && denied != nil {

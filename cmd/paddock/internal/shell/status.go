@@ -61,7 +61,8 @@ func (v survey) judge(maxLag int64) (status Status, exitCode int) {
 			line.Zxid, line.Nodes, line.Connections = txn.Hex(s.zxid), &s.nodes, &s.connections
 		}
 		if s.inQuorum() {
-			if serving++; led {
+			serving++
+			if led {
 				line.Lag = new(lag(leader.zxid, s.zxid))
 			}
 		}

@@ -54,7 +54,8 @@ func (t *Target) check() (*tls.Config, error) {
 		if err != nil {
 			return nil, Usagef("--tls-ca: %w", err)
 		}
-		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(pem) {
+		settings.RootCAs = x509.NewCertPool()
+		if !settings.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, Usagef("--tls-ca: %s holds no PEM certificate", t.CAFile)
 		}
 	}

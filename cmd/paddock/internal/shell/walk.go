@@ -34,7 +34,8 @@ func (c *call) names(parent string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if names = append(names, name); len(names)%requestsAtOnce == 1 {
+		names = append(names, name)
+		if len(names)%requestsAtOnce == 1 {
 			c.progress()
 		}
 	}

@@ -59,7 +59,8 @@ func (s *Session) Watch(ctx context.Context, path string, o WatchOptions) error 
 			if err := s.printChange(c); err != nil {
 				return err
 			}
-			if printed++; printed == o.Count {
+			printed++
+			if printed == o.Count {
 				return nil
 			}
 		}
