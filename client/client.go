@@ -79,10 +79,18 @@ func Connect(ctx context.Context, address string, options ...Option) (*Client, e
 	hosts := list.Servers
 	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	c := &Client{
-		config: settings, hosts: hosts, chroot: list.Chroot,
-		done: make(chan struct{}), kick: make(chan struct{}, 1), turn: make(chan struct{}, 1), room: make(chan struct{}, 1),
-		credentials: settings.credentials, protocol: settings.protocol, session: settings.session, timeout: settings.timeout,
-		listeners: map[chan State]func() bool{},
+		config:      settings,
+		hosts:       hosts,
+		chroot:      list.Chroot,
+		done:        make(chan struct{}),
+		kick:        make(chan struct{}, 1),
+		turn:        make(chan struct{}, 1),
+		room:        make(chan struct{}, 1),
+		credentials: settings.credentials,
+		protocol:    settings.protocol,
+		session:     settings.session,
+		timeout:     settings.timeout,
+		listeners:   map[chan State]func() bool{},
 	}
 	c.seenZxid.Store(settings.session.LastZxid)
 	c.life, c.end = context.WithCancelCause(context.Background())
@@ -101,7 +109,7 @@ func Connect(ctx context.Context, address string, options ...Option) (*Client, e
 // already made are answered. If no server can be told, or they have refused the
 // client's credentials, it says so, and the session is left to expire.
 func (c *Client) Close() error {
-	c.leases.endAll(ErrClosed) // before anyone else can have what they guard
+	c.leases.endAll(ErrClosed) // holders must stop before the server deletes their ephemeral nodes
 	var outcome error
 	c.mu.Lock()
 	if c.refusal == nil {
@@ -116,10 +124,10 @@ func (c *Client) Close() error {
 	} else if errors.Is(c.refusal, ErrAuthFailed) {
 		outcome = c.refusal
 	}
-	patience := time.AfterFunc(c.timeout, func() { c.end(ErrClosed) })
+	giveUp := time.AfterFunc(c.timeout, func() { c.end(ErrClosed) })
 	c.mu.Unlock()
 	<-c.done
-	patience.Stop()
+	giveUp.Stop()
 	if outcome == nil || errors.Is(outcome, ErrSessionExpired) {
 		return nil
 	}

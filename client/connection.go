@@ -28,11 +28,11 @@ type connection struct {
 	decoder    wire.ReplyDecoder
 	reply      wire.Reply
 
-	writing sync.Mutex // guards the rest
-	out     []byte
-	encoder wire.RequestEncoder
-	direct  directWriter
-	busy    bool // something was sent since the last heartbeat
+	writing      sync.Mutex // guards the rest
+	out          []byte
+	encoder      wire.RequestEncoder
+	direct       directWriter
+	sentRecently bool // something was sent since the last heartbeat
 }
 
 func (c *Client) dial(ctx context.Context, address string) (net.Conn, error) {
@@ -48,7 +48,7 @@ func (c *Client) dial(ctx context.Context, address string) (net.Conn, error) {
 	return tls.Client(socket, settings), nil
 }
 
-// hangUp closes a socket without waiting to say goodbye in TLS.
+// hangUp closes a socket at once. Closing a TLS connection itself could block on sending close_notify.
 func hangUp(socket net.Conn) {
 	if secure, ok := socket.(*tls.Conn); ok {
 		socket = secure.NetConn()
@@ -66,7 +66,8 @@ func (conn *connection) exactlyOnce() bool {
 
 // fill reads once, with room for need undecoded bytes.
 func (conn *connection) fill(need int) error {
-	rest, size := conn.in[conn.start:conn.end], len(conn.in)
+	rest := conn.in[conn.start:conn.end]
+	size := len(conn.in)
 	switch {
 	case size <= keptBufferBytes && conn.end == size:
 		size = min(2*size, keptBufferBytes)

@@ -29,7 +29,7 @@ func (w *directWriter) open(socket net.Conn) {
 	}
 }
 
-// write returns how much the socket took. An error is left for the writer to meet.
+// write returns how much the socket took. It ignores an error: the writer retries the rest, and reports it.
 func (w *directWriter) write(data []byte) int {
 	w.data = data
 	if w.socket == nil || w.socket.Write(w.attempt) != nil {

@@ -69,7 +69,8 @@ func (c *Client) Membership(ctx context.Context, options ...CallOption) (Node, e
 // MembershipAsync starts [Client.Membership].
 func (c *Client) MembershipAsync(ctx context.Context, options ...CallOption) *Future[Node] {
 	o := GetOp(membershipPath, options...)
-	o.request.Path, o.pathless = []byte(membershipPath), true
+	o.request.Path = []byte(membershipPath)
+	o.pathless = true
 	return c.startNode(ctx, o)
 }
 
@@ -94,7 +95,10 @@ func (c *Client) ReconfigAsync(ctx context.Context, change Reconfiguration) *Fut
 		return []byte(strings.Join(items, ","))
 	}
 	members := &wire.MembershipChange{
-		Joining: list(change.Joining), Leaving: list(change.Leaving), Members: list(change.Members), FromVersion: change.FromVersion,
+		Joining:     list(change.Joining),
+		Leaving:     list(change.Leaving),
+		Members:     list(change.Members),
+		FromVersion: change.FromVersion,
 	}
 	if members.FromVersion == 0 {
 		members.FromVersion = -1

@@ -59,8 +59,10 @@ func newFake(t testing.TB, protocol wire.Protocol) *fake {
 	check(t, listener.SetDeadline(time.Now().Add(patience)))
 	t.Cleanup(func() { listener.Close() })
 	f := &fake{t, listener, wire.Welcome{Protocol: protocol, Timeout: 60_000, Session: 7, Password: [16]byte{1, 2, 3}, HasReadOnly: true}}
-	if w := &f.welcome; protocol == wire.Native {
-		w.Version, w.Features, w.MaxRequestBytes = wire.NativeVersion, wire.FeatureExactlyOnce, 1<<20
+	if protocol == wire.Native {
+		w := &f.welcome
+		w.Version, w.Features = wire.NativeVersion, wire.FeatureExactlyOnce
+		w.MaxRequestBytes = 1 << 20
 		w.WindowRequests, w.WindowBytes = wire.WindowRequests, wire.WindowBytes
 	}
 	return f

@@ -102,4 +102,4 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 	return f
 }
 
-func nothing(*wire.Reply) struct{} { return struct{}{} }
+func noResult(*wire.Reply) struct{} { return struct{}{} }

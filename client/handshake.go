@@ -22,17 +22,18 @@ const (
 // session, its identities and its watches.
 func (c *Client) connectNext(ctx context.Context) (*connection, error) {
 	address := c.hosts[(c.nextHost.Add(1)-1)%int64(len(c.hosts))]
-	patience := max(c.SessionTimeout()/time.Duration(len(c.hosts)+1), minAttemptTime)
-	dialing, cancel := context.WithTimeout(ctx, patience)
+	timeout := max(c.SessionTimeout()/time.Duration(len(c.hosts)+1), minAttemptTime)
+	dialing, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	socket, err := c.dial(dialing, address)
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { hangUp(socket) })()
+	stopHangUp := context.AfterFunc(ctx, func() { hangUp(socket) })
+	defer stopHangUp()
 	conn := &connection{socket: socket, address: address}
 	conn.direct.open(socket)
-	err = c.greet(conn, patience)
+	err = c.handshake(conn, timeout)
 	if err == nil {
 		err = c.restore(conn)
 	}
@@ -46,17 +47,23 @@ func (c *Client) connectNext(ctx context.Context) (*connection, error) {
 	return conn, nil
 }
 
-func (c *Client) greet(conn *connection, patience time.Duration) error {
+func (c *Client) handshake(conn *connection, timeout time.Duration) error {
 	session := c.Session()
 	if c.localSession {
 		session = Session{LastZxid: session.LastZxid}
 	}
 	hello := wire.Hello{
-		Protocol: c.Protocol(), LastZxid: session.LastZxid, Timeout: int32(c.config.timeout.Milliseconds()),
-		Session: session.ID, Password: session.Password[:], ReadOnly: c.config.readOnly, HasReadOnly: true,
-		Version: wire.NativeVersion, Features: wire.FeatureExactlyOnce,
+		Protocol:    c.Protocol(),
+		LastZxid:    session.LastZxid,
+		Timeout:     int32(c.config.timeout.Milliseconds()),
+		Session:     session.ID,
+		Password:    session.Password[:],
+		ReadOnly:    c.config.readOnly,
+		HasReadOnly: true,
+		Version:     wire.NativeVersion,
+		Features:    wire.FeatureExactlyOnce,
 	}
-	if err := conn.send(wire.AppendHello(nil, &hello), patience); err != nil {
+	if err := conn.send(wire.AppendHello(nil, &hello), timeout); err != nil {
 		return err
 	}
 	w := &conn.welcome
@@ -85,22 +92,23 @@ func (c *Client) greet(conn *connection, patience time.Duration) error {
 	conn.encoder.Protocol, conn.decoder.Protocol = w.Protocol, w.Protocol
 	c.localSession = session.ID == 0 && w.ReadOnly
 	c.mu.Lock()
-	c.session, c.timeout = Session{ID: w.Session, Password: w.Password}, conn.timeout()
+	c.session = Session{ID: w.Session, Password: w.Password}
+	c.timeout = conn.timeout()
 	c.mu.Unlock()
 	c.leases.shorten(leaseLength(w.Protocol, conn.timeout()))
 	return nil
 }
 
-// send writes a message, and allows patience for that and for its answer.
-func (conn *connection) send(message []byte, patience time.Duration) error {
-	if err := conn.socket.SetDeadline(time.Now().Add(patience)); err != nil {
+// send writes a message. The timeout covers the write and the reading of its answer.
+func (conn *connection) send(message []byte, timeout time.Duration) error {
+	if err := conn.socket.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
 	_, err := conn.socket.Write(message)
 	return err
 }
 
-// restore gives a new connection what the last one had.
+// restore authenticates a new connection, and sets the session's watches on it again.
 func (c *Client) restore(conn *connection) error {
 	if login := c.config.sasl; login != nil {
 		if err := c.logIn(conn, login); err != nil {
@@ -109,7 +117,7 @@ func (c *Client) restore(conn *connection) error {
 	}
 	for _, cred := range c.credentials {
 		if _, err := c.exchange(conn, cred.request()); err != nil {
-			scheme, _, _ := strings.Cut(cred.scheme, ":") // with the arguments swapped, it is user:password
+			scheme, _, _ := strings.Cut(cred.scheme, ":") // a caller who swapped the arguments has a password here
 			return fmt.Errorf("scheme %q: %w", scheme, err)
 		}
 	}
@@ -125,7 +133,7 @@ func (c *Client) restore(conn *connection) error {
 		}
 		_, err := c.exchange(conn, &wire.Request{Op: wire.OpSetWatches, Zxid: c.repliedZxid, Watches: watches[:n]})
 		if errors.Is(err, wire.ErrLimitReached) || errors.Is(err, wire.ErrNoSpace) || errors.Is(err, wire.ErrQuotaExceeded) {
-			// Asking again for ever would keep the session, and its locks, alive with no request going out.
+			// Drop the watches, or every reconnect would fail here while keeping the session and its locks alive.
 			c.watches.endAll(fmt.Errorf("restore watches: %w", err))
 		}
 		if err != nil {

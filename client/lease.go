@@ -23,7 +23,7 @@ func leaseLength(protocol wire.Protocol, timeout time.Duration) time.Duration {
 	return timeout * 2 / 5
 }
 
-// leaseTable is the proof that all of a client's leases share.
+// leaseTable holds a client's leases, and the last confirmed renewal, which they all share.
 type leaseTable struct {
 	mu       sync.Mutex
 	holders  map[*lease]struct{}
@@ -126,10 +126,12 @@ func (c *Client) renew() *renewal {
 	}
 	root := []byte("/")
 	request := &wire.Request{Op: wire.OpSync, Path: root}
-	if c.Protocol() == wire.ZooKeeper { // its sync asks no quorum, but even a multi that changes nothing does
+	if c.Protocol() == wire.ZooKeeper {
+		// ZooKeeper's sync asks no quorum, but a multi does, even one that changes nothing.
 		request = &wire.Request{Op: wire.OpMulti, Ops: []wire.Request{{Op: wire.OpCheck, Path: root, Version: AnyVersion}}}
 	}
-	r, sent := &renewal{done: make(chan struct{})}, time.Now()
+	r := &renewal{done: make(chan struct{})}
+	sent := time.Now()
 	r.err = c.Chain(request, func(reply *wire.Reply, err error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -140,7 +142,8 @@ func (c *Client) renew() *renewal {
 		if err == nil {
 			t.provenAt, t.length = sent, leaseLength(c.Protocol(), c.SessionTimeout())
 		}
-		t.renewal, r.err = nil, err
+		t.renewal = nil
+		r.err = err
 		close(r.done)
 	})
 	if r.err != nil {
@@ -151,7 +154,8 @@ func (c *Client) renew() *renewal {
 	return r
 }
 
-// left heeds the wall clock too, since the monotonic one stops while the machine sleeps.
+// left is the time until the leases end. It also checks the wall clock, since the
+// monotonic one stops while the machine sleeps.
 func (t *leaseTable) left() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -159,7 +163,7 @@ func (t *leaseTable) left() time.Duration {
 	return min(time.Until(end), time.Until(end.Round(0)))
 }
 
-// shorten follows a server that granted a shorter timeout than the last one did.
+// shorten cuts the leases' length when a new server grants a shorter session timeout.
 func (t *leaseTable) shorten(length time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

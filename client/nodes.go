@@ -36,12 +36,16 @@ func (c *Client) GetAsync(ctx context.Context, path string, options ...CallOptio
 }
 
 // Set replaces a node's data if it has this version, or with [AnyVersion].
-func (c *Client) Set(ctx context.Context, path string, data []byte, version int32, options ...CallOption) (Stat, error) {
+func (c *Client) Set(
+	ctx context.Context, path string, data []byte, version int32, options ...CallOption,
+) (Stat, error) {
 	return c.SetAsync(ctx, path, data, version, options...).Wait(ctx)
 }
 
 // SetAsync starts [Client.Set].
-func (c *Client) SetAsync(ctx context.Context, path string, data []byte, version int32, options ...CallOption) *Future[Stat] {
+func (c *Client) SetAsync(
+	ctx context.Context, path string, data []byte, version int32, options ...CallOption,
+) *Future[Stat] {
 	return start(ctx, c, SetOp(path, data, version, options...), statOf)
 }
 
@@ -52,7 +56,7 @@ func (c *Client) Delete(ctx context.Context, path string, version int32) error {
 
 // DeleteAsync starts [Client.Delete].
 func (c *Client) DeleteAsync(ctx context.Context, path string, version int32) *Future[struct{}] {
-	return start(ctx, c, DeleteOp(path, version), nothing)
+	return start(ctx, c, DeleteOp(path, version), noResult)
 }
 
 // Exists returns a node's Stat, or nil if there is no such node.
@@ -137,5 +141,5 @@ func (c *Client) Sync(ctx context.Context) error { return c.SyncAsync(ctx).Err(c
 
 // SyncAsync starts [Client.Sync].
 func (c *Client) SyncAsync(ctx context.Context) *Future[struct{}] {
-	return start(ctx, c, Op{path: "/", request: wire.Request{Op: wire.OpSync}}, nothing)
+	return start(ctx, c, Op{path: "/", request: wire.Request{Op: wire.OpSync}}, noResult)
 }

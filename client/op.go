@@ -148,7 +148,9 @@ func (c *Client) resolve(o *Op) error {
 }
 
 func (c *Client) setPath(request *wire.Request, path string) error {
-	full := append(append(make([]byte, 0, len(c.chroot)+len(path)+1), c.chroot...), path...)
+	full := make([]byte, 0, len(c.chroot)+len(path)+1)
+	full = append(full, c.chroot...)
+	full = append(full, path...)
 	name := full[len(c.chroot):]
 	if request.Mode.IsSequential() {
 		name = append(name, '0')

@@ -46,9 +46,13 @@ type config struct {
 
 func newConfig(options []Option) (config, error) {
 	c := config{
-		timeout: DefaultSessionTimeout, window: defaultWindow, watchBuffer: DefaultWatchBuffer,
-		zooKeeperRequestBytes: defaultZooKeeperRequestBytes, protocol: wire.Native,
-		dial: new(net.Dialer).DialContext, log: slog.New(slog.DiscardHandler),
+		timeout:               DefaultSessionTimeout,
+		window:                defaultWindow,
+		watchBuffer:           DefaultWatchBuffer,
+		zooKeeperRequestBytes: defaultZooKeeperRequestBytes,
+		protocol:              wire.Native,
+		dial:                  new(net.Dialer).DialContext,
+		log:                   slog.New(slog.DiscardHandler),
 	}
 	for _, option := range options {
 		option(&c)

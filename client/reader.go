@@ -13,18 +13,18 @@ import (
 func (c *Client) serve(conn *connection) error {
 	ctx, fail := context.WithCancelCause(c.life)
 	context.AfterFunc(ctx, func() { hangUp(conn.socket) })
-	var helpers sync.WaitGroup
-	helpers.Go(func() {
+	var goroutines sync.WaitGroup
+	goroutines.Go(func() {
 		// A failed write leaves the reader to collect the replies that did arrive.
 		if err := c.writeLoop(ctx, conn); err != nil {
 			c.config.log.Debug("write failed", "server", conn.address, "error", err)
 		}
 	})
 	if conn.welcome.ReadOnly {
-		helpers.Go(func() { fail(c.seekQuorum(ctx, conn)) })
+		goroutines.Go(func() { fail(c.seekQuorum(ctx, conn)) })
 	}
 	fail(c.readLoop(conn))
-	helpers.Wait()
+	goroutines.Wait()
 	return context.Cause(ctx)
 }
 
@@ -68,7 +68,8 @@ func (c *Client) deliver(conn *connection, q *queue) error {
 	reply := &conn.reply
 	for {
 		var oldest *call
-		due, id := wire.OpInvalid, q.head
+		due := wire.OpInvalid
+		id := q.head
 		if q.head < q.sent {
 			oldest = q.ring.at(q.head)
 			due = oldest.op
@@ -87,7 +88,7 @@ func (c *Client) deliver(conn *connection, q *queue) error {
 		}
 		if reply.Zxid > c.repliedZxid {
 			c.repliedZxid = reply.Zxid
-			c.see(reply.Zxid)
+			c.advanceSeenZxid(reply.Zxid)
 		}
 		q.head++
 		oldest.handler(reply, nil)
@@ -98,11 +99,12 @@ func (c *Client) deliver(conn *connection, q *queue) error {
 func (c *Client) deliverEvent(r *wire.Reply) bool {
 	switch r.Op {
 	case wire.OpNotification:
-		c.see(r.Zxid)
+		c.advanceSeenZxid(r.Zxid)
 		c.watches.notify(r, c.clientPath(r.Path))
 	case wire.OpStreamEvent:
-		if len(r.Entries) > 0 { // a bare position may be the caller's own, which no server need have reached
-			c.see(r.Zxid)
+		// An event without changes may only echo the caller's After, which can be ahead of every server.
+		if len(r.Entries) > 0 {
+			c.advanceSeenZxid(r.Zxid)
 		}
 		c.streams.receive(r)
 	default:
@@ -111,7 +113,7 @@ func (c *Client) deliverEvent(r *wire.Reply) bool {
 	return true
 }
 
-func (c *Client) see(zxid int64) {
+func (c *Client) advanceSeenZxid(zxid int64) {
 	if zxid > c.seenZxid.Load() {
 		c.seenZxid.Store(zxid)
 	}

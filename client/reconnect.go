@@ -73,7 +73,8 @@ func (c *Client) run(conn *connection) {
 	defer c.finish()
 	var down outage
 	for conn != nil {
-		before, began := c.pending(), time.Now()
+		before := c.pending()
+		began := time.Now()
 		err := c.serve(conn)
 		if c.life.Err() != nil {
 			return
@@ -85,7 +86,9 @@ func (c *Client) run(conn *connection) {
 		after := c.queue
 		c.mu.Unlock()
 		if !conn.exactlyOnce() {
-			c.failCalls(after.neverSent, fmt.Errorf("%w (%v)", ErrConnectionLost, err)) //nolint:errorlint // the socket's error is detail, not a cause to test for
+			//nolint:errorlint // the socket's error is detail, not a cause to test for
+			cause := fmt.Errorf("%w (%v)", ErrConnectionLost, err)
+			c.failCalls(after.neverSent, cause)
 		}
 		if after.head > before.head || before.len() == 0 || down.since.IsZero() {
 			down.since = time.Now()
@@ -103,7 +106,8 @@ func (c *Client) reconnect(down *outage) *connection {
 		timeout := c.SessionTimeout()
 		if waited := time.Since(down.since); waited > stallTimeouts*timeout {
 			// The session outlives an outage of the whole ensemble, so only the calls end.
-			c.failCalls(c.pending().tail, fmt.Errorf("%w: no server has answered for %v", ErrConnectionLost, waited.Round(time.Millisecond)))
+			cause := fmt.Errorf("%w: no server has answered for %v", ErrConnectionLost, waited.Round(time.Millisecond))
+			c.failCalls(c.pending().tail, cause)
 			down.since = time.Now()
 		}
 		if attempt%len(c.hosts) == 0 {
@@ -143,10 +147,13 @@ func (c *Client) attach(conn *connection) {
 	} else if !conn.exactlyOnce() {
 		unusable = c.queue.neverSent
 	}
-	c.protocol, c.maxRequestBytes, c.server = w.Protocol, w.MaxRequestBytes, conn.address
+	c.protocol = w.Protocol
+	c.maxRequestBytes = w.MaxRequestBytes
+	c.server = conn.address
 	c.mu.Unlock()
 	c.failCalls(unusable, fmt.Errorf("%w, and %s cannot take over the request", ErrConnectionLost, conn.address))
-	c.config.log.Info("connected", "server", conn.address, "protocol", w.Protocol.String(), "session", fmt.Sprintf("%#x", uint64(w.Session)))
+	session := fmt.Sprintf("%#x", uint64(w.Session))
+	c.config.log.Info("connected", "server", conn.address, "protocol", w.Protocol.String(), "session", session)
 	if w.ReadOnly {
 		c.setState(StateReadOnly)
 	} else {

@@ -185,7 +185,7 @@ func (s *Stream) Close() {
 	s.updates, s.bytes = nil, 0
 }
 
-// size is what the update takes of a stream's buffer. A listing stands outside it.
+// size is what the update takes of a stream's buffer. A listing does not count against the buffer.
 func (u *Update) size() int {
 	const overhead = 80
 	if u.Listing {

@@ -50,7 +50,7 @@ func (s *Stream) readPages(ctx context.Context, nodes map[string]Change) (first,
 	for p := (page[Node]{more: true}); p.more; {
 		p, last, err = s.readPage(ctx, p.cursor)
 		if errors.Is(err, ErrNoNode) {
-			p = page[Node]{} // the changes tell of any deletion
+			p = page[Node]{} // the node is missing; if it was deleted meanwhile, the replayed changes show that
 		} else if err != nil {
 			return 0, 0, err
 		}

@@ -28,11 +28,13 @@ func (t *streamTable) add(s *Stream) {
 // open asks the server for the changes after s.position.
 func (t *streamTable) open(s *Stream) {
 	t.forget(s)
-	for t.lastID++; t.lastID == 0 || t.byID[t.lastID] != nil; {
+	t.lastID++
+	for t.lastID == 0 || t.byID[t.lastID] != nil {
 		t.lastID++
 	}
 	id := t.lastID
-	s.id, t.byID[id] = id, s
+	s.id = id
+	t.byID[id] = s
 	s.request.Stream, s.request.Zxid = id, s.position
 	err := s.client.Chain(&s.request, func(r *wire.Reply, err error) {
 		t.mu.Lock()
@@ -66,7 +68,8 @@ func (t *streamTable) forget(s *Stream) {
 // pause closes the stream on the server.
 func (t *streamTable) pause(s *Stream) {
 	if s.id != 0 {
-		_ = s.client.Chain(&wire.Request{Op: wire.OpCloseStream, Stream: s.id}, ignoreReply) // refused only when the server's end is gone too
+		// Chain fails only when the client is ending, which closes the server's stream too.
+		_ = s.client.Chain(&wire.Request{Op: wire.OpCloseStream, Stream: s.id}, ignoreReply)
 		t.forget(s)
 	}
 }

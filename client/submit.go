@@ -44,7 +44,8 @@ func (c *Client) Chain(request *wire.Request, handler Handler) error {
 
 func (c *Client) hasRoom(cost int) bool {
 	const bytesPerRequest = wire.WindowBytes / wire.WindowRequests
-	q, window := &c.queue, c.config.window
+	q := &c.queue
+	window := c.config.window
 	return q.len() == 0 || q.len() < window && q.cost+cost <= max(wire.WindowBytes, window*bytesPerRequest)
 }
 
@@ -87,7 +88,9 @@ func (c *Client) enqueueLocked(request *wire.Request, cost int, handler Handler)
 		slot.body = nil
 		return err
 	}
-	slot.handler, slot.cost, slot.op = handler, cost, request.Op
+	slot.handler = handler
+	slot.cost = cost
+	slot.op = request.Op
 	c.queue.push()
 	if !c.flushDue {
 		c.flushDue = true
@@ -140,7 +143,8 @@ func (c *Client) releaseLocked(end int64) {
 
 // failCalls ends the calls before the id end. No connection may be active.
 func (c *Client) failCalls(end int64, cause error) {
-	q, unknown := c.pending(), outcomeUnknown(cause)
+	q := c.pending()
+	unknown := outcomeUnknown(cause)
 	for id := q.head; id < end; id++ {
 		if id < q.neverSent {
 			q.ring.at(id).handler(nil, unknown)

@@ -152,13 +152,17 @@ func (c *Client) DeleteTree(ctx context.Context, path string, version int32, lim
 
 // DeleteTreeAsync starts [Client.DeleteTree]. It needs the native protocol.
 func (c *Client) DeleteTreeAsync(ctx context.Context, path string, version int32, limit uint32) *Future[int] {
-	return start(ctx, c, Op{path: path, request: wire.Request{Op: wire.OpDeleteTree, Version: version, Limit: limit}}, countOf)
+	return start(ctx, c, Op{
+		path:    path,
+		request: wire.Request{Op: wire.OpDeleteTree, Version: version, Limit: limit},
+	}, countOf)
 }
 
 // EnsurePath creates a node and its missing parents, empty. Nodes that exist stay as they are.
 func (c *Client) EnsurePath(ctx context.Context, node string, options ...CallOption) error {
 	if CreateOp(node, nil, options...).request.Mode.IsSequential() {
-		return opError(wire.OpCreate, node, fmt.Errorf("%w: a sequential node never gets the name asked for", ErrBadArguments))
+		err := fmt.Errorf("%w: a sequential node never gets the name asked for", ErrBadArguments)
+		return opError(wire.OpCreate, node, err)
 	}
 	if stat, err := c.Exists(ctx, node, Repeatable()); stat != nil || errors.Is(err, ErrNoAuth) {
 		return nil

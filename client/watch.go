@@ -82,7 +82,13 @@ func (c *Client) watched(o Op, kind wire.WatchKind) Op {
 		o.request.Flags |= wire.FlagWatch
 		buffer = 1
 	}
-	o.watcher = &Watcher{client: c, path: o.path, serverPath: c.ServerPath(o.path), kind: kind, events: make(chan Event, buffer)}
+	o.watcher = &Watcher{
+		client:     c,
+		path:       o.path,
+		serverPath: c.ServerPath(o.path),
+		kind:       kind,
+		events:     make(chan Event, buffer),
+	}
 	c.watches.add(o.watcher)
 	return o
 }
@@ -160,9 +166,11 @@ func (c *Client) awaitPersistent(ctx context.Context, path string, kind wire.Wat
 	return w, err
 }
 
-func (c *Client) addWatch(ctx context.Context, path string, kind wire.WatchKind, options ...CallOption) (*Future[struct{}], *Watcher) {
+func (c *Client) addWatch(
+	ctx context.Context, path string, kind wire.WatchKind, options ...CallOption,
+) (*Future[struct{}], *Watcher) {
 	o := c.watched(newOp(path, wire.Request{Op: wire.OpAddWatch, WatchKind: kind}, options), kind)
-	return start(ctx, c, o, nothing), o.watcher
+	return start(ctx, c, o, noResult), o.watcher
 }
 
 // CheckWatches returns [ErrNoWatcher] unless the server has such a watch for this client.
@@ -172,7 +180,7 @@ func (c *Client) CheckWatches(ctx context.Context, path string, kind wire.WatchK
 
 // CheckWatchesAsync starts [Client.CheckWatches].
 func (c *Client) CheckWatchesAsync(ctx context.Context, path string, kind wire.WatchKind) *Future[struct{}] {
-	return start(ctx, c, Op{path: path, request: wire.Request{Op: wire.OpCheckWatches, WatchKind: kind}}, nothing)
+	return start(ctx, c, Op{path: path, request: wire.Request{Op: wire.OpCheckWatches, WatchKind: kind}}, noResult)
 }
 
 // RemoveWatches closes all of this client's watchers of a kind on a path.
@@ -182,7 +190,8 @@ func (c *Client) RemoveWatches(ctx context.Context, path string, kind wire.Watch
 
 // RemoveWatchesAsync starts [Client.RemoveWatches].
 func (c *Client) RemoveWatchesAsync(ctx context.Context, path string, kind wire.WatchKind) *Future[struct{}] {
-	return start(ctx, c, Op{path: path, request: wire.Request{Op: wire.OpRemoveWatches, WatchKind: kind}}, func(*wire.Reply) struct{} {
+	o := Op{path: path, request: wire.Request{Op: wire.OpRemoveWatches, WatchKind: kind}}
+	return start(ctx, c, o, func(*wire.Reply) struct{} {
 		c.watches.removed(c.ServerPath(path), kind)
 		return struct{}{}
 	})

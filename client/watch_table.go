@@ -138,7 +138,7 @@ func (t *watchTable) active() []wire.Watch {
 			if !w.active {
 				continue
 			}
-			// Watchers of one key agree: a creation or deletion between them fired the earlier.
+			// One watcher speaks for its key: if the node was created or deleted between two, the earlier has fired.
 			if w.absent {
 				key.kind = wire.WatchExists
 			}

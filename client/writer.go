@@ -24,10 +24,10 @@ func (c *Client) writeLoop(ctx context.Context, conn *connection) error {
 		case <-c.kick:
 		case <-heartbeat.C:
 			conn.writing.Lock()
-			if !conn.busy {
+			if !conn.sentRecently {
 				_ = c.Chain(&wire.Request{Op: wire.OpPing}, ignoreReply) // refused only when closing
 			}
-			conn.busy = false
+			conn.sentRecently = false
 			conn.writing.Unlock()
 		}
 	}
@@ -76,10 +76,12 @@ func (c *Client) gather(conn *connection) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.flushDue = false
-	q, out := &c.queue, conn.out
+	q := &c.queue
+	out := conn.out
 	conn.encoder.Acked = q.head - 1
 	for ; q.sent < q.tail; q.sent++ {
-		slot, inFlight := q.ring.at(q.sent), int(q.sent-q.head)
+		slot := q.ring.at(q.sent)
+		inFlight := int(q.sent - q.head)
 		if conn.welcome.Protocol == wire.Native {
 			if inFlight > 0 && (inFlight >= conn.welcome.WindowRequests || q.sentCost+slot.cost > conn.welcome.WindowBytes) {
 				break
@@ -92,8 +94,9 @@ func (c *Client) gather(conn *connection) {
 			out = append(out, slot.body...)
 		}
 		q.sentCost += slot.cost
-		conn.busy = true
+		conn.sentRecently = true
 	}
 	conn.encoder.Seal(out)
-	conn.out, q.neverSent = out, max(q.neverSent, q.sent)
+	conn.out = out
+	q.neverSent = max(q.neverSent, q.sent)
 }

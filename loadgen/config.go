@@ -79,8 +79,14 @@ func DefaultData() Data {
 // DefaultLoad is ten seconds of 90% reads, from 16 connections with 128 in flight on each.
 func DefaultLoad() Load {
 	return Load{
-		Warmup: time.Second, Duration: 10 * time.Second, Connections: 16, Window: 128,
-		Mix: Reads(0.9), Distribution: Uniform, Seed: 1, Interval: time.Second,
+		Warmup:       time.Second,
+		Duration:     10 * time.Second,
+		Connections:  16,
+		Window:       128,
+		Mix:          Reads(0.9),
+		Distribution: Uniform,
+		Seed:         1,
+		Interval:     time.Second,
 	}
 }
 

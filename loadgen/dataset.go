@@ -66,7 +66,8 @@ func Create(ctx context.Context, data Data) (*Dataset, error) {
 }
 
 func (d *Dataset) fill(ctx context.Context, c *client.Client) error {
-	names, value := newNames(d.root, d.data), make([]byte, d.data.ValueSize)
+	names := newNames(d.root, d.data)
+	value := make([]byte, d.data.ValueSize)
 	request := wire.Request{Op: wire.OpCreate, Path: []byte(d.root + createdParent)}
 	p := pipe{client: c, check: func(_ int, reply *wire.Reply) error { return refusal(reply) }}
 	p.send(ctx, &request)
@@ -99,7 +100,8 @@ func (d *Dataset) Audit(ctx context.Context) error {
 		versions += uint32(reply.Stat.Version)
 		return refusal(reply)
 	}}
-	names, request := newNames(d.root, d.data), wire.Request{Op: wire.OpGetData, Flags: wire.FlagStat}
+	names := newNames(d.root, d.data)
+	request := wire.Request{Op: wire.OpGetData, Flags: wire.FlagStat}
 	for key := 0; key < d.data.Keys && p.failure() == nil; key++ {
 		request.Path = names.key(uint32(key))
 		p.send(ctx, &request)
@@ -124,7 +126,7 @@ func (d *Dataset) Remove(ctx context.Context) error {
 	return d.remove(ctx, c)
 }
 
-// remove works from what was sent, since a listing of millions would not fit a reply.
+// remove deletes the paths that the loads sent. It lists nothing, since millions of names would not fit a reply.
 func (d *Dataset) remove(ctx context.Context, c *client.Client) error {
 	p := pipe{client: c, check: func(_ int, reply *wire.Reply) error {
 		if reply.Err == wire.ErrNoNode {
@@ -132,7 +134,8 @@ func (d *Dataset) remove(ctx context.Context, c *client.Client) error {
 		}
 		return refusal(reply)
 	}}
-	names, request := newNames(d.root, d.data), wire.Request{Op: wire.OpDelete, Version: wire.AnyVersion}
+	names := newNames(d.root, d.data)
+	request := wire.Request{Op: wire.OpDelete, Version: wire.AnyVersion}
 	remove := func(path []byte) {
 		request.Path = path
 		p.send(ctx, &request)

@@ -13,7 +13,7 @@ type creations struct{ writer, deleted, created uint64 }
 type generator struct {
 	creations
 	names   names
-	dice    dice
+	bounds  kindBounds
 	random  uint64
 	keys    uint64
 	logKeys float64 // 0 for uniform keys
@@ -24,10 +24,14 @@ type generator struct {
 
 func newGenerator(d *Dataset, load *Load, number int, writer uint64) generator {
 	g := generator{
-		creations: creations{writer: writer}, names: newNames(d.root, d.data), dice: load.Mix.dice(),
-		random: scramble(scramble(load.Seed) + uint64(number)), keys: uint64(d.data.Keys),
-		stamp: writer << (4 * serialDigits), value: make([]byte, d.data.ValueSize),
-		request: wire.Request{Version: wire.AnyVersion},
+		creations: creations{writer: writer},
+		names:     newNames(d.root, d.data),
+		bounds:    load.Mix.bounds(),
+		random:    scramble(scramble(load.Seed) + uint64(number)),
+		keys:      uint64(d.data.Keys),
+		stamp:     writer << (4 * serialDigits),
+		value:     make([]byte, d.data.ValueSize),
+		request:   wire.Request{Version: wire.AnyVersion},
 	}
 	if load.Distribution == Zipf {
 		g.logKeys = math.Log(float64(d.data.Keys) + 1)
@@ -36,9 +40,10 @@ func newGenerator(d *Dataset, load *Load, number int, writer uint64) generator {
 }
 
 func (g *generator) pick() (kind, uint32) {
-	g.random += golden
+	g.random += goldenRatio
 	random := scramble(g.random)
-	k, high := g.dice.roll(uint32(random)), random>>32
+	k := g.bounds.pick(uint32(random))
+	high := random >> 32
 	if g.logKeys == 0 {
 		return k, uint32(high * g.keys >> 32)
 	}
@@ -59,13 +64,19 @@ func (g *generator) next() (kind, uint32) {
 	case kindGet:
 		r.Op, r.Path = wire.OpGetData, g.names.key(key)
 	case kindExists:
-		r.Op, r.Path, r.Flags = wire.OpExists, g.names.key(key), wire.FlagStat
+		r.Op = wire.OpExists
+		r.Path = g.names.key(key)
+		r.Flags = wire.FlagStat
 	case kindChildren:
 		r.Op, r.Path = wire.OpGetChildren, g.names.parent(key/g.names.fanout)
 	case kindSet:
-		r.Op, r.Path, r.Data = wire.OpSetData, g.names.key(key), g.newValue(key)
+		r.Op = wire.OpSetData
+		r.Path = g.names.key(key)
+		r.Data = g.newValue(key)
 	case kindCreate:
-		r.Op, r.Path, r.Data = wire.OpCreate, g.names.created(g.writer, g.created), g.newValue(key)
+		r.Op = wire.OpCreate
+		r.Path = g.names.created(g.writer, g.created)
+		r.Data = g.newValue(key)
 		g.created++
 	case kindDelete:
 		r.Op, r.Path = wire.OpDelete, g.names.created(g.writer, g.deleted)

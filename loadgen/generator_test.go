@@ -93,7 +93,7 @@ func FuzzParseMix(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if d := mix.dice(); *mix.weights()[d.roll(random)] <= 0 {
+		if b := mix.bounds(); *mix.weights()[b.pick(random)] <= 0 {
 			t.Errorf("%q picked an operation that has no weight", text)
 		}
 	})

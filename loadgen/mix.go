@@ -86,21 +86,21 @@ func (m Mix) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// dice maps 32 random bits to a kind: the first whose bound is above them.
-type dice [kindCount]uint64
+// kindBounds maps 32 random bits to a kind: the first whose bound is above them.
+type kindBounds [kindCount]uint64
 
-func (m Mix) dice() (d dice) {
+func (m Mix) bounds() (b kindBounds) {
 	sum := 0.0
 	for i, weight := range m.weights() {
 		sum += *weight
-		d[i] = uint64(sum / m.total() * (1 << 32))
+		b[i] = uint64(sum / m.total() * (1 << 32))
 	}
-	return d
+	return b
 }
 
-func (d *dice) roll(random uint32) kind {
+func (b *kindBounds) pick(random uint32) kind {
 	k := kindGet
-	for k < kindDelete && uint64(random) >= d[k] {
+	for k < kindDelete && uint64(random) >= b[k] {
 		k++
 	}
 	return k

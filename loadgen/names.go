@@ -26,7 +26,9 @@ func newNames(root string, data Data) names {
 	return names{
 		keyPath:     []byte(parent + "/" + zeros(hexDigits(data.Keys-1))),
 		createdPath: []byte(root + createdParent + "/" + zeros(writerDigits+serialDigits)),
-		parentAt:    len(root) + 1, keyAt: len(parent) + 1, fanout: uint32(data.Fanout),
+		parentAt:    len(root) + 1,
+		keyAt:       len(parent) + 1,
+		fanout:      uint32(data.Fanout),
 	}
 }
 

@@ -22,7 +22,11 @@ func (w *worker) due(request int64) time.Duration {
 // tickAt is the least time between two rounds of sending. It grows with the rate,
 // or a write to every socket in each round would keep a whole core busy.
 func tickAt(rate float64) time.Duration {
-	const finest, coarsest, finestUpTo = 100 * time.Microsecond, 500 * time.Microsecond, 40_000
+	const (
+		finest     = 100 * time.Microsecond
+		coarsest   = 500 * time.Microsecond
+		finestUpTo = 40_000 // requests a second
+	)
 	return time.Duration(min(float64(finest)*max(1, rate/finestUpTo), float64(coarsest)))
 }
 
@@ -31,7 +35,8 @@ func tickAt(rate float64) time.Duration {
 func (r *run) pace() {
 	shortestPause := tickAt(r.load.Rate)
 	for !r.refused.Load() {
-		now, stopAt := r.now(), time.Duration(r.stopAt.Load())
+		now := r.now()
+		stopAt := time.Duration(r.stopAt.Load())
 		next := stopAt
 		for _, w := range r.workers {
 			next = min(next, w.sendDue(min(now, stopAt-1)))
@@ -41,7 +46,8 @@ func (r *run) pace() {
 		}
 		pause(min(max(next-r.now(), shortestPause), longestPause))
 	}
-	now, stopAt := r.now(), time.Duration(r.stopAt.Load())
+	now := r.now()
+	stopAt := time.Duration(r.stopAt.Load())
 	for _, w := range r.workers {
 		w.chargeUnsent(now, min(now, stopAt))
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
-// group is consecutive right replies to requests of the same age.
+// group counts consecutive correct replies to requests that were timed from the same moment.
 type group struct {
 	since         time.Duration
 	reads, writes int64
 }
 
-// batch is the right replies of one read of a socket.
+// batch is the correct replies of one read of a socket.
 type batch struct {
 	arrived time.Duration
 	groups  []group
@@ -23,7 +23,8 @@ func (b *batch) add(since time.Duration, write bool) {
 	if len(b.groups) == 0 || b.groups[len(b.groups)-1].since != since {
 		b.groups = append(b.groups, group{since: since})
 	}
-	if last := &b.groups[len(b.groups)-1]; write {
+	last := &b.groups[len(b.groups)-1]
+	if write {
 		last.writes++
 	} else {
 		last.reads++
@@ -62,8 +63,14 @@ type recorder struct {
 func (r *recorder) open(from time.Duration, load Load) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.from, r.to, r.interval, r.openLoop = from, from+load.Duration, load.Interval, load.Rate > 0
-	r.reads, r.writes, r.unsent, r.recent = newHistogram(), newHistogram(), newHistogram(), newHistogram()
+	r.from = from
+	r.to = from + load.Duration
+	r.interval = load.Interval
+	r.openLoop = load.Rate > 0
+	r.reads = newHistogram()
+	r.writes = newHistogram()
+	r.unsent = newHistogram()
+	r.recent = newHistogram()
 	r.timeline = make([]int64, (load.Duration+load.Interval-1)/load.Interval)
 	r.recentSince = from - load.Warmup
 }
@@ -109,7 +116,7 @@ func (r *recorder) fail(err error, lost bool) {
 	if lost {
 		r.lost++
 	}
-	// A wrong answer says more than a lost connection before it.
+	// Keep the first error, but let the first wrong answer replace a lost connection, which tells less.
 	if r.errors == 1 || !lost && r.errors == r.lost+1 {
 		r.firstError = err
 	}
@@ -119,7 +126,10 @@ func (r *recorder) progress(now time.Duration) Progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := Progress{
-		Elapsed: now - r.from, Warmup: r.recentSince+r.interval/2 < r.from, Errors: r.errors, Latency: r.recent.summary(),
+		Elapsed:    now - r.from,
+		Warmup:     r.recentSince+r.interval/2 < r.from,
+		Errors:     r.errors,
+		Latency:    r.recent.summary(),
 		Throughput: float64(r.recent.TotalCount()) / (now - r.recentSince).Seconds(),
 	}
 	r.recent.Reset()
@@ -136,8 +146,15 @@ func (r *recorder) result(data Data, load Load) *Result {
 	}
 	measured := r.to - r.from
 	result := &Result{
-		Data: data, Load: load, Seconds: measured.Seconds(), Errors: r.errors, Lost: r.lost, Unsent: r.unsent.TotalCount(),
-		Latency: all.summary(), Reads: r.reads.summary(), Writes: r.writes.summary(),
+		Data:     data,
+		Load:     load,
+		Seconds:  measured.Seconds(),
+		Errors:   r.errors,
+		Lost:     r.lost,
+		Unsent:   r.unsent.TotalCount(),
+		Latency:  all.summary(),
+		Reads:    r.reads.summary(),
+		Writes:   r.writes.summary(),
 		Timeline: r.timeline[:(measured+r.interval-1)/r.interval],
 	}
 	for _, count := range result.Timeline {

@@ -34,7 +34,7 @@ type Result struct {
 	Data       Data    `json:"data"`
 	Load       Load    `json:"load"` // with the protocol that was spoken
 	Seconds    float64 `json:"seconds"`
-	Operations int64   `json:"operations"` // right replies within Seconds
+	Operations int64   `json:"operations"` // correct replies within Seconds
 	Throughput float64 `json:"operations_per_second"`
 	Timeline   []int64 `json:"timeline"` // Operations, by Load.Interval
 
@@ -50,7 +50,7 @@ type Result struct {
 	FirstError string `json:"first_error,omitempty"`
 }
 
-// Err is nil if every request was answered, and rightly.
+// Err is nil if every request was answered correctly.
 func (r *Result) Err() error {
 	if r.Errors == 0 {
 		return nil
@@ -78,7 +78,8 @@ func (r *Result) String() string {
 	_ = table.Flush() // into memory
 	fmt.Fprintf(&text, "\n%s operations/s over %.1f s, %d errors\n", whole(r.Throughput), r.Seconds, r.Errors)
 	if r.Unsent > 0 {
-		fmt.Fprintf(&text, "The rate was not kept: %s requests were never sent, and count with the time they had waited.\n", humanize.Comma(r.Unsent))
+		const format = "The rate was not kept: %s requests were never sent, and count with the time they had waited.\n"
+		fmt.Fprintf(&text, format, humanize.Comma(r.Unsent))
 	}
 	return text.String()
 }

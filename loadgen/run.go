@@ -132,13 +132,15 @@ func (r *run) supervise(ctx context.Context, done <-chan struct{}) {
 		}
 	}
 	warm := until(r.began + r.load.Warmup)
-	call(r.load.OnStart)
-	if end := time.Duration(r.stopAt.Load()); !warm || !until(end) {
+	callHook(r.load.OnStart)
+	end := time.Duration(r.stopAt.Load())
+	finished := warm && until(end)
+	if !finished {
 		end = min(end, r.now())
 		r.stopAt.Store(int64(end))
 		r.recorder.closeAt(end)
 	}
-	call(r.load.OnEnd)
+	callHook(r.load.OnEnd)
 	if r.load.Rate > 0 {
 		<-done // the pacer bounds its own wait
 		return
@@ -149,7 +151,7 @@ func (r *run) supervise(ctx context.Context, done <-chan struct{}) {
 	}
 }
 
-func call(hook func()) {
+func callHook(hook func()) {
 	if hook != nil {
 		hook()
 	}

@@ -2,21 +2,23 @@ package loadgen
 
 import "encoding/binary"
 
-// A value is a stamp, unique to its write, and then words that follow from the
-// stamp and the key. So one reply is enough to tell a damaged value or another
-// key's, and values do not compress. One no longer than a stamp proves only its length.
+// A value is a stamp, unique to its write, and then words computed from the stamp
+// and the key. One reply is thus enough to detect a damaged value or another key's,
+// and values do not compress. A value no longer than a stamp is checked only for its length.
 const (
-	stampBytes = 8
-	golden     = 0x9e3779b97f4a7c15
+	stampBytes  = 8
+	goldenRatio = 0x9e3779b97f4a7c15
 )
 
 func scramble(x uint64) uint64 {
-	x = (x ^ x>>32) * golden
-	x = (x ^ x>>29) * golden
+	x = (x ^ x>>32) * goldenRatio
+	x = (x ^ x>>29) * goldenRatio
 	return x ^ x>>32
 }
 
-func firstWord(key uint32, stamp uint64) uint64 { return scramble(stamp+(uint64(key)+1)*golden) | 1 }
+func firstWord(key uint32, stamp uint64) uint64 {
+	return scramble(stamp+(uint64(key)+1)*goldenRatio) | 1
+}
 
 func fillValue(value []byte, key uint32, stamp uint64) {
 	if len(value) < stampBytes {

@@ -11,8 +11,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// flight is an unanswered request.
-type flight struct {
+// pendingRequest is an unanswered request.
+type pendingRequest struct {
 	since time.Duration // on the run's clock
 	key   uint32
 	kind  kind
@@ -25,7 +25,7 @@ type worker struct {
 	number  int
 	client  *client.Client
 	handler client.Handler
-	flights []flight // a ring, by the count of requests
+	pending []pendingRequest // a ring, by the count of requests
 
 	generator generator
 	sent      int64
@@ -37,15 +37,18 @@ type worker struct {
 	lostContact        bool
 	finish             func()
 
-	// answered is received as of the last batch, for the pacer.
+	// answered is a copy of received that endBatch publishes for the pacer.
 	answered atomic.Int64
 }
 
 func newWorker(r *run, d *Dataset, number int) *worker {
 	d.writers++
 	w := &worker{
-		run: r, number: number, generator: newGenerator(d, &r.load, number, d.writers),
-		flights: make([]flight, 1<<bits.Len(uint(r.load.Window-1))), finish: sync.OnceFunc(r.active.Done),
+		run:       r,
+		number:    number,
+		generator: newGenerator(d, &r.load, number, d.writers),
+		pending:   make([]pendingRequest, 1<<bits.Len(uint(r.load.Window-1))),
+		finish:    sync.OnceFunc(r.active.Done),
 	}
 	w.handler = w.receive
 	return w
@@ -70,7 +73,7 @@ func (w *worker) startClosedLoop() {
 	err := w.client.Chain(&wire.Request{Op: wire.OpPing}, func(*wire.Reply, error) {
 		w.beginBatch()
 		for range w.run.load.Window {
-			w.follow()
+			w.sendNext()
 		}
 	})
 	if err != nil {
@@ -79,9 +82,9 @@ func (w *worker) startClosedLoop() {
 	}
 }
 
-// follow sends a closed loop's next request. Its time runs from the arrival of
+// sendNext sends a closed loop's next request. Its time runs from the arrival of
 // the reply that made room, so the client's own work counts as latency.
-func (w *worker) follow() {
+func (w *worker) sendNext() {
 	if !w.stopping && !w.send(w.batch.arrived) {
 		w.stopping = true
 	}
@@ -92,7 +95,7 @@ func (w *worker) follow() {
 
 func (w *worker) send(since time.Duration) bool {
 	k, key := w.generator.next()
-	w.flights[w.sent&int64(len(w.flights)-1)] = flight{since, key, k}
+	w.pending[w.sent&int64(len(w.pending)-1)] = pendingRequest{since, key, k}
 	if err := w.client.Chain(&w.generator.request, w.handler); err != nil {
 		w.run.recorder.fail(err, false)
 		w.run.refused.Store(true)
@@ -103,25 +106,28 @@ func (w *worker) send(since time.Duration) bool {
 }
 
 func (w *worker) receive(reply *wire.Reply, err error) {
-	f := w.flights[w.received&int64(len(w.flights)-1)]
+	f := w.pending[w.received&int64(len(w.pending)-1)]
 	w.received++
 	switch {
 	case err != nil:
 		w.lose(f, err)
 	case reply.Err != wire.OK:
-		// The create that a delete follows may have gone with a connection.
+		// A delete may find no node because its create was lost with a connection.
 		w.run.recorder.fail(refusal(reply), w.lostContact && f.kind == kindDelete && reply.Err == wire.ErrNoNode)
-	case !w.isRight(f, reply):
+	case !w.isCorrect(f, reply):
 		w.run.recorder.fail(fmt.Errorf("%v of key %x: wrong answer", reply.Op, f.key), false)
 	default:
+		if f.kind == kindSet {
+			w.sets++
+		}
 		w.batch.add(f.since, f.kind.isWrite())
 	}
 	if w.run.load.Rate == 0 {
-		w.follow()
+		w.sendNext()
 	}
 }
 
-func (w *worker) isRight(f flight, reply *wire.Reply) bool {
+func (w *worker) isCorrect(f pendingRequest, reply *wire.Reply) bool {
 	data := &w.run.data
 	switch f.kind {
 	case kindGet:
@@ -130,13 +136,11 @@ func (w *worker) isRight(f flight, reply *wire.Reply) bool {
 		return int(reply.Stat.DataLength) == data.ValueSize
 	case kindChildren:
 		return len(reply.Names) == data.siblings(f.key)
-	case kindSet:
-		w.sets++
 	}
 	return true
 }
 
-func (w *worker) lose(f flight, err error) {
+func (w *worker) lose(f pendingRequest, err error) {
 	w.endBatch()
 	w.beginBatch() // no read came before this failure
 	w.lostContact = true

@@ -93,7 +93,7 @@ func (l ACLList) Decode() []ACL {
 func (r *reader) zkACL() ACLList {
 	start := r.Rest()
 	n := int(r.Int32())
-	r.claim(max(n, 0), minACLBytes, int(unsafe.Sizeof(ACL{}))) // for Decode
+	r.chargeList(max(n, 0), minACLBytes, int(unsafe.Sizeof(ACL{}))) // for Decode
 	for ; n > 0 && !r.Failed(); n-- {
 		r.Int32()
 		r.zkBytes()

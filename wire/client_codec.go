@@ -27,14 +27,15 @@ func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 		dst, _ = AppendZooKeeperRequest(dst, r.ID, r)
 		return dst
 	}
-	dst = e.number(dst, r.ID)
+	dst = e.assignID(dst, r.ID)
 	// The size is known only afterwards, so guess its width and move the body if wrong.
 	guess := 1
 	if len(r.Data)+len(r.Path) >= 0x7a {
 		guess = 2
 	}
 	start := len(dst)
-	dst = AppendRequestBody(append(dst, 0, 0)[:start+guess], r)
+	dst = append(dst, 0, 0)[:start+guess]
+	dst = AppendRequestBody(dst, r)
 	size := len(dst) - start - guess
 	var prefix [binary.MaxVarintLen64]byte
 	width := binary.PutUvarint(prefix[:], uint64(size))
@@ -49,11 +50,11 @@ func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 
 // AppendBody is Append for a native request that AppendRequestBody has encoded.
 func (e *RequestEncoder) AppendBody(dst []byte, id int64, body []byte) []byte {
-	return binread.AppendBytes(e.number(dst, id), body)
+	return binread.AppendBytes(e.assignID(dst, id), body)
 }
 
-// number gives the next request its id, which takes a new frame unless it follows the last.
-func (e *RequestEncoder) number(dst []byte, id int64) []byte {
+// assignID gives the next request its id. Ids within a frame are consecutive, so a gap starts a new frame.
+func (e *RequestEncoder) assignID(dst []byte, id int64) []byte {
 	if !e.frame.hasRoom(dst) || id != e.nextID {
 		dst = binary.AppendUvarint(e.frame.begin(dst), uint64(id))
 		dst = binary.AppendUvarint(dst, uint64(e.Acked))
@@ -96,7 +97,9 @@ func (d *ReplyDecoder) Decode(src []byte, due Op, r *Reply) (int, error) {
 		if len(src) < d.Need {
 			return 0, nil
 		}
-		header, d.frameLeft, d.cursor = lengthBytes, length, replyCursor{}
+		header = lengthBytes
+		d.frameLeft = length
+		d.cursor = replyCursor{}
 	}
 	in := newReader(src[header : header+d.frameLeft])
 	if d.Protocol == ZooKeeper {

@@ -136,13 +136,13 @@ func (g generator) fillRequest(r *Request, f field) {
 }
 
 func (g generator) reply(id int64) Reply {
-	op := g.op(func(op Op) bool { return op.unasked() || !op.has(traitNested) })
+	op := g.op(func(op Op) bool { return op.isEvent() || !op.has(traitNested) })
 	r := g.result(op, false)
 	if g.IntN(5) == 0 && op != OpNotification {
 		r = g.failure(op)
 	}
 	r.Zxid = g.number()
-	if !op.unasked() {
+	if !op.isEvent() {
 		r.ID = id
 	}
 	if g.protocol == ZooKeeper {

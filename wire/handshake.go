@@ -41,8 +41,8 @@ const (
 	// request is always allowed.
 	WindowBytes = 4 << 20
 
-	// nativeMagic stands where ZooKeeper has a version that it never checks. A
-	// ZooKeeper server so takes a native hello for its own, and answers in kind.
+	// nativeMagic takes the place of ZooKeeper's protocol version, which ZooKeeper never
+	// checks. A ZooKeeper server therefore accepts a native hello, and answers in its own protocol.
 	nativeMagic       = 'P'<<24 | 'D'<<16 | 'C'<<8 | 'K'
 	maxHandshakeBytes = 1024
 )
@@ -111,14 +111,18 @@ func openHandshake(src []byte) (in reader, p Protocol, n int, err error) {
 
 // AppendHello appends h as a frame.
 func AppendHello(dst []byte, h *Hello) []byte {
-	b := appendInt32(appendInt32(dst, 0), h.Protocol.magic())
-	b = appendInt32(appendInt64(b, h.LastZxid), h.Timeout)
-	b = appendZKString(appendInt64(b, h.Session), h.Password)
+	b := appendInt32(dst, 0) // closeFrame fills in the length
+	b = appendInt32(b, h.Protocol.magic())
+	b = appendInt64(b, h.LastZxid)
+	b = appendInt32(b, h.Timeout)
+	b = appendInt64(b, h.Session)
+	b = appendZKString(b, h.Password)
 	if h.HasReadOnly || h.Protocol == Native {
 		b = appendBool(b, h.ReadOnly)
 	}
 	if h.Protocol == Native {
-		b = binary.AppendUvarint(binary.AppendUvarint(b, h.Version), uint64(h.Features))
+		b = binary.AppendUvarint(b, h.Version)
+		b = binary.AppendUvarint(b, uint64(h.Features))
 	}
 	return closeFrame(b, len(dst))
 }
@@ -129,7 +133,13 @@ func DecodeHello(src []byte) (Hello, int, error) {
 	if n == 0 {
 		return Hello{}, 0, err
 	}
-	h := Hello{Protocol: protocol, LastZxid: in.Int64(), Timeout: in.Int32(), Session: in.Int64(), Password: in.zkBytes()}
+	h := Hello{
+		Protocol: protocol,
+		LastZxid: in.Int64(),
+		Timeout:  in.Int32(),
+		Session:  in.Int64(),
+		Password: in.zkBytes(),
+	}
 	h.HasReadOnly = in.Len() > 0
 	if h.HasReadOnly {
 		h.ReadOnly = in.Byte() != 0
@@ -145,14 +155,20 @@ func DecodeHello(src []byte) (Hello, int, error) {
 
 // AppendWelcome appends w as a frame.
 func AppendWelcome(dst []byte, w *Welcome) []byte {
-	b := appendInt32(appendInt32(dst, 0), w.Protocol.magic())
-	b = appendZKString(appendInt64(appendInt32(b, w.Timeout), w.Session), w.Password[:])
+	b := appendInt32(dst, 0) // closeFrame fills in the length
+	b = appendInt32(b, w.Protocol.magic())
+	b = appendInt32(b, w.Timeout)
+	b = appendInt64(b, w.Session)
+	b = appendZKString(b, w.Password[:])
 	if w.HasReadOnly || w.Protocol == Native {
 		b = appendBool(b, w.ReadOnly)
 	}
 	if w.Protocol == Native {
-		b = binary.AppendUvarint(binary.AppendUvarint(b, w.Version), uint64(w.Features))
-		b = appendCount(appendCount(appendCount(b, w.MaxRequestBytes), w.WindowRequests), w.WindowBytes)
+		b = binary.AppendUvarint(b, w.Version)
+		b = binary.AppendUvarint(b, uint64(w.Features))
+		b = appendCount(b, w.MaxRequestBytes)
+		b = appendCount(b, w.WindowRequests)
+		b = appendCount(b, w.WindowBytes)
 		b = binary.AppendUvarint(b, uint64(w.LastWriteID))
 	}
 	return closeFrame(b, len(dst))
@@ -172,7 +188,9 @@ func DecodeWelcome(src []byte) (Welcome, int, error) {
 	}
 	if protocol == Native {
 		w.Version, w.Features = in.Uvarint(), Features(in.Uvarint())
-		w.MaxRequestBytes, w.WindowRequests, w.WindowBytes = int(in.Uvarint()), int(in.Uvarint()), int(in.Uvarint())
+		w.MaxRequestBytes = int(in.Uvarint())
+		w.WindowRequests = int(in.Uvarint())
+		w.WindowBytes = int(in.Uvarint())
 		w.LastWriteID = int64(in.Uvarint())
 	}
 	if in.Failed() {

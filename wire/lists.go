@@ -8,11 +8,11 @@ import "unsafe"
 const maxListBytes = 4 * MaxReplyBytes
 
 // reserve makes room in list for the n items that follow, each of at least
-// wireBytes, and returns n. If the message cannot hold or afford them, it fails r
-// and returns 0.
+// wireBytes, and returns n. If the message is too short for them, or they would
+// take more than maxListBytes, it fails r and returns 0.
 func reserve[T []byte | Identity | Entry | Watch](r *reader, list *[]T, n, wireBytes int) int {
 	var item T
-	if n <= 0 || !r.claim(n, wireBytes, int(unsafe.Sizeof(item))) {
+	if n <= 0 || !r.chargeList(n, wireBytes, int(unsafe.Sizeof(item))) {
 		return 0
 	}
 	if need := len(*list) + n; need > cap(*list) {
@@ -21,7 +21,8 @@ func reserve[T []byte | Identity | Entry | Watch](r *reader, list *[]T, n, wireB
 	return n
 }
 
-func (r *reader) claim(n, wireBytes, memoryBytes int) bool {
+// chargeList counts n items against the message's length and against maxListBytes, and reports whether they fit.
+func (r *reader) chargeList(n, wireBytes, memoryBytes int) bool {
 	r.listBytes += n * memoryBytes
 	if n > r.Len()/wireBytes || r.listBytes > maxListBytes {
 		r.Fail()

@@ -199,7 +199,8 @@ type Reply struct {
 	Results    []Reply
 }
 
-// keptResultNames is small, since each of thousands of results may have been a wide listing once.
+// keptResultNames bounds the room for names that Reset leaves each result. It is
+// small because a multiRead can have thousands of results, each a wide listing.
 const keptResultNames = 64
 
 // Reset empties r for a reply to op, keeping its slices' room.
@@ -209,10 +210,15 @@ func (r *Reply) Reset(op Op) {
 			r.Results[i].Names = nil
 		}
 	}
-	names, entries, results := r.Names[:0], r.Entries[:0], r.Results[:0]
+	names := r.Names[:0]
+	entries := r.Entries[:0]
+	results := r.Results[:0]
 	*r = Reply{}
-	r.Op, r.Index = op, -1
-	r.Names, r.Entries, r.Results = names, entries, results
+	r.Op = op
+	r.Index = -1
+	r.Names = names
+	r.Entries = entries
+	r.Results = results
 }
 
 // AddResult appends an empty result for op and returns it.

@@ -22,7 +22,7 @@ const minEntryBytes = 14
 // replyCursor is what the replies of one frame share. It starts at zero.
 type replyCursor struct{ id, zxid int64 }
 
-func (op Op) unasked() bool { return op == OpNotification || op == OpStreamEvent }
+func (op Op) isEvent() bool { return op == OpNotification || op == OpStreamEvent }
 
 // AppendReplyBody appends r in the native encoding, as the first reply of a frame.
 func AppendReplyBody(b []byte, r *Reply) []byte {
@@ -44,7 +44,7 @@ func DecodeReplyBody(body []byte, r *Reply) error {
 func (c *replyCursor) append(b []byte, r *Reply) []byte {
 	b = append(b, byte(r.Op), resultMarks(r))
 	marks := len(b) - 1
-	if !r.Op.unasked() {
+	if !r.Op.isEvent() {
 		if r.ID != c.id+1 {
 			b[marks] |= markID
 			b = binary.AppendUvarint(b, uint64(r.ID))
@@ -62,7 +62,7 @@ func (c *replyCursor) append(b []byte, r *Reply) []byte {
 func (c *replyCursor) decode(in *reader, r *Reply) {
 	r.Reset(Op(in.Byte()))
 	marks := in.Byte()
-	if !r.Op.unasked() {
+	if !r.Op.isEvent() {
 		c.id++
 		if marks&markID != 0 {
 			c.id = int64(in.Uvarint())
@@ -88,8 +88,10 @@ func resultMarks(r *Reply) byte {
 
 func appendNativeResult(b []byte, r *Reply) []byte {
 	if r.Err != OK {
-		b = binread.AppendBytes(binary.AppendVarint(b, int64(r.Err)), r.Path)
-		b = binary.AppendVarint(binary.AppendVarint(b, int64(r.Index)), int64(r.Version))
+		b = binary.AppendVarint(b, int64(r.Err))
+		b = binread.AppendBytes(b, r.Path)
+		b = binary.AppendVarint(b, int64(r.Index))
+		b = binary.AppendVarint(b, int64(r.Version))
 		if r.Op == OpStreamEvent {
 			b = appendCount(b, int(r.Stream))
 		}
@@ -109,7 +111,8 @@ func appendNativeResult(b []byte, r *Reply) []byte {
 			b = appendCount(b, len(r.Results))
 			for i := range r.Results {
 				result := &r.Results[i]
-				b = appendNativeResult(append(b, byte(result.Op), resultMarks(result)), result)
+				b = append(b, byte(result.Op), resultMarks(result))
+				b = appendNativeResult(b, result)
 			}
 		case fieldNames:
 			b = appendCount(b, len(r.Names))
@@ -121,13 +124,17 @@ func appendNativeResult(b []byte, r *Reply) []byte {
 		case fieldIdentities:
 			b = appendCount(b, len(r.Identities))
 			for _, id := range r.Identities {
-				b = binread.AppendBytes(binread.AppendBytes(b, []byte(id.Scheme)), []byte(id.ID))
+				b = binread.AppendBytes(b, []byte(id.Scheme))
+				b = binread.AppendBytes(b, []byte(id.ID))
 			}
 		case fieldEntries:
 			b = appendCount(b, len(r.Entries))
 			for i := range r.Entries {
 				e := &r.Entries[i]
-				b = appendNativeStat(binread.AppendNullable(binread.AppendBytes(append(b, byte(e.Event)), e.Path), e.Data), &e.Stat)
+				b = append(b, byte(e.Event))
+				b = binread.AppendBytes(b, e.Path)
+				b = binread.AppendNullable(b, e.Data)
+				b = appendNativeStat(b, &e.Stat)
 			}
 		case fieldEvent:
 			b = append(b, byte(r.Event))
@@ -143,7 +150,8 @@ func appendNativeResult(b []byte, r *Reply) []byte {
 
 func (r *reader) nativeResult(reply *Reply, marks byte) {
 	if marks&markError != 0 {
-		reply.Err, reply.Path = Code(r.varint32()), r.text()
+		reply.Err = Code(r.varint32())
+		reply.Path = r.text()
 		reply.Index, reply.Version = r.varint32(), r.varint32()
 		if reply.Op == OpStreamEvent {
 			reply.Stream = r.uvarint32()
@@ -227,9 +235,13 @@ func appendNativeStat(b []byte, s *Stat) []byte {
 
 func (r *reader) nativeStat(s *Stat) {
 	s.Czxid = r.Varint()
-	s.Mzxid, s.Pzxid = s.Czxid+r.Varint(), s.Czxid+r.Varint()
+	s.Mzxid = s.Czxid + r.Varint()
+	s.Pzxid = s.Czxid + r.Varint()
 	s.Ctime = r.Varint()
-	s.Mtime, s.EphemeralOwner = s.Ctime+r.Varint(), r.Varint()
-	s.Version, s.Cversion, s.Aversion = r.varint32(), r.varint32(), r.varint32()
+	s.Mtime = s.Ctime + r.Varint()
+	s.EphemeralOwner = r.Varint()
+	s.Version = r.varint32()
+	s.Cversion = r.varint32()
+	s.Aversion = r.varint32()
 	s.DataLength, s.NumChildren = r.varint32(), r.varint32()
 }

@@ -25,7 +25,8 @@ func AppendRequestBody(b []byte, r *Request) []byte {
 		case fieldVersion:
 			b = binary.AppendVarint(b, int64(r.Version))
 		case fieldMode:
-			b = binary.AppendVarint(binary.AppendVarint(b, int64(r.Mode)), r.TTL)
+			b = binary.AppendVarint(b, int64(r.Mode))
+			b = binary.AppendVarint(b, r.TTL)
 		case fieldWatchKind:
 			b = append(b, byte(r.WatchKind))
 		case fieldZxid:
@@ -39,11 +40,14 @@ func AppendRequestBody(b []byte, r *Request) []byte {
 		case fieldWatches:
 			b = appendCount(b, len(r.Watches))
 			for _, w := range r.Watches {
-				b = binread.AppendBytes(append(b, byte(w.Kind)), w.Path)
+				b = append(b, byte(w.Kind))
+				b = binread.AppendBytes(b, w.Path)
 			}
 		case fieldMembers:
 			m := r.Members
-			b = binread.AppendNullable(binread.AppendNullable(binread.AppendNullable(b, m.Joining), m.Leaving), m.Members)
+			b = binread.AppendNullable(b, m.Joining)
+			b = binread.AppendNullable(b, m.Leaving)
+			b = binread.AppendNullable(b, m.Members)
 			b = binary.AppendVarint(b, m.FromVersion)
 		case fieldOps:
 			b = appendCount(b, len(r.Ops))

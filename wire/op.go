@@ -87,6 +87,12 @@ const (
 	traitAlwaysStat                   // ZooKeeper's reply always has a Stat
 )
 
+// Combinations that several operations share.
+const (
+	pageFields   = fieldPath | fieldLimit | fieldCursor
+	writeInMulti = traitWrite | traitInMulti
+)
+
 type opSpec struct {
 	name           string
 	request, reply field
@@ -95,11 +101,11 @@ type opSpec struct {
 }
 
 var opSpecs = [opCount]opSpec{
-	OpCreate:           {"create", fieldPath | fieldData | fieldACL | fieldMode, fieldPath, traitWrite | traitInMulti, zkCreate},
-	OpDelete:           {"delete", fieldPath | fieldVersion, 0, traitWrite | traitInMulti, 2},
+	OpCreate:           {"create", fieldPath | fieldData | fieldACL | fieldMode, fieldPath, writeInMulti, zkCreate},
+	OpDelete:           {"delete", fieldPath | fieldVersion, 0, writeInMulti, 2},
 	OpExists:           {"exists", fieldPath, 0, traitRead | traitWatch | traitAlwaysStat, 3},
 	OpGetData:          {"getData", fieldPath, fieldData, traitRead | traitInRead | traitWatch | traitAlwaysStat, 4},
-	OpSetData:          {"setData", fieldPath | fieldData | fieldVersion, 0, traitWrite | traitInMulti | traitAlwaysStat, 5},
+	OpSetData:          {"setData", fieldPath | fieldData | fieldVersion, 0, writeInMulti | traitAlwaysStat, 5},
 	OpGetACL:           {"getACL", fieldPath, fieldACL, traitRead | traitAlwaysStat, 6},
 	OpSetACL:           {"setACL", fieldPath | fieldACL | fieldVersion, 0, traitWrite | traitAlwaysStat, 7},
 	OpGetChildren:      {"getChildren", fieldPath, fieldNames, traitRead | traitInRead | traitWatch, 8},
@@ -123,8 +129,8 @@ var opSpecs = [opCount]opSpec{
 	OpCheckAbsent:      {"checkAbsent", fieldPath, 0, traitInMulti | traitNested, 0},
 	OpCheckCreated:     {"checkCreated", fieldPath | fieldZxid, 0, traitInMulti | traitNested, 0},
 	OpDeleteTree:       {"deleteTree", fieldPath | fieldVersion | fieldLimit, fieldCount, traitWrite, 0},
-	OpChildrenPage:     {"childrenPage", fieldPath | fieldLimit | fieldCursor, fieldNames | fieldMore, traitRead, 0},
-	OpTreePage:         {"treePage", fieldPath | fieldLimit | fieldCursor, fieldPath | fieldEntries | fieldMore, traitRead, 0},
+	OpChildrenPage:     {"childrenPage", pageFields, fieldNames | fieldMore, traitRead, 0},
+	OpTreePage:         {"treePage", pageFields, fieldPath | fieldEntries | fieldMore, traitRead, 0},
 	OpOpenStream:       {"openStream", fieldPath | fieldZxid | fieldStream, 0, 0, 0},
 	OpCloseStream:      {"closeStream", fieldStream, 0, 0, 0},
 	OpStreamEvent:      {"streamEvent", 0, fieldStream | fieldEntries, traitNested, 0},

@@ -15,7 +15,8 @@ func PathOfRequestBody(body []byte) []byte {
 func (c *ServerCodec) PeekReads(src []byte, limit int, expect func(path []byte)) (seen int) {
 	in := newReader(src)
 	if c.Protocol == Native {
-		for in = newReader(src[:min(len(src), c.frameLeft)]); seen < limit && c.skip == 0; seen++ {
+		in = newReader(src[:min(len(src), c.frameLeft)])
+		for ; seen < limit && c.skip == 0; seen++ {
 			body := in.text()
 			if len(body) == 0 {
 				break
@@ -28,7 +29,7 @@ func (c *ServerCodec) PeekReads(src []byte, limit int, expect func(path []byte))
 	}
 	for ; seen < limit; seen++ {
 		frame := newReader(in.zkBytes())
-		frame.Int32()
+		frame.Int32() // the xid
 		if frame.Failed() {
 			break
 		}

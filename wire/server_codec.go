@@ -65,7 +65,8 @@ func (c *ServerCodec) Decode(src []byte, r *Request) (n int, ok bool, err error)
 	}
 	length := frameLength(src)
 	if length > c.MaxRequestBytes {
-		return 0, false, fmt.Errorf("%w: a request of %d bytes is over the limit of %d (jute.maxbuffer)", ErrProtocol, length, c.MaxRequestBytes)
+		const format = "%w: a request of %d bytes is over the limit of %d (jute.maxbuffer)"
+		return 0, false, fmt.Errorf(format, ErrProtocol, length, c.MaxRequestBytes)
 	}
 	n = lengthBytes + length
 	if len(src) < n {
@@ -92,7 +93,8 @@ func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
 		if len(src)-n < lengthBytes {
 			return n, false, nil
 		}
-		length, rest := frameLength(src[n:]), src[n+lengthBytes:]
+		length := frameLength(src[n:])
+		rest := src[n+lengthBytes:]
 		in := newReader(rest[:min(len(rest), length)])
 		available := in.Len()
 		first, acked := in.Uvarint(), in.Uvarint()
@@ -103,7 +105,9 @@ func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
 			return n, false, fmt.Errorf("%w: malformed frame header", ErrProtocol)
 		}
 		header := available - in.Len()
-		c.nextID, c.Acked, c.frameLeft = int64(first), int64(acked), length-header
+		c.nextID = int64(first)
+		c.Acked = int64(acked)
+		c.frameLeft = length - header
 		n += lengthBytes + header
 	}
 	rest := src[n:min(len(src), n+c.frameLeft)]
@@ -118,7 +122,9 @@ func (c *ServerCodec) decodeNative(src []byte, r *Request) (int, bool, error) {
 	switch {
 	case int(size) > c.MaxRequestBytes:
 		r.reset()
-		r.Refusal, c.skip, used = ErrTooLarge, int(size), prefix
+		r.Refusal = ErrTooLarge
+		c.skip = int(size)
+		used = prefix
 	case len(rest) < used:
 		c.Need = used
 		return n, false, nil
@@ -139,7 +145,8 @@ func (c *ServerCodec) AppendReply(dst []byte, r *Reply) []byte {
 		return appendZKReply(dst, r)
 	}
 	if !c.frame.hasRoom(dst) {
-		dst, c.cursor = c.frame.begin(dst), replyCursor{}
+		dst = c.frame.begin(dst)
+		c.cursor = replyCursor{}
 	}
 	return c.cursor.append(dst, r)
 }

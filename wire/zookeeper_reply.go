@@ -8,7 +8,9 @@ const (
 )
 
 func appendZKReply(dst []byte, r *Reply) []byte {
-	xid, zxid, err := int32(r.ID), r.Zxid, r.Err.forZooKeeper()
+	xid := int32(r.ID)
+	zxid := r.Zxid
+	err := r.Err.forZooKeeper()
 	switch r.Op {
 	case OpNotification:
 		xid = zkNotificationXid
@@ -20,13 +22,18 @@ func appendZKReply(dst []byte, r *Reply) []byte {
 		zxid = -1
 	case OpMulti:
 		if r.Index >= 0 {
-			err = OK // the entries tell of the failure
+			err = OK // ZooKeeper reports a failed multi in its entries, not in the header
 		}
 	}
-	b := appendInt32(appendInt64(appendInt32(appendInt32(dst, 0), xid), zxid), int32(err))
+	b := appendInt32(dst, 0) // closeFrame fills in the length
+	b = appendInt32(b, xid)
+	b = appendInt64(b, zxid)
+	b = appendInt32(b, int32(err))
 	switch {
 	case r.Op == OpNotification:
-		b = appendZKString(appendInt32(appendInt32(b, int32(r.Event)), zkStateConnected), r.Path)
+		b = appendInt32(b, int32(r.Event))
+		b = appendInt32(b, zkStateConnected)
+		b = appendZKString(b, r.Path)
 	case r.Err == OK:
 		b = appendZKResult(b, r)
 	case r.Op == OpSASL:
@@ -55,7 +62,8 @@ func appendZKResult(b []byte, r *Reply) []byte {
 	case fieldIdentities:
 		b = appendInt32(b, int32(len(r.Identities)))
 		for _, id := range r.Identities {
-			b = appendZKString(appendZKString(b, []byte(id.Scheme)), []byte(id.ID))
+			b = appendZKString(b, []byte(id.Scheme))
+			b = appendZKString(b, []byte(id.ID))
 		}
 	case fieldOps:
 		b = appendZKResults(b, r.Results)
@@ -75,9 +83,11 @@ func appendZKResults(b []byte, results []Reply) []byte {
 		case r.Err != OK:
 			b = appendZKErrorEntry(b, r.Err)
 		case r.Op == OpCreate && r.HasStat:
-			b = appendZKResult(appendZKMultiHeader(b, zkCreate2, OK), r)
+			b = appendZKMultiHeader(b, zkCreate2, OK)
+			b = appendZKResult(b, r)
 		default:
-			b = appendZKResult(appendZKMultiHeader(b, r.Op.spec().zkCode, OK), r)
+			b = appendZKMultiHeader(b, r.Op.spec().zkCode, OK)
+			b = appendZKResult(b, r)
 		}
 	}
 	return append(b, zkMultiEnd...)
@@ -104,7 +114,8 @@ func appendZKErrorEntry(b []byte, err Code) []byte {
 
 func appendZKStat(b []byte, s *Stat) []byte {
 	b = append(b, make([]byte, zkStatBytes)...)
-	out, be := (*[zkStatBytes]byte)(b[len(b)-zkStatBytes:]), binary.BigEndian
+	out := (*[zkStatBytes]byte)(b[len(b)-zkStatBytes:])
+	be := binary.BigEndian
 	be.PutUint64(out[0:], uint64(s.Czxid))
 	be.PutUint64(out[8:], uint64(s.Mzxid))
 	be.PutUint64(out[16:], uint64(s.Ctime))
@@ -124,10 +135,13 @@ func (r *reader) zkStat(s *Stat) {
 	if r.Failed() {
 		return
 	}
-	in, be := (*[zkStatBytes]byte)(b), binary.BigEndian
+	in := (*[zkStatBytes]byte)(b)
+	be := binary.BigEndian
 	s.Czxid, s.Mzxid = int64(be.Uint64(in[0:])), int64(be.Uint64(in[8:]))
 	s.Ctime, s.Mtime = int64(be.Uint64(in[16:])), int64(be.Uint64(in[24:]))
-	s.Version, s.Cversion, s.Aversion = int32(be.Uint32(in[32:])), int32(be.Uint32(in[36:])), int32(be.Uint32(in[40:]))
+	s.Version = int32(be.Uint32(in[32:]))
+	s.Cversion = int32(be.Uint32(in[36:]))
+	s.Aversion = int32(be.Uint32(in[40:]))
 	s.EphemeralOwner = int64(be.Uint64(in[44:]))
 	s.DataLength, s.NumChildren = int32(be.Uint32(in[52:])), int32(be.Uint32(in[56:]))
 	s.Pzxid = int64(be.Uint64(in[60:]))
@@ -146,11 +160,13 @@ func (r *reader) zkReply(reply *Reply, due Op) {
 		due = OpAuth
 	}
 	reply.Reset(due)
-	reply.ID, reply.Zxid, reply.Err = int64(xid), r.Int64(), Code(r.Int32())
+	reply.ID = int64(xid)
+	reply.Zxid = r.Int64()
+	reply.Err = Code(r.Int32())
 	switch {
 	case due == OpNotification:
 		reply.ID, reply.Event = 0, EventType(r.Int32())
-		r.Int32()
+		r.Int32() // the connection's state
 		reply.Path = r.zkBytes()
 	case reply.Err == OK:
 		r.zkResult(reply)
@@ -186,7 +202,9 @@ func (r *reader) zkResult(reply *Reply) {
 
 func (r *reader) zkResults(reply *Reply) {
 	for {
-		code, done, _ := r.Int32(), r.Byte() != 0, r.Int32()
+		code := r.Int32()
+		done := r.Byte() != 0
+		r.Int32() // the header's error, which an error entry repeats
 		if done {
 			break
 		}

@@ -37,9 +37,10 @@ var zkOps = func() (ops [256]struct {
 			entry.flags = FlagStat
 		}
 	}
-	for code, op := range map[uint8]Op{zkCreate2: OpCreate, zkCreateContainer: OpCreate, zkCreateTTL: OpCreate, zkGetChildren2: OpGetChildren} {
-		ops[code].op, ops[code].flags = op, FlagStat
+	for _, code := range []uint8{zkCreate2, zkCreateContainer, zkCreateTTL} {
+		ops[code].op, ops[code].flags = OpCreate, FlagStat
 	}
+	ops[zkGetChildren2].op, ops[zkGetChildren2].flags = OpGetChildren, FlagStat
 	ops[zkSetWatches2].op = OpSetWatches
 	return ops
 }()
@@ -94,9 +95,13 @@ func zkXid(op Op, id int64) int32 {
 // AppendZooKeeperRequest appends r as a frame of ZooKeeper's protocol, with id
 // in place of its own, and returns the xid of its reply too.
 func AppendZooKeeperRequest(dst []byte, id int64, r *Request) ([]byte, int32) {
-	code, xid := zkCode(r), zkXid(r.Op, id)
-	b := appendInt32(appendInt32(appendInt32(dst, 0), xid), code)
-	return closeFrame(appendZKRequestBody(b, r, code), len(dst)), xid
+	code := zkCode(r)
+	xid := zkXid(r.Op, id)
+	b := appendInt32(dst, 0) // closeFrame fills in the length
+	b = appendInt32(b, xid)
+	b = appendInt32(b, code)
+	b = appendZKRequestBody(b, r, code)
+	return closeFrame(b, len(dst)), xid
 }
 
 func appendZKRequestBody(b []byte, r *Request, code int32) []byte {
@@ -105,7 +110,8 @@ func appendZKRequestBody(b []byte, r *Request, code int32) []byte {
 		case fieldPath:
 			b = appendZKString(b, r.Path)
 		case fieldScheme:
-			b = appendZKString(appendInt32(b, 0), r.Scheme)
+			b = appendInt32(b, 0) // the auth packet's type, which is unused
+			b = appendZKString(b, r.Scheme)
 		case fieldData:
 			b = appendZKBuffer(b, r.Data)
 		case fieldACL:
@@ -125,7 +131,9 @@ func appendZKRequestBody(b []byte, r *Request, code int32) []byte {
 			b = appendZKWatches(b, r.Watches, code)
 		case fieldMembers:
 			m := r.Members
-			b = appendZKBuffer(appendZKBuffer(appendZKBuffer(b, m.Joining), m.Leaving), m.Members)
+			b = appendZKBuffer(b, m.Joining)
+			b = appendZKBuffer(b, m.Leaving)
+			b = appendZKBuffer(b, m.Members)
 			b = appendInt64(b, m.FromVersion)
 		case fieldOps:
 			b = appendZKOps(b, r.Ops)
@@ -162,7 +170,7 @@ func appendZKWatches(b []byte, watches []Watch, code int32) []byte {
 				n++
 			}
 		}
-		appendInt32(b[:start], n)
+		appendInt32(b[:start], n) // overwrites the count in place
 	}
 	return b
 }
@@ -173,13 +181,16 @@ func appendZKOps(b []byte, ops []Request) []byte {
 		if code == zkGetChildren2 {
 			code = OpGetChildren.spec().zkCode
 		}
-		b = appendZKRequestBody(appendZKMultiHeader(b, code, -1), &ops[i], code)
+		b = appendZKMultiHeader(b, code, -1)
+		b = appendZKRequestBody(b, &ops[i], code)
 	}
 	return append(b, zkMultiEnd...)
 }
 
 func appendZKMultiHeader(b []byte, code int32, err Code) []byte {
-	return appendInt32(append(appendInt32(b, code), 0), int32(err))
+	b = appendInt32(b, code)
+	b = append(b, 0) // not the last entry
+	return appendInt32(b, int32(err))
 }
 
 // decodeZKRequest reads one frame's content, and returns false if it lacks even a header.
@@ -193,7 +204,9 @@ func decodeZKRequest(frame []byte, r *Request) bool {
 	}
 	r.Op, r.Flags = zkOp(code)
 	if r.Op == OpInvalid || r.Op.has(traitNested) {
-		r.Op, r.Refusal, r.Hangup = OpInvalid, ErrUnimplemented, true
+		r.Op = OpInvalid
+		r.Refusal = ErrUnimplemented
+		r.Hangup = true
 		return true
 	}
 	in.zkRequest(r, code)
@@ -216,7 +229,7 @@ func (r *reader) zkRequest(req *Request, code int32) {
 				r.Fail()
 			}
 		case fieldScheme:
-			r.Int32()
+			r.Int32() // the auth packet's type, which is unused
 			req.Scheme = r.zkBytes()
 		case fieldData:
 			req.Data = r.zkBytes()
@@ -255,7 +268,7 @@ func (r *reader) zkCreateMode(req *Request, code int32) {
 	case zkCreateTTL:
 		req.TTL = r.Int64()
 		if !req.Mode.HasTTL() {
-			req.Mode, req.TTL = Persistent, 1 // a lifetime that the mode cannot have
+			req.Mode, req.TTL = Persistent, 1 // an invalid pair, so that the server refuses the request
 		}
 	case zkCreateContainer:
 		if req.Mode == Persistent || req.Mode == Container {
@@ -280,7 +293,9 @@ func (r *reader) zkWatches(req *Request, code int32) {
 
 func (r *reader) zkOps(req *Request) {
 	for {
-		code, done, _ := r.Int32(), r.Byte() != 0, r.Int32()
+		code := r.Int32()
+		done := r.Byte() != 0
+		r.Int32() // the header's error, which a request does not use
 		if done {
 			return
 		}
@@ -297,7 +312,7 @@ func (r *reader) zkOps(req *Request) {
 			r.Fail()
 		}
 		if inner.Mode == Container {
-			inner.Flags |= FlagStat // here the flag picks the opcode
+			inner.Flags |= FlagStat // inside a multi the mode makes a container, whose result has a Stat
 		}
 		inner.Flags &^= FlagWatch // a multiRead leaves no watches
 	}

@@ -47,7 +47,7 @@ func (b *Barrier) Lower(ctx context.Context) error {
 // Wait returns once the barrier has been down, even if it is up again by then.
 func (b *Barrier) Wait(ctx context.Context) error {
 	p := &b.place
-	err := p.sync(ctx) // this server may not have heard of the raising yet
+	err := p.sync(ctx) // this server may not have applied a recent Raise yet
 	for raised := int64(0); err == nil; {
 		var node client.Node
 		var w *client.Watcher

@@ -40,7 +40,12 @@ type Entry struct {
 // OpenCache returns once the cache is filled. The node need not exist.
 func OpenCache(ctx context.Context, c *client.Client, path string) (*Cache, error) {
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	cache := &Cache{place: newPlace(c, path, nil), stop: stop, done: make(chan struct{}), changed: make(chan struct{})}
+	cache := &Cache{
+		place:   newPlace(c, path, nil),
+		stop:    stop,
+		done:    make(chan struct{}),
+		changed: make(chan struct{}),
+	}
 	filled := cache.changed
 	go cache.run(life)
 	select {

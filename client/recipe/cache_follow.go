@@ -97,5 +97,11 @@ func (c *Cache) refresh(ctx context.Context, paths map[string]bool) error {
 }
 
 func changeTo(node client.Node) client.Change {
-	return client.Change{Type: client.NodeDataChanged, Path: node.Path, Data: node.Data, Version: node.Stat.Version, Mzxid: node.Stat.Mzxid}
+	return client.Change{
+		Type:    client.NodeDataChanged,
+		Path:    node.Path,
+		Data:    node.Data,
+		Version: node.Stat.Version,
+		Mzxid:   node.Stat.Mzxid,
+	}
 }

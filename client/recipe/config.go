@@ -104,7 +104,8 @@ func (c *Config) checkSize(ctx context.Context, fence client.Op, values map[stri
 	if largest == "" {
 		return nil
 	}
-	_, err := c.place.client.Multi(ctx, client.CheckOp(c.settings, math.MaxInt32), fence, c.createOp(largest, values[largest]))
+	failing := client.CheckOp(c.settings, math.MaxInt32)
+	_, err := c.place.client.Multi(ctx, failing, fence, c.createOp(largest, values[largest]))
 	if errors.Is(err, client.ErrTooLarge) {
 		return fmt.Errorf("setting %q: %w", largest, err)
 	}
@@ -118,15 +119,24 @@ func (c *Config) createOp(name string, value []byte) client.Op {
 func (c *Config) changes(old, values map[string][]byte) iter.Seq[client.Op] {
 	return func(yield func(client.Op) bool) {
 		for name := range old {
-			if _, kept := values[name]; !kept && !yield(client.DeleteOp(child(c.settings, name), client.AnyVersion)) {
+			if _, kept := values[name]; kept {
+				continue
+			}
+			if !yield(client.DeleteOp(child(c.settings, name), client.AnyVersion)) {
 				return
 			}
 		}
 		for name, value := range values {
+			var op client.Op
 			switch was, exists := old[name]; {
-			case !exists && !yield(c.createOp(name, value)):
-				return
-			case exists && !bytes.Equal(was, value) && !yield(client.SetOp(child(c.settings, name), value, client.AnyVersion, client.WithoutStat())):
+			case !exists:
+				op = c.createOp(name, value)
+			case !bytes.Equal(was, value):
+				op = client.SetOp(child(c.settings, name), value, client.AnyVersion, client.WithoutStat())
+			default:
+				continue
+			}
+			if !yield(op) {
 				return
 			}
 		}
@@ -135,7 +145,8 @@ func (c *Config) changes(old, values map[string][]byte) iter.Seq[client.Op] {
 
 // load reads the values. Unless they changed meanwhile, ErrNoAuth means that an ACL hides some.
 func (c *Config) load(ctx context.Context) (map[string][]byte, error) {
-	values, count := map[string][]byte{}, -1
+	values := map[string][]byte{}
+	count := -1
 	for node, err := range c.place.client.Walk(ctx, c.settings) {
 		switch {
 		case err != nil:

@@ -38,7 +38,7 @@ func (c *Counter) Add(ctx context.Context, delta int64) (int64, error) {
 	if !errors.Is(err, client.ErrBadVersion) {
 		return sum, p.failed(ctx, "counter", err)
 	}
-	// Those who collide queue up, or n adders would make n² attempts.
+	// Adders that collide take turns under a lock, or n of them would make n² attempts.
 	turn := p.newTicket(child(p.path, "adders"), lockMarker)
 	defer turn.abandon()
 	if err := turn.takeTurn(ctx, p.owner); err != nil {
@@ -69,7 +69,8 @@ func (c *Counter) tryAdd(ctx context.Context, delta int64) (int64, error) {
 	if (sum > value) != (delta > 0) {
 		return 0, fmt.Errorf("%w: %d and %d overflow an int64", client.ErrLimitReached, value, delta)
 	}
-	if _, err := p.client.Set(ctx, p.path, binary.BigEndian.AppendUint64(nil, uint64(sum)), version, client.WithoutStat()); err != nil {
+	data := binary.BigEndian.AppendUint64(nil, uint64(sum))
+	if _, err := p.client.Set(ctx, p.path, data, version, client.WithoutStat()); err != nil {
 		return 0, err
 	}
 	return sum, nil
@@ -81,12 +82,14 @@ func (c *Counter) load(ctx context.Context) (value int64, version int32, err err
 		return 0, node.Stat.Version, err
 	}
 	if len(node.Data) != counterBytes {
-		return 0, 0, fmt.Errorf("%w: the node has %d bytes, and a counter has %d", client.ErrBadArguments, len(node.Data), counterBytes)
+		const format = "%w: the node has %d bytes, and a counter has %d"
+		return 0, 0, fmt.Errorf(format, client.ErrBadArguments, len(node.Data), counterBytes)
 	}
 	return int64(binary.BigEndian.Uint64(node.Data)), node.Stat.Version, nil
 }
 
-// notApplied keeps doubt about a preparatory write from passing for doubt about the one that counts.
+// notApplied drops ErrOutcomeUnknown from the failure of a preparatory write, so
+// that the caller does not think that its own write may have applied.
 func notApplied(ctx context.Context, err error) error {
 	if errors.Is(err, client.ErrOutcomeUnknown) && ctx.Err() != nil {
 		return ctx.Err()

@@ -9,7 +9,7 @@ import (
 	"github.com/paddock/paddock/client"
 )
 
-// readyName is the node that opens a double barrier, or vouches for a configuration.
+// readyName is the node that opens a double barrier, or marks a configuration as complete.
 const readyName = "ready"
 
 // DoubleBarrier starts a number of members together, and lets them go together.
@@ -143,9 +143,10 @@ func (r *Round) finish(ctx context.Context) error {
 	}
 }
 
-// close tries to end the round. Whether it did, or another did, the next read shows.
+// close tries to end the round. The caller's next read shows whether the round has ended.
 func (r *Round) close(ctx context.Context, ops ...client.Op) error {
-	p, ready := &r.barrier.place, r.barrier.ready
+	p := &r.barrier.place
+	ready := r.barrier.ready
 	_, err := p.client.Multi(ctx, append(ops, p.stillThere(ready, r.began), client.DeleteOp(ready, client.AnyVersion))...)
 	if p.interrupted(ctx, err) {
 		return p.sync(ctx)

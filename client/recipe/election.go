@@ -27,8 +27,8 @@ func (e *Election) Campaign(ctx context.Context, id string) (*Hold, error) {
 	return e.place.lock(ctx, "election", latchMarker, []byte(id))
 }
 
-// Leader returns the present leader. That is news which may be old on arrival:
-// only a [Hold] entitles to act.
+// Leader returns the present leader, which may have changed by the time the call
+// returns. Act as the leader only under a [Hold].
 func (e *Election) Leader(ctx context.Context) (Leader, error) {
 	return first(e.Watch(ctx))
 }

@@ -42,7 +42,8 @@ func (g *Group) Join(ctx context.Context, data []byte) (*Hold, error) {
 		return nil, p.failed(ctx, "join group", ctx.Err())
 	}
 	data = bytes.Clone(data) // the search for a lost create may outlast the call
-	t := &ticket{place: p, dir: p.path, prefix: child(p.path, memberMarker), settled: func() { <-g.joining }}
+	endJoin := func() { <-g.joining }
+	t := &ticket{place: p, dir: p.path, prefix: child(p.path, memberMarker), onAbandoned: endJoin}
 	hold, err := t.acquire(ctx, "join group", func() error {
 		earlier, err := t.candidates(ctx)
 		if err != nil {
@@ -58,7 +59,7 @@ func (g *Group) Join(ctx context.Context, data []byte) (*Hold, error) {
 		return t.create(ctx, data)
 	})
 	if err == nil {
-		t.settled()
+		endJoin()
 	}
 	return hold, err
 }

@@ -44,8 +44,13 @@ func (t *ticket) hold(ctx context.Context) (*Hold, error) {
 	}
 	watching, stopWatch := context.WithCancel(held)
 	h := &Hold{
-		ticket: t, token: node.Stat.Czxid, ctx: held, cancel: cancel, stopWatch: stopWatch,
-		unwatched: make(chan struct{}), released: make(chan struct{}),
+		ticket:    t,
+		token:     node.Stat.Czxid,
+		ctx:       held,
+		cancel:    cancel,
+		stopWatch: stopWatch,
+		unwatched: make(chan struct{}),
+		released:  make(chan struct{}),
 	}
 	go h.watch(watching, w)
 	return h, nil
@@ -106,7 +111,7 @@ func (h *Hold) Release(ctx context.Context) error {
 	}
 }
 
-// unwatch comes before a deletion, which then notifies only the next in line.
+// unwatch removes the hold's own watch, so that deleting the node notifies only the next in line.
 func (h *Hold) unwatch() {
 	h.stopWatch()
 	<-h.unwatched

@@ -71,7 +71,8 @@ func (t *ticket) listBlockers(ctx context.Context) ([]contender, error) {
 	if ignore(err, client.ErrNoNode) != nil {
 		return nil, err
 	}
-	line, name := inLine(names), t.name()
+	line := inLine(names)
+	name := t.name()
 	at := slices.IndexFunc(line, func(c contender) bool { return c.name == name })
 	if at < 0 {
 		return nil, ErrNodeDeleted
@@ -98,7 +99,8 @@ func (t *ticket) takeTurn(ctx context.Context, data []byte) error {
 	return err
 }
 
-// probeBlockers returns those that remain. It spares the readers that one writer lets in a listing each.
+// probeBlockers returns the blockers that still exist. It reads each one, so that
+// the many readers behind a writer do not all list the whole line.
 func (t *ticket) probeBlockers(ctx context.Context, blockers []contender) ([]contender, error) {
 	probes := make([]*client.Future[*client.Stat], len(blockers))
 	for i, blocker := range blockers {

@@ -59,7 +59,7 @@ func unanswered(err error) bool {
 		errors.Is(err, client.ErrReadOvertaken)
 }
 
-// interrupted reports whether err is no answer, and another attempt may get one.
+// interrupted reports whether the request went unanswered, and ctx allows another attempt.
 func (p *place) interrupted(ctx context.Context, err error) bool {
 	return unanswered(err) && ctx.Err() == nil
 }

@@ -56,7 +56,8 @@ func (q *Queue) Take(ctx context.Context) (*Item, error) {
 	p := &q.place
 	turn := p.newTicket(child(p.path, "consumers"), lockMarker)
 	defer turn.abandon()
-	claim, item := p.newTicket(q.claims, ""), &Item{}
+	claim := p.newTicket(q.claims, "")
+	item := &Item{}
 	hold, err := claim.acquire(ctx, "take from queue", func() error {
 		for _, dir := range []string{q.items, q.claims} {
 			if err := p.ensure(ctx, dir); err != nil {
@@ -121,7 +122,7 @@ func claimedItems(claims []string) map[string]bool {
 // oldestFree returns "" if every item is claimed. It lists the items only when
 // those it knows are used up, so a long queue is not read for each item.
 func (q *Queue) oldestFree(ctx context.Context, claimed map[string]bool) (string, error) {
-	q.mu.Lock() // uncontended, since it is taken in turn
+	q.mu.Lock() // uncontended, since only the first consumer in line gets here
 	defer q.mu.Unlock()
 	if name, err := q.probeKnown(ctx, claimed); name != "" || err != nil {
 		return name, err
@@ -155,10 +156,12 @@ func (q *Queue) probeKnown(ctx context.Context, claimed map[string]bool) (string
 				break
 			}
 			if !claimed[name] {
-				names, probes = append(names, name), append(probes, p.client.ExistsAsync(ctx, child(q.items, name)))
+				names = append(names, name)
+				probes = append(probes, p.client.ExistsAsync(ctx, child(q.items, name)))
 			}
 		}
-		gone, found := map[string]bool{}, ""
+		gone := map[string]bool{}
+		found := ""
 		for i, probe := range probes {
 			stat, err := probe.Wait(ctx)
 			if err != nil && !p.interrupted(ctx, err) {
@@ -203,7 +206,8 @@ func (q *Queue) awaitFree(ctx context.Context) error {
 	}
 	defer itemsWatch.Close()
 	claimed := claimedItems(claims)
-	if slices.ContainsFunc(items, func(name string) bool { return strings.HasPrefix(name, itemMarker) && !claimed[name] }) {
+	free := func(name string) bool { return strings.HasPrefix(name, itemMarker) && !claimed[name] }
+	if slices.ContainsFunc(items, free) {
 		return nil
 	}
 	select {

@@ -20,11 +20,15 @@ type Item struct {
 // [client.ErrFenced] if the claim has gone. After any failure, call Release.
 func (i *Item) Ack(ctx context.Context, ops ...client.Op) error {
 	t := i.ticket
-	ops = slices.Concat(ops, []client.Op{client.DeleteOp(t.node, client.AnyVersion), client.DeleteOp(i.node, client.AnyVersion)})
+	deleteClaim := client.DeleteOp(t.node, client.AnyVersion)
+	deleteItem := client.DeleteOp(i.node, client.AnyVersion)
+	claimIndex := len(ops)
+	ops = slices.Concat(ops, []client.Op{deleteClaim, deleteItem})
 	i.unwatch()
 	defer i.cancel(ErrReleased) // not sooner, since ctx may be the item's own
 	err := i.ack(ctx, ops)
-	if failure := (*client.Error)(nil); errors.As(err, &failure) && failure.Index == len(ops)-2 && errors.Is(err, client.ErrNoNode) {
+	var failure *client.Error
+	if errors.As(err, &failure) && failure.Index == claimIndex && errors.Is(err, client.ErrNoNode) {
 		err = client.ErrFenced
 	}
 	if err == nil {
@@ -33,7 +37,7 @@ func (i *Item) Ack(ctx context.Context, ops ...client.Op) error {
 	return t.failed(ctx, "acknowledge in queue", err)
 }
 
-// ack settles an unanswered multi by whether the claim, which only it deletes, is still there.
+// ack sends the multi. If no answer comes, it reads the claim and the item: the multi applied if both are gone.
 func (i *Item) ack(ctx context.Context, ops []client.Op) error {
 	t := i.ticket
 	for {

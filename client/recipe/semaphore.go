@@ -27,7 +27,8 @@ func (s *Semaphore) Acquire(ctx context.Context) (*Hold, error) {
 		return nil, fmt.Errorf("semaphore %q: %w: %d permits", p.path, client.ErrBadArguments, s.permits)
 	}
 	// Waiters queue for a turn, and only the one whose turn it is watches the permits.
-	turn, permit := p.newTicket(child(p.path, "locks"), lockMarker), p.newTicket(child(p.path, "leases"), "lease-")
+	turn := p.newTicket(child(p.path, "locks"), lockMarker)
+	permit := p.newTicket(child(p.path, "leases"), "lease-")
 	defer turn.abandon()
 	return permit.acquire(ctx, "semaphore", func() error {
 		if err := turn.takeTurn(ctx, p.owner); err != nil {
@@ -40,7 +41,8 @@ func (s *Semaphore) Acquire(ctx context.Context) (*Hold, error) {
 	})
 }
 
-// awaitRoom counts every permit, its own included, so safety does not rest on the turn.
+// awaitRoom waits until no more permits exist than are allowed. It counts its own
+// too, so the limit holds even if two waiters both believe that it is their turn.
 func (s *Semaphore) awaitRoom(ctx context.Context, permit *ticket) error {
 	for {
 		names, w, err := permit.childrenW(ctx, permit.dir)
@@ -49,7 +51,7 @@ func (s *Semaphore) awaitRoom(ctx context.Context, permit *ticket) error {
 		}
 		if len(names) <= s.permits || !slices.Contains(names, permit.name()) {
 			w.Close()
-			return nil // taking hold notices a deleted node
+			return nil // if the permit's node was deleted, ticket.hold reports that
 		}
 		if _, err := await(ctx, w); err != nil {
 			return err

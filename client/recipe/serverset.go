@@ -47,7 +47,8 @@ func NewServerSet(c *client.Client, path string, options ...Option) *ServerSet {
 // Register announces an instance until it is released or the session ends.
 func (s *ServerSet) Register(ctx context.Context, instance Instance) (*Hold, error) {
 	if !instance.Endpoint.valid() {
-		return nil, s.group.place.failed(ctx, "register in", fmt.Errorf("%w: endpoint %q", client.ErrBadArguments, instance.Endpoint))
+		err := fmt.Errorf("%w: endpoint %q", client.ErrBadArguments, instance.Endpoint)
+		return nil, s.group.place.failed(ctx, "register in", err)
 	}
 	instance.Status = cmp.Or(instance.Status, StatusAlive)
 	if instance.Additional == nil {

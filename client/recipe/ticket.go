@@ -18,20 +18,21 @@ const cleanupGrace = time.Second
 // reply to its creation was lost.
 type ticket struct {
 	*place
-	dir    string
-	prefix string // of its path
-	node   string // its path, once known
-	unsure bool   // a create may have applied
+	dir     string
+	prefix  string // of its path
+	node    string // its path, once known
+	inDoubt bool   // a create may have applied
 	// isOurs picks among the session's nodes when the prefix is not unique.
-	isOurs  func(ctx context.Context, node string) (bool, error)
-	settled func() // if set, is called once abandon has finished
+	isOurs      func(ctx context.Context, node string) (bool, error)
+	onAbandoned func() // if set, is called once abandon has finished
 }
 
 // newTicket names a node as Curator does: "_c_", a UUID, "-" and the marker.
 func (p *place) newTicket(dir, marker string) *ticket {
 	var id [16]byte
 	rand.Read(id[:])
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	id[6] = id[6]&0x0f | 0x40 // version 4
+	id[8] = id[8]&0x3f | 0x80 // the standard variant
 	name := fmt.Sprintf("_c_%x-%x-%x-%x-%x-%s", id[:4], id[4:6], id[6:8], id[8:10], id[10:], marker)
 	return &ticket{place: p, dir: dir, prefix: child(dir, name)}
 }
@@ -42,7 +43,8 @@ func (t *ticket) name() string { return path.Base(t.node) }
 func (t *ticket) create(ctx context.Context, data []byte, dirOptions ...client.CallOption) error {
 	for {
 		err := t.createBy(ctx, func() (string, error) {
-			node, err := t.client.Create(ctx, t.prefix, data, t.with(client.Ephemeral(), client.Sequential(), client.WithoutStat())...)
+			options := t.with(client.Ephemeral(), client.Sequential(), client.WithoutStat())
+			node, err := t.client.Create(ctx, t.prefix, data, options...)
 			return node.Path, err
 		})
 		if !errors.Is(err, client.ErrNoNode) {
@@ -62,7 +64,7 @@ func (t *ticket) createBy(ctx context.Context, request func() (node string, err 
 			t.node = node
 			break
 		}
-		t.unsure = errors.Is(err, client.ErrOutcomeUnknown)
+		t.inDoubt = errors.Is(err, client.ErrOutcomeUnknown)
 		if !t.interrupted(ctx, err) {
 			return err
 		}
@@ -75,7 +77,7 @@ func (t *ticket) createBy(ctx context.Context, request func() (node string, err 
 
 // find settles whether an unanswered create applied.
 func (t *ticket) find(ctx context.Context) error {
-	if !t.unsure {
+	if !t.inDoubt {
 		return nil
 	}
 	if err := t.sync(ctx); err != nil {
@@ -98,7 +100,7 @@ func (t *ticket) find(ctx context.Context) error {
 			break
 		}
 	}
-	t.unsure = false
+	t.inDoubt = false
 	return nil
 }
 
@@ -138,8 +140,8 @@ func (t *ticket) abandon() {
 	go func() {
 		defer close(done)
 		_ = t.remove() // refused only by an ACL or a closed client, and the node goes with the session
-		if t.settled != nil {
-			t.settled()
+		if t.onAbandoned != nil {
+			t.onAbandoned()
 		}
 	}()
 	select {

@@ -48,7 +48,8 @@ func backupCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&admin, "admin", "8080", "the server's admin `port` on this machine, its host:port, or the URL of its commands")
+	const adminUsage = "the server's admin `port` on this machine, its host:port, or the URL of its commands"
+	flags.StringVar(&admin, "admin", "8080", adminUsage)
 	flags.StringVar(&o.Auth, "auth", "", "the super user's `user:password`; PADDOCK_AUTH keeps it out of process lists")
 	flags.StringVar(&o.To, "to", "", "`file` to write")
 	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")

@@ -45,7 +45,7 @@ func inspectCommand() *cobra.Command {
 			}
 			inspector.FS = meteredFS{ctx: cmd.Context(), bar: bar}
 			err := inspector.Inspect(args[0])
-			_ = bar.Clear() // progress is only a courtesy
+			_ = bar.Clear() // a failure to draw progress does not fail the job
 			return cmp.Or(context.Cause(cmd.Context()), errors.Join(err, out.Flush()))
 		},
 	}

@@ -72,7 +72,8 @@ func execute(ctx context.Context, root *cobra.Command) error {
 	instrument = func(parent *cobra.Command) {
 		for _, cmd := range parent.Commands() {
 			if !cmd.Runnable() { // cobra would answer a misspelt subcommand with help and success
-				cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+				cmd.Args = cobra.NoArgs
+				cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 			}
 			if body := cmd.RunE; body != nil {
 				cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -19,7 +19,7 @@ func pathOrRoot(args []string) string {
 func (r remote) lsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls [PATH]", Short: "List a node's children", Args: cobra.MaximumNArgs(1)}
 	long := cmd.Flags().BoolP("long", "l", false, "show each one's bytes, children, version and time of change")
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.List(cmd.Context(), pathOrRoot(args), *long)
 	})
 }
@@ -27,29 +27,33 @@ func (r remote) lsCommand() *cobra.Command {
 func (r remote) treeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "tree [PATH]", Short: "Show a node and all below it", Args: cobra.MaximumNArgs(1)}
 	depth := cmd.Flags().IntP("depth", "L", 0, "levels to show (default: all)")
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Tree(cmd.Context(), pathOrRoot(args), *depth)
 	})
 }
 
 func (r remote) getCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "get PATH", Short: "Print a node's data", Args: cobra.ExactArgs(1),
-		Long: "Print a node's data and nothing else. On a terminal, control characters are escaped.",
+		Use:   "get PATH",
+		Short: "Print a node's data",
+		Args:  cobra.ExactArgs(1),
+		Long:  "Print a node's data and nothing else. On a terminal, control characters are escaped.",
 	}
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Get(cmd.Context(), args[0])
 	})
 }
 
 func (r remote) setCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "set PATH [DATA]", Short: "Replace a node's data", Args: cobra.RangeArgs(1, 2),
+		Use:     "set PATH [DATA]",
+		Short:   "Replace a node's data",
+		Args:    cobra.RangeArgs(1, 2),
 		Long:    "Replace a node's data. Without DATA, or with -, it comes from standard input.",
 		Example: "  paddock set /app/mode fast --version 3\n  paddock set /app/logo < logo.png",
 	}
 	version := versionFlag(cmd, "only if the node has this version")
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Set(cmd.Context(), args[0], args[1:], *version)
 	})
 }
@@ -60,7 +64,9 @@ func versionFlag(cmd *cobra.Command, usage string) *int32 {
 
 func (r remote) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "create PATH [DATA]", Short: "Create a node, and print its path", Args: cobra.RangeArgs(1, 2),
+		Use:     "create PATH [DATA]",
+		Short:   "Create a node, and print its path",
+		Args:    cobra.RangeArgs(1, 2),
 		Long:    "Create a node, and print its path. Without DATA, it comes from standard input unless that is a terminal.",
 		Example: "  paddock create -p /app/mode fast\n  paddock create -p --sequential /jobs/job- < job.json",
 	}
@@ -72,7 +78,7 @@ func (r remote) createCommand() *cobra.Command {
 	flags.BoolVar(&o.Container, "container", false, "delete it after its last child")
 	flags.DurationVar(&o.TTL, "ttl", 0, "delete it once it is childless and unchanged for this long")
 	flags.StringArrayVar(&o.ACL, "acl", nil, "an ACL entry, as `scheme:id:perms`; may be repeated (default: open to all)")
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Create(cmd.Context(), args[0], args[1:], o)
 	})
 }
@@ -83,7 +89,7 @@ func (r remote) rmCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&o.Recursive, "recursive", "r", false, "delete all below them too")
 	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "succeed if a node does not exist")
 	version := versionFlag(cmd, "only if the node has this version")
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		o.Version = *version
 		return s.Remove(cmd.Context(), args, o)
 	})
@@ -91,7 +97,7 @@ func (r remote) rmCommand() *cobra.Command {
 
 func (r remote) statCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "stat PATH", Short: "Print a node's metadata", Args: cobra.ExactArgs(1)}
-	return r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Stat(cmd.Context(), args[0])
 	})
 }
@@ -102,7 +108,7 @@ func (r remote) watchCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&o.Recursive, "recursive", "r", false, "watch all below it too")
 	cmd.Flags().BoolVar(&o.Data, "data", false, "print the new data")
 	cmd.Flags().IntVarP(&o.Count, "count", "n", 0, "stop after this many events")
-	return r.lasting(r.printing(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.withSessionTimeout(r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Watch(cmd.Context(), args[0], o)
 	}))
 }
@@ -110,17 +116,20 @@ func (r remote) watchCommand() *cobra.Command {
 func (r remote) aclCommand() *cobra.Command {
 	get := &cobra.Command{Use: "get PATH", Short: "Print a node's ACL", Args: cobra.ExactArgs(1)}
 	set := &cobra.Command{
-		Use: "set PATH ENTRY...", Short: "Replace a node's ACL", Args: cobra.MinimumNArgs(2),
-		Long:    "Replace a node's ACL. An entry is scheme:id:perms, and perms are letters: create, delete, read, write, admin.",
+		Use:   "set PATH ENTRY...",
+		Short: "Replace a node's ACL",
+		Args:  cobra.MinimumNArgs(2),
+		Long: "Replace a node's ACL. " +
+			"An entry is scheme:id:perms, and perms are letters: create, delete, read, write, admin.",
 		Example: "  paddock acl set /app auth::cdrwa world:anyone:r --auth alice:secret",
 	}
 	version := versionFlag(set, "only if the node has this aversion")
 	cmd := &cobra.Command{Use: "acl", Short: "Print or replace a node's ACL"}
 	cmd.AddCommand(
-		r.printing(get, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+		r.jsonCommand(get, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 			return s.GetACL(cmd.Context(), args[0])
 		}),
-		r.printing(set, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+		r.jsonCommand(set, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 			return s.SetACL(cmd.Context(), args[0], args[1:], *version)
 		}),
 	)
@@ -128,7 +137,11 @@ func (r remote) aclCommand() *cobra.Command {
 }
 
 func (r remote) syncCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "sync [PATH]", Short: "Wait until the server has every finished write", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "sync [PATH]",
+		Short: "Wait until the server has every finished write",
+		Args:  cobra.MaximumNArgs(1),
+	}
 	return r.command(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Sync(cmd.Context(), pathOrRoot(args))
 	})
@@ -136,7 +149,8 @@ func (r remote) syncCommand() *cobra.Command {
 
 func (r remote) lockCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "lock PATH -- COMMAND [ARG...]", Short: "Run a command while holding a lock",
+		Use:   "lock PATH -- COMMAND [ARG...]",
+		Short: "Run a command while holding a lock",
 		Long: `Run a command while holding a lock, and exit with its code. The command gets the
 fencing token in PADDOCK_LOCK_TOKEN, and is stopped if the lock is lost.`,
 		Example: "  paddock lock /locks/migrate --wait 1m -- ./migrate.sh",
@@ -150,9 +164,10 @@ fencing token in PADDOCK_LOCK_TOKEN, and is stopped if the lock is lost.`,
 	var o shell.LockOptions
 	cmd.Flags().BoolVar(&o.Try, "try", false, "exit 124 at once if the lock is taken")
 	cmd.Flags().DurationVar(&o.Wait, "wait", 0, "exit 124 after waiting this long (default: wait for ever)")
-	cmd.Flags().DurationVar(&o.KillAfter, "kill-after", 500*time.Millisecond, "time from SIGTERM to SIGKILL when the lock is lost")
+	const killAfterUsage = "time from SIGTERM to SIGKILL when the lock is lost"
+	cmd.Flags().DurationVar(&o.KillAfter, "kill-after", 500*time.Millisecond, killAfterUsage)
 	cmd.MarkFlagsMutuallyExclusive("try", "wait")
-	return r.lasting(r.command(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.withSessionTimeout(r.command(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Lock(cmd.Context(), args[0], args[1:], o)
 	}))
 }

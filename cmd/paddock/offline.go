@@ -31,8 +31,11 @@ func (j *folderJob) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&j.json, "json", false, "print the result as JSON")
 }
 
+// folderWork is what one such command does to the folders.
+type folderWork func(store.Folders, *slog.Logger) (offline.Result, error)
+
 // run does a job on the configured folders. done says what has happened to the result's path.
-func (j *folderJob) run(cmd *cobra.Command, done string, job func(store.Folders, *slog.Logger) (offline.Result, error)) error {
+func (j *folderJob) run(cmd *cobra.Command, done string, job folderWork) error {
 	cfg, err := j.load(cmd)
 	if err != nil {
 		return err
@@ -43,7 +46,7 @@ func (j *folderJob) run(cmd *cobra.Command, done string, job func(store.Folders,
 		folders.LogDir = folders.DataDir
 	}
 	result, err := job(folders, cfg.Logger)
-	_ = bar.Clear() // progress is only a courtesy
+	_ = bar.Clear() // a failure to draw progress does not fail the job
 	if err != nil {
 		return cmp.Or(context.Cause(cmd.Context()), err)
 	}
@@ -65,9 +68,15 @@ func newByteProgress(cmd *cobra.Command, total int64) *progressbar.ProgressBar {
 	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		out = file
 	}
-	return progressbar.NewOptions64(total, progressbar.OptionSetWriter(out), progressbar.OptionSetDescription(cmd.Name()),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
+	return progressbar.NewOptions64(total,
+		progressbar.OptionSetWriter(out),
+		progressbar.OptionSetDescription(cmd.Name()),
+		progressbar.OptionShowBytes(true),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionClearOnFinish(),
+	)
 }
 
 // meteredFS shows a job's reads and writes as its progress, and fails them once it is interrupted.

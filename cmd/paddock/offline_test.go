@@ -108,7 +108,8 @@ func TestBackupAndRestore(t *testing.T) {
 	for i, s := range e {
 		restore := []string{"restore", "--from", file, "--data-dir", s.Config().DataDir}
 		o.refused("--force", restore...)
-		if r := o.result(append(restore, "--force")...); i == 0 {
+		r := o.result(append(restore, "--force")...)
+		if i == 0 {
 			first = r
 		} else if r.Zxid != first.Zxid || r.Znodes != first.Znodes {
 			t.Errorf("one member has %+v, and another %+v", first, r)

@@ -22,8 +22,19 @@ type remoteRun func(cmd *cobra.Command, s *shell.Session, args []string) error
 // clientCommands are the commands that work both on the command line and in the shell.
 func (r remote) clientCommands() []*cobra.Command {
 	return []*cobra.Command{
-		r.lsCommand(), r.treeCommand(), r.getCommand(), r.setCommand(), r.createCommand(), r.rmCommand(), r.statCommand(),
-		r.watchCommand(), r.aclCommand(), r.syncCommand(), r.lockCommand(), r.statusCommand(), r.memberCommand(),
+		r.lsCommand(),
+		r.treeCommand(),
+		r.getCommand(),
+		r.setCommand(),
+		r.createCommand(),
+		r.rmCommand(),
+		r.statCommand(),
+		r.watchCommand(),
+		r.aclCommand(),
+		r.syncCommand(),
+		r.lockCommand(),
+		r.statusCommand(),
+		r.memberCommand(),
 	}
 }
 
@@ -68,14 +79,14 @@ func (r remote) command(cmd *cobra.Command, run remoteRun) *cobra.Command {
 	return cmd
 }
 
-// printing is command for one that has output.
-func (r remote) printing(cmd *cobra.Command, run remoteRun) *cobra.Command {
+// jsonCommand is like command, and adds the --json flag.
+func (r remote) jsonCommand(cmd *cobra.Command, run remoteRun) *cobra.Command {
 	cmd.Flags().Bool("json", false, "print JSON")
 	return r.command(cmd, run)
 }
 
-// lasting adds the flag of the commands whose session outlives a request.
-func (r remote) lasting(cmd *cobra.Command) *cobra.Command {
+// withSessionTimeout adds --session-timeout, for a command whose session outlives a request.
+func (r remote) withSessionTimeout(cmd *cobra.Command) *cobra.Command {
 	if r.shared == nil {
 		cmd.Flags().Duration("session-timeout", client.DefaultSessionTimeout, "silence after which the session expires")
 	}
@@ -85,7 +96,8 @@ func (r remote) lasting(cmd *cobra.Command) *cobra.Command {
 func registerTarget(cmd *cobra.Command, t *shell.Target) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&t.Server, "server", "s", cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181"), "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER")
+	servers := cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181")
+	flags.StringVarP(&t.Server, "server", "s", servers, "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER")
 	flags.DurationVar(&t.Timeout, "timeout", 5*time.Second, "longest wait to connect, and for each answer")
 	flags.BoolVar(&t.ReadOnly, "read-only", false, "accept a server that has no quorum")
 	flags.StringVar(&t.Auth, "auth", "", "authenticate as `user:password`; or PADDOCK_AUTH")

@@ -16,7 +16,8 @@ func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore --from FILE",
 		Short: "Seed a member of a new ensemble from a backup",
-		Long: "Fill a stopped server's folders from a backup. Run it on every member, with the same file, and then start them.\n" +
+		Long: "Fill a stopped server's folders from a backup. " +
+			"Run it on every member, with the same file, and then start them.\n" +
 			"The backup's membership, sessions and ephemeral nodes are dropped.",
 		Example: "  paddock restore --config /etc/paddock/zoo.cfg --from monday.backup",
 		Args:    cobra.NoArgs,
@@ -32,6 +33,7 @@ func restoreCommand() *cobra.Command {
 	job.register(cmd)
 	cmd.Flags().StringVar(&o.From, "from", "", "backup or snapshot `file`")
 	cmd.Flags().BoolVar(&o.Force, "force", false, "replace the data that the folders hold")
-	cmd.Flags().Uint32Var(&o.AfterEpoch, "after-epoch", 0, "start above this `epoch`, when an earlier restore has already served clients")
+	const afterEpochUsage = "start above this `epoch`, when an earlier restore has already served clients"
+	cmd.Flags().Uint32Var(&o.AfterEpoch, "after-epoch", 0, afterEpochUsage)
 	return cmd
 }

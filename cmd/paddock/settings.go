@@ -29,7 +29,8 @@ var keyFlags = [...]struct{ flag, key, usage string }{
 
 func (s *settings) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&s.file, "config", "c", os.Getenv("PADDOCK_CONFIG"), "zoo.cfg `file`, or PADDOCK_CONFIG; with none, 127.0.0.1:2181 and ./paddock-data")
+	const configUsage = "zoo.cfg `file`, or PADDOCK_CONFIG; with none, 127.0.0.1:2181 and ./paddock-data"
+	flags.StringVarP(&s.file, "config", "c", os.Getenv("PADDOCK_CONFIG"), configUsage)
 	flags.StringArrayVar(&s.overrides, "set", nil, "override a zoo.cfg `key=value`; may be repeated")
 	for _, f := range keyFlags {
 		flags.String(f.flag, "", f.usage+" ("+f.key+")")

@@ -14,14 +14,16 @@ import (
 
 func shellCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "shell", Short: "Run commands in one session, with history and completion", Args: cobra.NoArgs,
+		Use:   "shell",
+		Short: "Run commands in one session, with history and completion",
+		Args:  cobra.NoArgs,
 		Long: `Run commands in one session, with history and completion. Ephemeral nodes last
 as long as the shell. From a pipe or a file it runs each line, and stops at the
 first that fails.`,
 	}
 	history := cmd.Flags().String("history", "~/.paddock_history", "`file` that keeps the lines typed; '' keeps none")
 	var r remote
-	return r.lasting(r.command(cmd, func(cmd *cobra.Command, s *shell.Session, _ []string) error {
+	return r.withSessionTimeout(r.command(cmd, func(cmd *cobra.Command, s *shell.Session, _ []string) error {
 		file := *history
 		if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
 			file = ""
@@ -31,7 +33,8 @@ first that fails.`,
 		}
 		s.In = nil
 		inside := remote{shared: s}
-		return s.Interact(cmd.Context(), cmd.InOrStdin(), shell.Interpreter{Run: inside.runLine, Complete: inside.completeLine, History: file})
+		interpreter := shell.Interpreter{Run: inside.runLine, Complete: inside.completeLine, History: file}
+		return s.Interact(cmd.Context(), cmd.InOrStdin(), interpreter)
 	}))
 }
 
@@ -40,7 +43,8 @@ func (r remote) lineCommand(words []string, out, errOut io.Writer) *cobra.Comman
 	root := &cobra.Command{Use: "paddock", SilenceUsage: true, SilenceErrors: true}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(r.clientCommands()...)
-	root.AddCommand(&cobra.Command{Use: "exit", Short: "Leave the shell", Run: func(*cobra.Command, []string) {}}) // listed here, acted on by the shell
+	// The interpreter handles exit itself. This entry only lists it in the help and the completions.
+	root.AddCommand(&cobra.Command{Use: "exit", Short: "Leave the shell", Run: func(*cobra.Command, []string) {}})
 	root.SetArgs(words)
 	root.SetOut(out)
 	root.SetErr(errOut)
@@ -51,10 +55,12 @@ func (r remote) runLine(ctx context.Context, words []string) error {
 	return execute(ctx, r.lineCommand(words, r.shared.Out, r.shared.Err))
 }
 
-// completeLine asks the same machinery as bash does. Its last line is a directive.
+// completeLine runs cobra's hidden completion command, as bash does, and drops the
+// last line of its output, which is a directive for bash.
 func (r remote) completeLine(ctx context.Context, words []string) []string {
 	var out strings.Builder
-	if r.lineCommand(append([]string{cobra.ShellCompNoDescRequestCmd}, words...), &out, io.Discard).ExecuteContext(ctx) != nil {
+	request := append([]string{cobra.ShellCompNoDescRequestCmd}, words...)
+	if err := r.lineCommand(request, &out, io.Discard).ExecuteContext(ctx); err != nil {
 		return nil
 	}
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")

@@ -24,7 +24,9 @@ func run(ctx context.Context, address string, out io.Writer) error {
 		defer c.Close()
 		clients[i] = c
 	}
-	balancer, steady, fragile := clients[0], clients[1], clients[2]
+	balancer := clients[0]
+	steady := clients[1]
+	fragile := clients[2]
 
 	registrations := map[string]*recipe.Hold{}
 	register := func(c *client.Client, host string) (err error) {

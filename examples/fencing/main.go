@@ -27,7 +27,9 @@ func run(ctx context.Context, address string, out io.Writer) error {
 		defer c.Close()
 		clients[i] = c
 	}
-	a, b, data := clients[0], clients[1], clients[2]
+	a := clients[0]
+	b := clients[1]
+	data := clients[2]
 	if _, err := data.Create(ctx, "/report", nil); err != nil {
 		return err
 	}
@@ -37,7 +39,8 @@ func run(ctx context.Context, address string, out io.Writer) error {
 		if err != nil && !errors.Is(err, client.ErrFenced) {
 			return err
 		}
-		fmt.Fprintf(out, "%s writes: Paddock %s, the disk %s\n", who, verdict(err == nil), verdict(disk.write(hold.Token(), who)))
+		stored := disk.write(hold.Token(), who)
+		fmt.Fprintf(out, "%s writes: Paddock %s, the disk %s\n", who, verdict(err == nil), verdict(stored))
 		return nil
 	}
 

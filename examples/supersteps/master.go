@@ -93,8 +93,11 @@ func (m *master) collect(ctx context.Context, p plan) (changed int, err error) {
 	return changed, nil
 }
 
-// awaitChildren watches the children of two nodes until they are enough.
-func (m *master) awaitChildren(ctx context.Context, dirA, dirB string, enough func(a, b []string) bool) (a, b []string, err error) {
+// condition tests the children of two nodes.
+type condition func(a, b []string) bool
+
+// awaitChildren watches the children of two nodes until enough is true of them.
+func (m *master) awaitChildren(ctx context.Context, dirA, dirB string, enough condition) (a, b []string, err error) {
 	for done := false; !done && err == nil; {
 		listA, watchA := m.c.ChildrenWAsync(ctx, dirA)
 		listB, watchB := m.c.ChildrenWAsync(ctx, dirB)

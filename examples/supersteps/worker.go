@@ -17,7 +17,8 @@ type worker struct {
 }
 
 func (w worker) run(ctx context.Context, address string) error {
-	timeout, dir := time.Minute, healthyDir
+	timeout := time.Minute
+	dir := healthyDir
 	if w.diesInRound > 0 {
 		timeout = 2 * time.Second // how long the master takes to notice
 	}
@@ -41,7 +42,7 @@ func (w worker) run(ctx context.Context, address string) error {
 			return err
 		}
 		if round == w.diesInRound {
-			c.Detach() // no goodbye, as in a crash
+			c.Detach() // leaves the session open, as a crash would
 			return nil
 		}
 		if at := slices.Index(p.Workers, w.name); at >= 0 {

@@ -30,7 +30,9 @@ func Run(ctx context.Context, out io.Writer, example Example) error {
 	}
 	defer os.RemoveAll(dir)
 	s, err := server.Start(server.Config{
-		DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
+		DataDir:           dir,
+		ClientAddress:     "127.0.0.1:0",
+		Logger:            slog.New(slog.DiscardHandler),
 		MinSessionTimeout: time.Second, // so that a crash is noticed soon
 	})
 	if err != nil {

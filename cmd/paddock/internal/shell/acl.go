@@ -28,7 +28,8 @@ func parseACL(arguments []string) (acl []client.ACL, err error) {
 			for _, letter := range text[last+1:] {
 				bit := strings.IndexRune(permLetters, letter)
 				if bit < 0 {
-					return nil, Usagef("an ACL entry for %.40q has the permission %q, which is none of c, d, r, w and a", entry.Scheme, letter)
+					const format = "an ACL entry for %.40q has the permission %q, which is none of c, d, r, w and a"
+					return nil, Usagef(format, entry.Scheme, letter)
 				}
 				entry.Perms |= 1 << bit
 			}

@@ -29,7 +29,7 @@ const (
 	ExitInterrupted = 130
 )
 
-// ExitError is a failure with its exit code. With no Err, all has been said already.
+// ExitError is a failure with its exit code. A nil Err means that the command has already printed why.
 type ExitError struct {
 	Code int
 	Err  error

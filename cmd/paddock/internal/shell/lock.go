@@ -41,15 +41,20 @@ func (s *Session) Lock(ctx context.Context, path string, command []string, o Loc
 		return err
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.farewell())
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.cleanupTimeout())
 		defer cancel()
 		if err := hold.Release(ctx); err != nil {
 			s.remark("the lock will go when the session expires: %v", err)
 		}
 	}()
 	process := exec.Command(command[0], command[1:]...)
-	process.Stdin, process.Stdout, process.Stderr = s.In, s.Out, s.Err
-	process.Env = append(os.Environ(), "PADDOCK_LOCK_TOKEN="+strconv.FormatInt(hold.Token(), 10), "PADDOCK_LOCK_NODE="+hold.Path())
+	process.Stdin = s.In
+	process.Stdout = s.Out
+	process.Stderr = s.Err
+	process.Env = append(os.Environ(),
+		"PADDOCK_LOCK_TOKEN="+strconv.FormatInt(hold.Token(), 10),
+		"PADDOCK_LOCK_NODE="+hold.Path(),
+	)
 	return supervise(ctx, hold.Context(), process, o.KillAfter)
 }
 
@@ -87,11 +92,14 @@ func supervise(ctx, held context.Context, process *exec.Cmd, killAfter time.Dura
 	grouped := !isTerminal(process.Stdin)
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: grouped}
 	dieWithParent(process.SysProcAttr)
-	runtime.LockOSThread() // to Linux, the parent is the thread
+	runtime.LockOSThread() // Linux sends the parent-death signal when the thread that started the command exits
 	defer runtime.UnlockOSThread()
 
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
+	relayed := []os.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
+	}
+	signal.Notify(signals, relayed...)
 	defer signal.Stop(signals)
 	if err := ctx.Err(); err != nil {
 		return err
@@ -117,7 +125,8 @@ func supervise(ctx, held context.Context, process *exec.Cmd, killAfter time.Dura
 				send(sig.(syscall.Signal))
 			}
 		case <-lost:
-			lost, kill = nil, time.After(killAfter)
+			lost = nil
+			kill = time.After(killAfter)
 			send(syscall.SIGTERM)
 		case <-kill:
 			send(syscall.SIGKILL)

@@ -87,12 +87,15 @@ func (s *Session) AddMembers(ctx context.Context, lines []string, force bool) er
 		if err != nil {
 			return Usagef("%w; a member is written 'server.4=host:2888:3888;2181', in quotes", err)
 		}
-		joiners, change.Joining = append(joiners, m), append(change.Joining, m.String())
+		joiners = append(joiners, m)
+		change.Joining = append(change.Joining, m.String())
 	}
 	return s.reconfigure(ctx, change, func(set member.Set) error {
 		for _, m := range joiners {
 			if err := s.checkJoiner(ctx, m, slices.Concat(set.Members, joiners), force); err != nil {
-				return fmt.Errorf("server %d %w. Start it empty, with reconfigEnabled=true and the present members plus itself in its zoo.cfg; --force skips this check", m.ID, err)
+				const remedy = "Start it empty, with reconfigEnabled=true and the present members plus itself " +
+					"in its zoo.cfg; --force skips this check"
+				return fmt.Errorf("server %d %w. %s", m.ID, err, remedy)
 			}
 		}
 		return nil
@@ -128,7 +131,8 @@ func (s *Session) RemoveMembers(ctx context.Context, arguments []string) error {
 		if err != nil {
 			return Usagef("%w", err)
 		}
-		ids, change.Leaving = append(ids, id), append(change.Leaving, strconv.FormatUint(id, 10))
+		ids = append(ids, id)
+		change.Leaving = append(change.Leaving, strconv.FormatUint(id, 10))
 	}
 	return s.reconfigure(ctx, change, func(set member.Set) error {
 		for _, id := range ids {
@@ -174,11 +178,13 @@ func explainReconfig(err error) error {
 	case errors.Is(err, wire.ErrReconfigDisabled):
 		remedy = "set reconfigEnabled=true on every server, and restart them in turn"
 	case errors.Is(err, client.ErrNoAuth):
-		remedy = "this needs the super user: give --auth or PADDOCK_AUTH the user:password behind DigestAuthenticationProvider.superDigest"
+		remedy = "this needs the super user: " +
+			"give --auth or PADDOCK_AUTH the user:password behind DigestAuthenticationProvider.superDigest"
 	case errors.Is(err, wire.ErrNewConfigNoQuorum):
 		remedy = "too many of its voters are not running or have not caught up; paddock status shows which"
 	case errors.Is(err, client.ErrBadArguments):
-		remedy = "no two members may share an address, and two voters must remain unless standaloneEnabled=false; the leader's log has the reason"
+		remedy = "no two members may share an address, and two voters must remain unless standaloneEnabled=false; " +
+			"the leader's log has the reason"
 	case errors.Is(err, client.ErrOutcomeUnknown):
 		remedy = "paddock member list shows whether the change was made"
 	default:

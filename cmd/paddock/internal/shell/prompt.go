@@ -119,7 +119,11 @@ func openHistory(name string, editor *liner.State) (*os.File, error) {
 		return nil, err
 	}
 	// Reading stops at a line too long for the editor, and rewriting then heals the file.
-	if count, err := editor.ReadHistory(file); (err != nil || count > 2*liner.HistoryLimit) && file.Truncate(0) == nil {
+	count, err := editor.ReadHistory(file)
+	if err == nil && count <= 2*liner.HistoryLimit {
+		return file, nil
+	}
+	if err := file.Truncate(0); err == nil {
 		_, _ = editor.WriteHistory(file)
 	}
 	return file, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-// on is do for a command about one node.
+// on checks the path of a command about one node, and then calls do.
 func (s *Session) on(ctx context.Context, node string, work func(*call) error) error {
 	if err := checkPath(node); err != nil {
 		return err
@@ -50,7 +50,8 @@ func (s *Session) listLong(c *call, parent string, names []string) error {
 		case stat == nil:
 			fmt.Fprintf(c.out, "%8s %8s %8s  %-24s  %s\n", "?", "?", "?", "?", name)
 		default:
-			fmt.Fprintf(c.out, "%8d %8d %8d  %s  %s\n", stat.DataLength, stat.NumChildren, stat.Version, timestamp(stat.Mtime), name)
+			modified := timestamp(stat.Mtime)
+			fmt.Fprintf(c.out, "%8d %8d %8d  %s  %s\n", stat.DataLength, stat.NumChildren, stat.Version, modified, name)
 		}
 		return nil
 	})
@@ -191,8 +192,17 @@ func newJSONNode(path string, t *client.Stat) jsonNode {
 		return jsonNode{Path: path}
 	}
 	return jsonNode{Path: path, Stat: &jsonStat{
-		txn.Hex(t.Czxid), txn.Hex(t.Mzxid), txn.Hex(t.Pzxid), timestamp(t.Ctime), timestamp(t.Mtime),
-		t.Version, t.Cversion, t.Aversion, txn.Hex(t.EphemeralOwner), t.DataLength, t.NumChildren,
+		Czxid:          txn.Hex(t.Czxid),
+		Mzxid:          txn.Hex(t.Mzxid),
+		Pzxid:          txn.Hex(t.Pzxid),
+		Ctime:          timestamp(t.Ctime),
+		Mtime:          timestamp(t.Mtime),
+		Version:        t.Version,
+		Cversion:       t.Cversion,
+		Aversion:       t.Aversion,
+		EphemeralOwner: txn.Hex(t.EphemeralOwner),
+		DataLength:     t.DataLength,
+		NumChildren:    t.NumChildren,
 	}}
 }
 

@@ -35,13 +35,14 @@ func (s *Session) Close() {
 		return
 	}
 	s.client = nil
-	giveUp := time.AfterFunc(s.farewell(), func() { c.Detach() })
+	giveUp := time.AfterFunc(s.cleanupTimeout(), func() { c.Detach() })
 	defer giveUp.Stop()
 	_ = c.Close()
 }
 
-// farewell bounds the wait for what the session's expiry would do anyway.
-func (s *Session) farewell() time.Duration { return s.Timeout / 4 }
+// cleanupTimeout bounds closing the session or releasing a lock. It is short,
+// since the session's expiry does both anyway.
+func (s *Session) cleanupTimeout() time.Duration { return s.Timeout / 4 }
 
 func (s *Session) connect(ctx context.Context) (_ *client.Client, err error) {
 	if s.client != nil && s.client.Err() != nil {
@@ -89,7 +90,8 @@ func (s *Session) do(ctx context.Context, work func(*call) error) error {
 		}
 		err = &ExitError{ExitUnreachable, silent}
 	}
-	if flushErr := c.out.Flush(); err == nil {
+	flushErr := c.out.Flush()
+	if err == nil {
 		err = flushErr
 	}
 	return err
@@ -98,7 +100,7 @@ func (s *Session) do(ctx context.Context, work func(*call) error) error {
 // progress restarts the timeout.
 func (c *call) progress() { c.silence.Reset(c.session.Timeout) }
 
-// Write stops the clock, since a pager that waits for its reader is not the server's delay.
+// Write suspends the timeout while it writes, since a pager may block it through no fault of the server.
 func (c *call) Write(p []byte) (int, error) {
 	c.silence.Stop()
 	defer c.progress()

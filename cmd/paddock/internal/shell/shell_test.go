@@ -84,23 +84,23 @@ func FuzzServerAnswers(f *testing.F) {
 }
 
 func TestJudge(t *testing.T) {
-	at := func(mode string, zxid int64) sighting {
-		return sighting{address: "a:1", report: report{mode: mode, zxid: zxid}}
+	at := func(mode string, zxid int64) serverView {
+		return serverView{address: "a:1", report: report{mode: mode, zxid: zxid}}
 	}
 	leader := at("leader", 2<<32|20)
 	for name, c := range map[string]struct {
 		survey survey
 		want   int
 	}{
-		"within the lag":        {survey{servers: []sighting{leader, at("follower", 2<<32|10), at("observer", 2<<32|30)}}, 0},
-		"past the lag":          {survey{servers: []sighting{leader, at("follower", 2<<32|9)}}, ExitDegraded},
-		"a new epoch is no lag": {survey{servers: []sighting{at("leader", 2<<32), at("follower", 1<<32|7)}}, 0},
-		"no leader seen":        {survey{servers: []sighting{at("follower", 1)}}, ExitDegraded},
-		"read-only":             {survey{servers: []sighting{at("read-only", 1)}}, ExitDown},
-		"a leader cut off":      {survey{[]sighting{leader}, &ExitError{ExitUnreachable, errors.New("silence")}}, ExitDown},
-		"membership forbidden":  {survey{[]sighting{leader}, client.ErrNoAuth}, ExitDegraded},
+		"within the lag":        {survey{servers: []serverView{leader, at("follower", 2<<32|10), at("observer", 2<<32|30)}}, 0},
+		"past the lag":          {survey{servers: []serverView{leader, at("follower", 2<<32|9)}}, ExitDegraded},
+		"a new epoch is no lag": {survey{servers: []serverView{at("leader", 2<<32), at("follower", 1<<32|7)}}, 0},
+		"no leader seen":        {survey{servers: []serverView{at("follower", 1)}}, ExitDegraded},
+		"read-only":             {survey{servers: []serverView{at("read-only", 1)}}, ExitDown},
+		"a leader cut off":      {survey{[]serverView{leader}, &ExitError{ExitUnreachable, errors.New("silence")}}, ExitDown},
+		"membership forbidden":  {survey{[]serverView{leader}, client.ErrNoAuth}, ExitDegraded},
 	} {
-		if status, code := c.survey.judge(10); code != c.want {
+		if status, code := c.survey.assess(10); code != c.want {
 			t.Errorf("%s: exit code %d, want %d: %+v", name, code, c.want, status)
 		}
 	}

@@ -37,7 +37,7 @@ func (s *Session) Status(ctx context.Context, maxLag int64) error {
 	if err != nil {
 		return err
 	}
-	status, code := v.judge(maxLag)
+	status, code := v.assess(maxLag)
 	if s.JSON {
 		err = WriteJSON(s.Out, status)
 	} else {
@@ -49,20 +49,22 @@ func (s *Session) Status(ctx context.Context, maxLag int64) error {
 	return err
 }
 
-func (v survey) judge(maxLag int64) (status Status, exitCode int) {
-	leader, led := v.leader()
-	serving, well := 0, 0
+func (v survey) assess(maxLag int64) (status Status, exitCode int) {
+	leader, hasLeader := v.leader()
+	serving, healthy := 0, 0
 	for _, s := range v.servers {
 		line := ServerStatus{Address: s.address, Role: s.mode, Health: "ok"}
 		if s.member != nil {
 			line.ID = &s.member.ID
 		}
 		if s.mode != "" {
-			line.Zxid, line.Nodes, line.Connections = txn.Hex(s.zxid), &s.nodes, &s.connections
+			line.Zxid = txn.Hex(s.zxid)
+			line.Nodes = &s.nodes
+			line.Connections = &s.connections
 		}
 		if s.inQuorum() {
 			serving++
-			if led {
+			if hasLeader {
 				line.Lag = new(lag(leader.zxid, s.zxid))
 			}
 		}
@@ -73,24 +75,26 @@ func (v survey) judge(maxLag int64) (status Status, exitCode int) {
 			line.Health, line.Detail = "unreachable", s.err.Error()
 		case !s.inQuorum():
 			line.Health = "no quorum"
-		case led && *line.Lag > maxLag:
+		case hasLeader && *line.Lag > maxLag:
 			line.Health = "lagging"
 		default:
-			well++
+			healthy++
 		}
 		status.Servers = append(status.Servers, line)
 	}
 	status.Health, exitCode = "degraded", ExitDegraded
-	status.Reason = fmt.Sprintf("%d of %d servers are well", well, len(v.servers))
+	status.Reason = fmt.Sprintf("%d of %d servers are well", healthy, len(v.servers))
 	switch {
 	case serving == 0:
-		status.Health, exitCode, status.Reason = "down", ExitDown, "no server that was asked has a quorum"
+		status.Health, exitCode = "down", ExitDown
+		status.Reason = "no server that was asked has a quorum"
 	case ExitCode(v.membershipErr) == ExitUnreachable:
-		status.Health, exitCode, status.Reason = "down", ExitDown, "no session could be opened: "+v.membershipErr.Error()
+		status.Health, exitCode = "down", ExitDown
+		status.Reason = "no session could be opened: " + v.membershipErr.Error()
 	case v.membershipErr != nil:
 		status.Reason = "the membership could not be read: " + v.membershipErr.Error()
-	case well < len(v.servers):
-	case !led && v.servers[0].mode != "standalone":
+	case healthy < len(v.servers):
+	case !hasLeader && v.servers[0].mode != "standalone":
 		status.Reason = "no leader was seen"
 	default:
 		status.Health, exitCode = "healthy", 0
@@ -121,8 +125,11 @@ func (s *Session) printStatus(status Status) error {
 		if line.Detail != "" {
 			line.Health += " (" + line.Detail + ")"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", id, Escape(cmp.Or(line.Address, "-")), Escape(cmp.Or(line.Role, "-")),
-			cmp.Or(line.Zxid, "-"), number(line.Lag), number(line.Nodes), number(line.Connections), Escape(line.Health))
+		address := Escape(cmp.Or(line.Address, "-"))
+		role := Escape(cmp.Or(line.Role, "-"))
+		zxid := cmp.Or(line.Zxid, "-")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			id, address, role, zxid, number(line.Lag), number(line.Nodes), number(line.Connections), Escape(line.Health))
 	}
 	fmt.Fprintf(table, "\n%s: %s\n", status.Health, Escape(status.Reason))
 	return table.Flush()

@@ -10,8 +10,8 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/member"
 )
 
-// sighting is a member, a server given on the command line, or both.
-type sighting struct {
+// serverView is a member, a server given on the command line, or both.
+type serverView struct {
 	member  *member.Member // nil if the membership does not have this address
 	address string         // empty if the membership does not tell it
 	report
@@ -19,14 +19,14 @@ type sighting struct {
 
 // survey is the state of an ensemble, as far as it can be seen.
 type survey struct {
-	servers       []sighting
+	servers       []serverView
 	membershipErr error // why the membership could not be read from servers that serve
 }
 
-func (v survey) leader() (sighting, bool) {
-	i := slices.IndexFunc(v.servers, func(s sighting) bool { return s.mode == "leader" })
+func (v survey) leader() (serverView, bool) {
+	i := slices.IndexFunc(v.servers, func(s serverView) bool { return s.mode == "leader" })
 	if i < 0 {
-		return sighting{}, false
+		return serverView{}, false
 	}
 	return v.servers[i], true
 }
@@ -40,30 +40,35 @@ func (t Target) survey(ctx context.Context) (v survey, err error) {
 	given, _ := t.addresses()
 	p.probeAll(ctx, given)
 	var members []member.Member
-	if serving := slices.DeleteFunc(slices.Clone(given), func(a string) bool { return !p.reports[a].inQuorum() }); len(serving) > 0 {
+	serving := slices.DeleteFunc(slices.Clone(given), func(a string) bool { return !p.reports[a].inQuorum() })
+	if len(serving) > 0 {
 		t.Server = strings.Join(serving, ",")
 		members, v.membershipErr = t.readMembers(ctx)
 	}
 
-	// Members are asked again even if they were given, since reading the membership was a write.
+	// Ask the given servers again too: opening the session that read the membership advanced their zxids.
 	var ask []string
 	for i, m := range members {
 		address := t.clientAddress(m, members)
-		v.servers = append(v.servers, sighting{member: &members[i], address: address})
+		v.servers = append(v.servers, serverView{member: &members[i], address: address})
 		if address != "" {
 			ask = append(ask, address)
 		}
 	}
-	ask = slices.Compact(slices.Sorted(slices.Values(append(ask, given...))))
+	ask = append(ask, given...)
+	slices.Sort(ask)
+	ask = slices.Compact(ask)
 	p.probeAll(ctx, slices.DeleteFunc(slices.Clone(ask), func(a string) bool { return p.reports[a].err != nil }))
 	// Followers are asked after the leader, so that writes in between do not look like lag.
-	p.probeAll(ctx, slices.DeleteFunc(ask, func(a string) bool { return p.reports[a].mode != "follower" && p.reports[a].mode != "observer" }))
+	notFollowing := func(a string) bool { return p.reports[a].mode != "follower" && p.reports[a].mode != "observer" }
+	p.probeAll(ctx, slices.DeleteFunc(ask, notFollowing))
 	for i, s := range v.servers {
 		v.servers[i].report = p.reports[s.address]
 	}
 	for _, address := range given {
 		r := p.reports[address]
-		if slices.ContainsFunc(v.servers, func(s sighting) bool { return s.address == address || r.remote != "" && s.remote == r.remote }) {
+		sameServer := func(s serverView) bool { return s.address == address || r.remote != "" && s.remote == r.remote }
+		if slices.ContainsFunc(v.servers, sameServer) {
 			continue
 		}
 		// The membership lacks this address, but may have the server: behind a proxy, or with no client port.
@@ -73,7 +78,7 @@ func (t Target) survey(ctx context.Context) (v survey, err error) {
 			i = slices.IndexFunc(members, func(m member.Member) bool { return known && m.ID == id })
 		}
 		if i < 0 {
-			v.servers = append(v.servers, sighting{address: address, report: r})
+			v.servers = append(v.servers, serverView{address: address, report: r})
 		} else if !v.servers[i].inQuorum() {
 			v.servers[i].address, v.servers[i].report = address, r
 		}
@@ -94,7 +99,7 @@ func (v *survey) dropMembersSeenByAddress() {
 		}
 	}
 	if unknown <= 0 {
-		v.servers = slices.DeleteFunc(v.servers, func(s sighting) bool { return s.address == "" })
+		v.servers = slices.DeleteFunc(v.servers, func(s serverView) bool { return s.address == "" })
 	}
 }
 
@@ -121,7 +126,8 @@ func (t *Target) clientAddress(m member.Member, all []member.Member) string {
 		return net.JoinHostPort(host, strconv.Itoa(m.ClientPort))
 	}
 	given, err := t.addresses()
-	if err != nil || m.Wildcard() || slices.ContainsFunc(all, func(other member.Member) bool { return other.ID != m.ID && other.Host == m.Host }) {
+	sharesHost := func(other member.Member) bool { return other.ID != m.ID && other.Host == m.Host }
+	if err != nil || m.Wildcard() || slices.ContainsFunc(all, sharesHost) {
 		return ""
 	}
 	_, port, _ := net.SplitHostPort(given[0])

@@ -100,7 +100,8 @@ func (t *Target) open(ctx context.Context) (*client.Client, error) {
 	if t.ReadOnly {
 		options = append(options, client.WithReadOnly())
 	}
-	if user, password, given := strings.Cut(t.Auth, ":"); t.SASL {
+	user, password, given := strings.Cut(t.Auth, ":")
+	if t.SASL {
 		options = append(options, client.WithSASL(user, password))
 	} else if given {
 		options = append(options, client.WithDigest(user, password))
@@ -112,11 +113,14 @@ func (t *Target) open(ctx context.Context) (*client.Client, error) {
 	case err == nil || ExitCode(err) == ExitDenied || errors.Is(err, context.Canceled):
 		return c, err
 	case ctx.Err() != nil || errors.Is(err, os.ErrDeadlineExceeded):
-		err = fmt.Errorf("%s gave no answer in %v (--timeout); paddock status shows whether there is a quorum", t.Server, t.Timeout)
+		const remedy = "paddock status shows whether there is a quorum"
+		err = fmt.Errorf("%s gave no answer in %v (--timeout); %s", t.Server, t.Timeout, remedy)
 	case errors.Is(err, syscall.ECONNREFUSED):
-		err = fmt.Errorf("no server is listening at %s (connection refused); start one, or name another with --server", t.Server)
+		const remedy = "start one, or name another with --server"
+		err = fmt.Errorf("no server is listening at %s (connection refused); %s", t.Server, remedy)
 	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):
-		err = fmt.Errorf("%w; the server hung up, as it does without a quorum, past a connection limit, or when only one side uses TLS", err)
+		const causes = "without a quorum, past a connection limit, or when only one side uses TLS"
+		err = fmt.Errorf("%w; the server hung up, as it does %s", err, causes)
 	}
 	return nil, &ExitError{ExitUnreachable, err}
 }

@@ -27,7 +27,8 @@ func escape(text, kept string) string {
 	var b strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if malformed := r == utf8.RuneError && size == 1; !malformed && (unicode.IsGraphic(r) || strings.ContainsRune(kept, r)) {
+		malformed := r == utf8.RuneError && size == 1
+		if !malformed && (unicode.IsGraphic(r) || strings.ContainsRune(kept, r)) {
 			b.WriteString(text[:size])
 		} else {
 			quoted := strconv.Quote(text[:size])
@@ -80,7 +81,8 @@ func isTerminal[Stream any](stream Stream) bool {
 
 func checkPath(path string) error {
 	if !wire.ValidPath([]byte(path)) {
-		return Usagef("%.200q is not a path: it must start with a slash, and have no empty, . or .. part and no control character", path)
+		const rule = "it must start with a slash, and have no empty, . or .. part and no control character"
+		return Usagef("%.200q is not a path: %s", path, rule)
 	}
 	return nil
 }

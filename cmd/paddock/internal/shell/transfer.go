@@ -27,28 +27,28 @@ func (s *Session) TransferLeader(ctx context.Context, argument []string, admin s
 		return Usagef("the admin port takes only the digest super user: leave out --sasl")
 	}
 	query := url.Values{}
-	wanted := func(sighting) bool { return true }
+	wanted := func(serverView) bool { return true }
 	if len(argument) > 0 {
 		id, err := member.ParseID(argument[0])
 		if err != nil {
 			return Usagef("%w", err)
 		}
 		query.Set("to", strconv.FormatUint(id, 10))
-		wanted = func(v sighting) bool { return v.member == nil || v.member.ID == id }
+		wanted = func(v serverView) bool { return v.member == nil || v.member.ID == id }
 	}
 	v, err := s.survey(ctx)
 	if err != nil {
 		return err
 	}
-	old, led := v.leader()
+	old, hasLeader := v.leader()
 	switch {
 	case v.servers[0].mode == "standalone":
 		return errors.New("the server is standalone, so there is none to hand over to")
-	case !led:
+	case !hasLeader:
 		return &ExitError{ExitUnreachable, errors.New("no leader was found; see paddock status")}
 	case len(argument) > 0 && old.member != nil && wanted(old):
 		return s.printLeader(old)
-	case !slices.ContainsFunc(v.servers, func(v sighting) bool { return v.mode == "follower" && wanted(v) }):
+	case !slices.ContainsFunc(v.servers, func(v serverView) bool { return v.mode == "follower" && wanted(v) }):
 		return errors.New("no such follower is serving; see paddock status")
 	}
 	host, _, _ := net.SplitHostPort(old.address)
@@ -103,7 +103,8 @@ func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
 	// A bare transport hands the password to no proxy, and follows no redirect.
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
-		return &ExitError{ExitUnreachable, fmt.Errorf("the leader's admin port %s: %w; --admin names another", endpoint.Host, innermost(err))}
+		err = fmt.Errorf("the leader's admin port %s: %w; --admin names another", endpoint.Host, innermost(err))
+		return &ExitError{ExitUnreachable, err}
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 == 2 {
@@ -127,35 +128,40 @@ func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
 		}
 		return &ExitError{ExitConflict, refusal}
 	case http.StatusNotFound:
-		return fmt.Errorf("%s has no %s: it is not Paddock's admin port, or admin.commandURL differs", endpoint.Host, endpoint.Path)
+		const causes = "it is not Paddock's admin port, or admin.commandURL differs"
+		return fmt.Errorf("%s has no %s: %s", endpoint.Host, endpoint.Path, causes)
 	}
 	return refusal
 }
 
 // awaitSuccessor asks the followers until one leads.
-func (s *Session) awaitSuccessor(ctx context.Context, v survey, old sighting) (sighting, error) {
+func (s *Session) awaitSuccessor(ctx context.Context, v survey, old serverView) (serverView, error) {
 	p, err := s.prober()
 	if err != nil {
-		return sighting{}, err
+		return serverView{}, err
 	}
-	for deadline := time.Now().Add(s.Timeout); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(leaderPollInterval) {
+	deadline := time.Now().Add(s.Timeout)
+	for time.Now().Before(deadline) && ctx.Err() == nil {
 		for _, server := range v.servers {
 			if server.mode == "follower" && p.probe(ctx, server.address).mode == "leader" {
 				return server, nil
 			}
 		}
+		time.Sleep(leaderPollInterval)
 	}
-	return sighting{}, &ExitError{ExitUnreachable, fmt.Errorf("%s agreed to hand over, but no successor served within %v; see paddock status", old.address, s.Timeout)}
+	const format = "%s agreed to hand over, but no successor served within %v; see paddock status"
+	return serverView{}, &ExitError{ExitUnreachable, fmt.Errorf(format, old.address, s.Timeout)}
 }
 
-func (s *Session) printLeader(leader sighting) error {
+func (s *Session) printLeader(leader serverView) error {
 	result := struct {
 		ID      *uint64 `json:"id,omitempty"`
 		Address string  `json:"address"`
 	}{Address: leader.address}
 	name := "the server"
 	if leader.member != nil {
-		result.ID, name = &leader.member.ID, fmt.Sprint("server ", leader.member.ID)
+		result.ID = &leader.member.ID
+		name = fmt.Sprint("server ", leader.member.ID)
 	}
 	if s.JSON {
 		return WriteJSON(s.Out, result)

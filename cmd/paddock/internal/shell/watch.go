@@ -79,7 +79,8 @@ func (c *call) streamChanges(path string, o WatchOptions) (changeSource, func(),
 	return func(ctx context.Context) (changes []change, err error) {
 		update, err := stream.Next(ctx)
 		for _, u := range update.Changes {
-			changes = append(changes, change{client.Event{Type: u.Type, Path: u.Path, Zxid: update.Zxid}, u.Data, u.Type != client.NodeDeleted})
+			event := client.Event{Type: u.Type, Path: u.Path, Zxid: update.Zxid}
+			changes = append(changes, change{Event: event, data: u.Data, hasData: u.Type != client.NodeDeleted})
 		}
 		return changes, err
 	}, stream.Close, nil
@@ -104,7 +105,8 @@ func (c *call) watchChanges(path string, o WatchOptions) (changeSource, func(), 
 			if err == nil {
 				return []change{{event, node.Data, true}}, nil
 			}
-			if !errors.Is(err, client.ErrNoNode) && !errors.Is(err, client.ErrNoAuth) && !errors.Is(err, client.ErrConnectionLost) {
+			unreadable := errors.Is(err, client.ErrNoNode) || errors.Is(err, client.ErrNoAuth)
+			if !unreadable && !errors.Is(err, client.ErrConnectionLost) {
 				return nil, err
 			}
 		}
