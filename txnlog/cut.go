@@ -14,7 +14,7 @@ func (l *Log) Truncate(zxid int64) error {
 	if err := l.flush(); err != nil || zxid >= l.last {
 		return err
 	}
-	s, _, err := l.holder(zxid)
+	s, _, err := l.segmentAfter(zxid)
 	if err != nil {
 		return l.fail(fmt.Errorf("truncating to zxid %#x: %w", zxid, err))
 	}
@@ -85,7 +85,11 @@ func (l *Log) startSegment(h header) error {
 		return err
 	}
 	old := l.file
-	l.file, l.number, l.room, l.prepared, l.synced = f, h.number, min(sp.bytes, l.maxBytes), prepared, headerBytes
+	l.file = f
+	l.number = h.number
+	l.room = min(sp.bytes, l.maxBytes)
+	l.prepared = prepared
+	l.synced = headerBytes
 	if old != nil {
 		return old.Close()
 	}
@@ -119,7 +123,8 @@ func (l *Log) publish(h header) (dropped []*segment) {
 	}
 	if n > 0 {
 		s := l.segments[n-1]
-		s.end, s.last, s.index = h.prevEnd, h.base, s.index.upTo(h.base)
+		s.end, s.last = h.prevEnd, h.base
+		s.index = s.index.upTo(h.base)
 	}
 	dropped = slices.Clone(l.segments[n:])
 	next := &segment{header: h, path: l.path(segmentPrefix, h.number), end: headerBytes, last: h.base}

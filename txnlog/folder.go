@@ -89,7 +89,8 @@ func (d folder) chain(numbers []uint64) (chain []*segment, broken *DamageError, 
 		if len(chain) > 0 {
 			next := chain[len(chain)-1]
 			if s.base >= next.base {
-				return nil, nil, &DamageError{next.path, 0, fmt.Sprintf("the segment begins after zxid %#x, but the one before it after %#x", next.base, s.base)}
+				const format = "the segment begins after zxid %#x, but the one before it after %#x"
+				return nil, nil, damagef(next.path, 0, format, next.base, s.base)
 			}
 			s.end, s.last = next.prevEnd, next.base
 		}

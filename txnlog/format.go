@@ -48,6 +48,10 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("transaction log is damaged: %s, offset %d: %s", e.File, e.Offset, e.Reason)
 }
 
+func damagef(file string, offset int64, format string, args ...any) error {
+	return &DamageError{file, offset, fmt.Sprintf(format, args...)}
+}
+
 // errVersion is not damage: a caller that heals damage must not erase the log.
 var errVersion = errors.New("unsupported transaction log format")
 
@@ -78,11 +82,15 @@ func decodeHeader(file string, b []byte) (header, error) {
 		return header{}, &DamageError{file, 0, "bad segment header"}
 	}
 	if version := le.Uint32(b[8:]); version != formatVersion {
-		return header{}, fmt.Errorf("%s: %w: it is version %d, and this build reads %d", file, errVersion, version, formatVersion)
+		const format = "%s: %w: it is version %d, and this build reads %d"
+		return header{}, fmt.Errorf(format, file, errVersion, version, formatVersion)
 	}
 	return header{
-		salt: le.Uint64(b[12:]), number: le.Uint64(b[20:]), base: int64(le.Uint64(b[28:])),
-		prev: le.Uint64(b[36:]), prevEnd: int64(le.Uint64(b[44:])),
+		salt:    le.Uint64(b[12:]),
+		number:  le.Uint64(b[20:]),
+		base:    int64(le.Uint64(b[28:])),
+		prev:    le.Uint64(b[36:]),
+		prevEnd: int64(le.Uint64(b[44:])),
 	}, nil
 }
 
@@ -108,5 +116,10 @@ func decodeFrame(b []byte, salt uint64, offset int64) (f frame, valid bool) {
 	if len(b) < frameBytes || le.Uint64(b) != salt || le.Uint32(b[28:]) != checksum(offset, b[:28]) {
 		return frame{}, false
 	}
-	return frame{int64(le.Uint64(b[8:])), frameKind(le.Uint32(b[16:])), le.Uint32(b[20:]), le.Uint32(b[24:])}, true
+	return frame{
+		synced:   int64(le.Uint64(b[8:])),
+		kind:     frameKind(le.Uint32(b[16:])),
+		length:   le.Uint32(b[20:]),
+		batchCRC: le.Uint32(b[24:]),
+	}, true
 }

@@ -59,7 +59,8 @@ func FuzzFrames(f *testing.F) {
 		}
 		must(t, err)
 		read, err := opened.Read(0, math.MaxInt32)
-		if must(t, err); !same(read, replayed) {
+		must(t, err)
+		if !same(read, replayed) {
 			t.Fatalf("replayed %d batches, and read %d that differ", len(replayed), len(read))
 		}
 		if _, err := txn.ParseBatch(batchAfter(opened.Last(), 5)); err == nil { // unless the epoch is full

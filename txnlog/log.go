@@ -27,7 +27,7 @@ import (
 
 const (
 	// Segments double in size as they fill, so a quiet server stays small. The
-	// largest bounds what recovery reads in vain, before and after its batches.
+	// largest size bounds how much recovery reads besides the batches that it needs.
 	firstSegmentBytes = 1 << 20
 	maxSegmentBytes   = 32 << 20
 
@@ -116,8 +116,10 @@ func (l *Log) Append(b txn.Batch) error {
 	if b.Prev() != l.last {
 		return l.fail(fmt.Errorf("appending a batch that follows zxid %#x, but the log is at %#x", b.Prev(), l.last))
 	}
-	l.buffer = append(append(l.buffer, make([]byte, frameBytes)...), b...)
-	l.pending = append(l.pending, pendingFrame{frame{kind: kindBatch, length: uint32(len(b)), batchCRC: checksum(0, b)}, l.last})
+	l.buffer = append(l.buffer, make([]byte, frameBytes)...)
+	l.buffer = append(l.buffer, b...)
+	f := frame{kind: kindBatch, length: uint32(len(b)), batchCRC: checksum(0, b)}
+	l.pending = append(l.pending, pendingFrame{frame: f, prev: l.last})
 	l.last = b.Last()
 	return nil
 }
@@ -148,7 +150,8 @@ func (l *Log) Sync() error {
 	}
 
 	l.mu.Lock()
-	s.index, s.end, s.last = index, end, l.last
+	s.index = index
+	s.end, s.last = end, l.last
 	l.groupBytes += (int64(len(l.buffer)) - l.groupBytes) / 8
 	l.mu.Unlock()
 

@@ -192,7 +192,8 @@ func TestRecycledSegmentsNeverReplayOldBytes(t *testing.T) {
 		}
 		fs = fs.Kill()
 		var got []txn.Batch
-		if l, got = open(t, options(fs), 0); !same(got, want) {
+		l, got = open(t, options(fs), 0)
+		if !same(got, want) {
 			t.Fatalf("replayed %d batches, want %d", len(got), len(want))
 		}
 	}
@@ -275,7 +276,8 @@ func TestEraseLeavesOtherFiles(t *testing.T) {
 	if exists, err := Exists(fs, testDir); exists || err != nil || len(names) != 1 {
 		t.Fatalf("files %q, %v", names, err)
 	}
-	if l, _ = open(t, options(fs), 99); l.Base() != 99 || l.Last() != 99 {
+	l, _ = open(t, options(fs), 99)
+	if l.Base() != 99 || l.Last() != 99 {
 		t.Errorf("new log from %d to %d", l.Base(), l.Last())
 	}
 }

@@ -21,11 +21,11 @@ func (l *Log) bytesLocked() (total int64) {
 // is one. It fails with ErrPurged if the log begins later.
 func (l *Log) Read(after int64, maxBytes int) ([]txn.Batch, error) {
 	for {
-		_, before, _ := l.holder(after)
+		_, before, _ := l.segmentAfter(after)
 		batches, err := l.readSegments(after, maxBytes)
 		// Files are read without a lock. A recycled one fails its checks, but a
 		// truncated one may still yield batches of the abandoned history.
-		_, now, gone := l.holder(after)
+		_, now, gone := l.segmentAfter(after)
 		switch {
 		case now != before:
 			continue
@@ -40,7 +40,7 @@ func (l *Log) Read(after int64, maxBytes int) ([]txn.Batch, error) {
 
 func (l *Log) readSegments(after int64, room int) (batches []txn.Batch, err error) {
 	for {
-		s, _, err := l.holder(after)
+		s, _, err := l.segmentAfter(after)
 		if errors.Is(err, io.EOF) {
 			return batches, nil
 		} else if err != nil {
@@ -52,7 +52,8 @@ func (l *Log) readSegments(after int64, room int) (batches []txn.Batch, err erro
 		}
 		for b != nil && (len(b) <= room || len(batches) == 0) {
 			batches = append(batches, slices.Clone(b))
-			room, after = room-len(b), b.Last()
+			room -= len(b)
+			after = b.Last()
 			b, err = c.next()
 		}
 		c.file.Close()
@@ -68,9 +69,9 @@ func (l *Log) readSegments(after int64, room int) (batches []txn.Batch, err erro
 	}
 }
 
-// holder returns a copy of the segment with the first synced zxid above after,
+// segmentAfter returns a copy of the segment with the first synced zxid above after,
 // or io.EOF if there is none. It always returns the count of truncations.
-func (l *Log) holder(after int64) (s segment, truncations int, err error) {
+func (l *Log) segmentAfter(after int64) (s segment, truncations int, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].last > after })
@@ -96,7 +97,8 @@ func (l *Log) seek(s *segment, after int64, ahead int) (*cursor, txn.Batch, erro
 		}
 	}
 	before := s.index.upTo(after)
-	c, err := l.openCursor(s, before[len(before)-1], indexStrideBytes+int64(min(max(ahead, 0), scanChunkBytes)))
+	chunk := indexStrideBytes + int64(min(max(ahead, 0), scanChunkBytes))
+	c, err := l.openCursor(s, before[len(before)-1], chunk)
 	if err != nil {
 		return nil, nil, err
 	}

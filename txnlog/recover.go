@@ -2,7 +2,6 @@ package txnlog
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
@@ -41,32 +40,36 @@ func (d folder) scanSegment(s *segment, fn func(position, txn.Batch) error) (tai
 }
 
 // replay passes fn the batches that follow after, skipping older segments.
-func (d folder) replay(chain []*segment, broken *DamageError, after int64, fn func(txn.Batch) error) (t tail, err error) {
+func (d folder) replay(chain []*segment, broken *DamageError, after int64, fn func(txn.Batch) error) (tail, error) {
+	var t tail
 	if first := chain[0]; first.base > after {
 		if broken != nil {
 			return t, broken
 		}
-		return t, &DamageError{first.path, 0, fmt.Sprintf("the log begins after zxid %#x, but is needed from %#x", first.base, after)}
+		return t, damagef(first.path, 0, "the log begins after zxid %#x, but is needed from %#x", first.base, after)
 	}
 	newest := chain[len(chain)-1]
 	for _, s := range chain {
 		if s != newest && s.last <= after {
 			continue
 		}
-		if t, err = d.scanSegment(s, func(at position, b txn.Batch) error {
+		var err error
+		t, err = d.scanSegment(s, func(at position, b txn.Batch) error {
 			switch {
 			case b.Prev() >= after:
 				return fn(b)
 			case b.Last() > after:
-				return &DamageError{s.path, at.offset, fmt.Sprintf("no batch ends at zxid %#x: this one leads from %#x to %#x", after, b.Prev(), b.Last())}
+				const format = "no batch ends at zxid %#x: this one leads from %#x to %#x"
+				return damagef(s.path, at.offset, format, after, b.Prev(), b.Last())
 			}
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			return t, err
 		}
 	}
 	if newest.last < after {
-		return t, &DamageError{newest.path, newest.end, fmt.Sprintf("the log ends at zxid %#x, but must reach %#x", newest.last, after)}
+		return t, damagef(newest.path, newest.end, "the log ends at zxid %#x, but must reach %#x", newest.last, after)
 	}
 	return t, nil
 }
@@ -99,7 +102,8 @@ func Scan(fs vfs.FS, dir string, fn func(file string, offset int64, b txn.Batch)
 		return err
 	}
 	for _, s := range chain {
-		if _, err := d.scanSegment(s, func(at position, b txn.Batch) error { return fn(s.path, at.offset, b) }); err != nil {
+		visit := func(at position, b txn.Batch) error { return fn(s.path, at.offset, b) }
+		if _, err := d.scanSegment(s, visit); err != nil {
 			return err
 		}
 	}
@@ -162,7 +166,7 @@ func (l *Log) recover(after int64, replay func(txn.Batch) error) error {
 			strays = append(strays, l.path(segmentPrefix, number))
 		}
 	}
-	// Frames past a tear carry the segment's salt, so it is never appended to.
+	// Start a new segment: frames past a tear have the old one's salt, and appending could make them valid again.
 	if err := l.cut(l.last, 0); err != nil {
 		return err
 	}
@@ -190,14 +194,16 @@ func (l *Log) recoverSegments(numbers []uint64, after int64, replay func(txn.Bat
 	if t.torn {
 		l.logger.Info("cutting an unfinished write from the transaction log", "file", newest.path, "offset", newest.end)
 	}
-	l.segments, l.last, l.number = chain, newest.last, newest.number
-	return l.secureTail(newest, t.synced)
+	l.segments = chain
+	l.last = newest.last
+	l.number = newest.number
+	return l.rewriteTail(newest, t.synced)
 }
 
-// secureTail makes s durable from an offset on. It writes the bytes again,
+// rewriteTail makes s durable from an offset on. It writes the bytes again,
 // because after a failed fsync the kernel may serve pages that it will never
 // store.
-func (l *Log) secureTail(s *segment, from int64) error {
+func (l *Log) rewriteTail(s *segment, from int64) error {
 	if from == s.end {
 		return nil
 	}
@@ -208,7 +214,8 @@ func (l *Log) secureTail(s *segment, from int64) error {
 	buf := make([]byte, min(s.end-from, scanChunkBytes))
 	for ; from < s.end && err == nil && !l.noSync; from += int64(len(buf)) {
 		buf = buf[:min(int64(len(buf)), s.end-from)]
-		if _, err = f.ReadAt(buf, from); err == nil {
+		_, err = f.ReadAt(buf, from)
+		if err == nil {
 			_, err = f.WriteAt(buf, from)
 		}
 	}

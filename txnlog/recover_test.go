@@ -45,13 +45,15 @@ func (m *model) run(l *Log, rng *rand.Rand, steps int) (err error) {
 			m.batches = append(m.batches, txn.NewBatch(h, body))
 			err = l.Append(m.batches[len(m.batches)-1])
 		case op < 16:
-			if err = l.Sync(); err == nil && !l.noSync {
+			err = l.Sync()
+			if err == nil && !l.noSync {
 				m.durable = len(m.batches)
 			}
 		case op == 16:
 			keep := m.snapshot + rng.IntN(len(m.batches)-m.snapshot+1)
 			m.durable = min(m.durable, keep)
-			if err = l.Truncate(m.zxidAt(keep)); err == nil {
+			err = l.Truncate(m.zxidAt(keep))
+			if err == nil {
 				m.batches, m.durable = m.batches[:keep], keep
 			}
 		case op == 17:
@@ -102,14 +104,16 @@ func TestCrashAtEveryOperation(t *testing.T) {
 			fs.FailAfter(n, syscall.ENOSPC)
 			l, err := m.recover(t, on(fs))
 			if err == nil {
-				if err = m.run(l, rand.New(rand.NewPCG(seed, 1)), 100); err == nil {
+				err = m.run(l, rand.New(rand.NewPCG(seed, 1)), 100)
+				if err == nil {
 					err = l.Close()
 				}
 				if exists, _ := Exists(fs.Crash(faults), testDir); !exists {
 					t.Fatalf("seed %d, operation %d: no log is left", seed, n)
 				}
 			}
-			if failed = err != nil; failed && !errors.Is(err, syscall.ENOSPC) {
+			failed = err != nil
+			if failed && !errors.Is(err, syscall.ENOSPC) {
 				t.Fatalf("seed %d, operation %d: %v", seed, n, err)
 			}
 			for _, stopped := range []*vfs.Mem{fs.Crash(faults), fs.Kill()} {
@@ -199,7 +203,8 @@ func TestLogMustLeadFromTheSnapshot(t *testing.T) {
 	if err := Replay(fs, testDir, 63, collect(&got)); err != nil || !same(got, written[11:]) || fs.Ops() != before {
 		t.Errorf("replayed %d batches in %d disk changes, %v", len(got), fs.Ops()-before, err)
 	}
-	if l, got = open(t, options(fs), 63); !same(got, written[11:]) || l.Base() != 60 {
+	l, got = open(t, options(fs), 63)
+	if !same(got, written[11:]) || l.Base() != 60 {
 		t.Errorf("replayed %d batches from base %d", len(got), l.Base())
 	}
 }

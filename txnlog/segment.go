@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"sort"
 
@@ -174,7 +173,7 @@ func (c *cursor) checkTail() (torn bool, err error) {
 }
 
 func (c *cursor) damage(format string, args ...any) error {
-	return &DamageError{c.segment.path, c.offset, fmt.Sprintf(format, args...)}
+	return damagef(c.segment.path, c.offset, format, args...)
 }
 
 // openCursor starts a walk of s, which ends with its file if s.end is not known
@@ -186,7 +185,8 @@ func (d folder) openCursor(s *segment, from position, chunk int64) (*cursor, err
 	}
 	c := &cursor{position: from, segment: s, file: f, limit: s.end, chunk: chunk, synced: from.offset}
 	if s.end == 0 {
-		if c.limit, err = f.Size(); err != nil {
+		c.limit, err = f.Size()
+		if err != nil {
 			f.Close()
 			return nil, err
 		}

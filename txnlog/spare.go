@@ -157,7 +157,8 @@ func (l *Log) fill(n int64) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.WriteAt(make([]byte, n), l.filling.bytes); err == nil {
+	_, err = f.WriteAt(make([]byte, n), l.filling.bytes)
+	if err == nil {
 		err = f.Sync()
 	}
 	l.filling.bytes += n

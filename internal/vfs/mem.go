@@ -18,7 +18,7 @@ type Mem struct {
 	locked  map[string]bool
 	names   map[string]*inode
 	durable map[string]*inode
-	pending []nameChange // turns durable into names
+	pending []nameChange // the changes that lead from durable to names
 	free    int64
 
 	ops     int
@@ -34,7 +34,7 @@ type nameChange struct {
 
 func (c nameChange) apply(names map[string]*inode) {
 	if c.from != "" {
-		// By identity: a crash may have lost the change that gave it this name.
+		// Remove the file under any name: a crash may have lost the change that named it c.from.
 		maps.DeleteFunc(names, func(_ string, n *inode) bool { return n == c.node })
 	}
 	if c.to != "" {

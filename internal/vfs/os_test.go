@@ -20,7 +20,8 @@ func TestUnlockHoldsThoughTheDescriptorHasACopy(t *testing.T) {
 	if err := lock.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if lock, err = (OS{}).Lock(dir); err != nil {
+	lock, err = (OS{}).Lock(dir)
+	if err != nil {
 		t.Fatal(err)
 	}
 	lock.Close()

@@ -31,12 +31,14 @@ func (s Set) Append(dst []byte) []byte {
 		if m.Observer {
 			observer = 1
 		}
-		dst = append(binary.BigEndian.AppendUint64(dst, m.ID), observer)
+		dst = binary.BigEndian.AppendUint64(dst, m.ID)
+		dst = append(dst, observer)
 		for _, port := range [...]int{m.QuorumPort, m.ElectionPort, m.ClientPort} {
 			dst = binary.BigEndian.AppendUint16(dst, uint16(port))
 		}
 		dst = append(dst, byte(len(m.Host)), byte(len(m.ClientHost)))
-		dst = append(append(dst, m.Host...), m.ClientHost...)
+		dst = append(dst, m.Host...)
+		dst = append(dst, m.ClientHost...)
 	}
 	return dst
 }

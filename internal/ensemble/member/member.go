@@ -87,13 +87,15 @@ func parseValue(value string) (Member, error) {
 	}
 	m.Observer = role == "observer"
 
-	if client = strings.TrimSpace(client); client == "" {
+	client = strings.TrimSpace(client)
+	if client == "" {
 		return m, nil
 	}
 	var err error
 	m.ClientHost = "0.0.0.0"
 	if strings.Contains(client, ":") {
-		if m.ClientHost, client, err = cutHost(client); err != nil {
+		m.ClientHost, client, err = cutHost(client)
+		if err != nil {
 			return m, err
 		}
 	}
@@ -111,10 +113,12 @@ func parsePeer(address string) (m Member, role string, err error) {
 		return m, "", errors.New("want " + lineForm + ", with an IPv6 host in brackets")
 	}
 	m.Host = host
-	if m.QuorumPort, err = parsePort("quorum", fields[0]); err != nil {
+	m.QuorumPort, err = parsePort("quorum", fields[0])
+	if err != nil {
 		return m, "", err
 	}
-	if m.ElectionPort, err = parsePort("election", fields[1]); err != nil {
+	m.ElectionPort, err = parsePort("election", fields[1])
+	if err != nil {
 		return m, "", err
 	}
 	if m.QuorumPort == m.ElectionPort {

@@ -75,7 +75,8 @@ func (s Set) changed(joining, leaving []byte) ([]Member, error) {
 func parseLines(list []byte) ([]Member, error) {
 	var members []Member
 	for line := range strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == ',' || r == '\n' }) {
-		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "version=") {
+		line = strings.TrimSpace(line)
+		if line == "" || strings.HasPrefix(line, "version=") {
 			continue
 		}
 		if len(members) == maxMembers {

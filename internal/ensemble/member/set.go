@@ -52,7 +52,7 @@ func (s Set) Find(id uint64) (Member, bool) {
 	return Member{}, false
 }
 
-// IsVoter reports whether id is a member and no observer.
+// IsVoter reports whether id is a member that is not an observer.
 func (s Set) IsVoter(id uint64) bool {
 	m, found := s.Find(id)
 	return found && !m.Observer
@@ -100,7 +100,7 @@ func (s Set) Text() []byte {
 		return text
 	}
 	for _, m := range s.Members {
-		text = append(append(text, m.String()...), '\n')
+		text = fmt.Appendln(text, m)
 	}
 	return fmt.Appendf(text, "version=%x", uint64(s.Version))
 }

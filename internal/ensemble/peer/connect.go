@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	firstRetry     = 20 * time.Millisecond
-	slowestRetry   = 250 * time.Millisecond
-	maxHandshakes  = 64
-	complaintPause = 30 * time.Second
+	firstRetry      = 20 * time.Millisecond
+	slowestRetry    = 250 * time.Millisecond
+	maxHandshakes   = 64
+	warningInterval = 30 * time.Second
 )
 
 func sleep(ctx context.Context, d time.Duration) {
@@ -28,8 +28,8 @@ func (t *Transport) acceptLoop() {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			// Most often descriptors have run out, which passes.
-			t.complain(0, "cannot accept peer connections", t.config.Listener.Addr().String(), err)
+			// The usual cause is a passing shortage of descriptors, so try again.
+			t.warn(0, "cannot accept peer connections", t.config.Listener.Addr().String(), err)
 			sleep(t.ctx, firstRetry)
 			continue
 		}
@@ -43,7 +43,7 @@ func (t *Transport) acceptLoop() {
 		t.mu.Unlock()
 		t.goroutines.Go(func() {
 			if err := t.connect(t.ctx, conn, nil); err != nil {
-				t.complain(0, "refused a peer connection", conn.RemoteAddr().String(), err)
+				t.warn(0, "refused a peer connection", conn.RemoteAddr().String(), err)
 			}
 			t.mu.Lock()
 			defer t.mu.Unlock()
@@ -85,7 +85,7 @@ func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
 			err = t.connect(ctx, conn, &to)
 		}
 		if err != nil && ctx.Err() == nil {
-			t.complain(id, "cannot connect to peer", to.addr, err)
+			t.warn(id, "cannot connect to peer", to.addr, err)
 		}
 		sleep(ctx, delay)
 		delay = min(2*delay, slowestRetry)
@@ -94,21 +94,21 @@ func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
 
 func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
-// complaint is a kind of trouble that is logged once per complaintPause.
-type complaint struct {
+// warning is a kind of trouble that is logged once per warningInterval.
+type warning struct {
 	peer    uint64 // 0 for accepted connections, whose ids anyone can choose
 	message string
 	refusal refusal
 }
 
-func (t *Transport) complain(id uint64, message, addr string, err error) {
-	key := complaint{peer: id, message: message}
+func (t *Transport) warn(id uint64, message, addr string, err error) {
+	key := warning{peer: id, message: message}
 	errors.As(err, &key.refusal)
 	t.mu.Lock()
-	last, repeated := t.complained[key]
-	quiet := t.ctx.Err() != nil || repeated && time.Since(last) < complaintPause
+	last, repeated := t.warnedAt[key]
+	quiet := t.ctx.Err() != nil || repeated && time.Since(last) < warningInterval
 	if !quiet {
-		t.complained[key] = time.Now()
+		t.warnedAt[key] = time.Now()
 	}
 	t.mu.Unlock()
 	if quiet {

@@ -12,7 +12,7 @@ import (
 const maxUnlistedPeers = 256
 
 // connect makes conn the link to its peer, or closes it. to is nil for an
-// accepted connection. Losing to another connection is no error.
+// accepted connection. It is no error if another connection is kept instead.
 //
 // Whoever dialled, the lower id decides. It keeps a live link unless the peer
 // has restarted or reports that very link as lost, so two crossing dials give
@@ -39,13 +39,18 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 		return err
 	}
 	link := &Link{
-		transport: t, peer: theirs.from, incarnation: theirs.incarnation,
-		addr: reachableAddr(theirs.addr, socket.RemoteAddr()), socket: socket, conn: conn, detach: detach,
+		transport:   t,
+		peer:        theirs.from,
+		incarnation: theirs.incarnation,
+		addr:        reachableAddr(theirs.addr, socket.RemoteAddr()),
+		socket:      socket,
+		conn:        conn,
+		detach:      detach,
 	}
 	if t.config.ID < theirs.from {
-		linked, err = t.decide(link)
+		linked, err = t.giveVerdict(link)
 	} else {
-		linked, err = t.obey(link)
+		linked, err = t.awaitVerdict(link)
 	}
 	return err
 }
@@ -78,16 +83,19 @@ func (t *Transport) greet(conn net.Conn, to *target) (theirs hello, err error) {
 	}
 	if to != nil {
 		mine.to = to.id
-	} else if theirs, err = readHello(conn); err != nil {
-		return theirs, err
 	} else {
+		theirs, err = readHello(conn)
+		if err != nil {
+			return theirs, err
+		}
 		mine.to = theirs.from
 	}
 	if _, err := conn.Write(mine.encode()); err != nil {
 		return theirs, err
 	}
 	if to != nil {
-		if theirs, err = readHello(conn); err != nil {
+		theirs, err = readHello(conn)
+		if err != nil {
 			return theirs, fmt.Errorf("no greeting: %w", err)
 		}
 	}
@@ -108,7 +116,7 @@ func (t *Transport) admit(id uint64) error {
 	case !t.config.AcceptUnknown:
 		return fmt.Errorf("%w: id %d", errUnknown, id)
 	case r == nil && unlisted >= maxUnlistedPeers:
-		return errCrowded
+		return errTooManyUnlisted
 	}
 	return nil
 }
@@ -124,7 +132,8 @@ func reachableAddr(advertised string, from net.Addr) string {
 	return net.JoinHostPort(host, port)
 }
 
-func (t *Transport) decide(link *Link) (linked bool, err error) {
+// giveVerdict is the lower id's end of the handshake: it picks the new link or the old one.
+func (t *Transport) giveVerdict(link *Link) (linked bool, err error) {
 	lost, err := readToken(link.conn)
 	if err != nil {
 		return false, fmt.Errorf("server %d broke off the handshake: %w", link.peer, err)
@@ -143,12 +152,14 @@ func (t *Transport) decide(link *Link) (linked bool, err error) {
 	return true, nil
 }
 
-func (t *Transport) obey(link *Link) (linked bool, err error) {
+// awaitVerdict is the higher id's end of the handshake.
+func (t *Transport) awaitVerdict(link *Link) (linked bool, err error) {
 	var lost uint64
 	if old := t.latestLink(link.peer); old != nil && old.ctx.Err() != nil {
 		lost = old.token
 	}
-	if err = writeToken(link.conn, lost); err == nil {
+	err = writeToken(link.conn, lost)
+	if err == nil {
 		link.token, err = readToken(link.conn)
 	}
 	if err != nil {
@@ -168,7 +179,8 @@ func (t *Transport) installLocked(link *Link, sendVerdict bool) {
 	t.endHandshakeLocked(link.socket)
 	link.detach()
 	link.ctx, link.cancel = context.WithCancelCause(t.ctx)
-	link.done, link.wake = make(chan struct{}), make(chan struct{}, 1)
+	link.done = make(chan struct{})
+	link.wake = make(chan struct{}, 1)
 	r := t.remoteLocked(link.peer)
 	old := r.link
 	r.link = link

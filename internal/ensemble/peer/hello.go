@@ -27,14 +27,15 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 const (
-	errNotPeer     refusal = "not Paddock's peer protocol (check the port, and that sslQuorum is the same on both servers)"
-	errVersion     refusal = "different peer protocol version"
-	errOwnID       refusal = "the other end has this server's id"
-	errWrongServer refusal = "the address belongs to another server"
-	errEnsemble    refusal = "the server belongs to another ensemble"
-	errUnknown     refusal = "the server is not a member"
-	errCrowded     refusal = "too many servers that are not members"
-	errNoTLS       refusal = "no TLS configuration"
+	errNotPeer refusal = "not Paddock's peer protocol " +
+		"(check the port, and that sslQuorum is the same on both servers)"
+	errVersion         refusal = "different peer protocol version"
+	errOwnID           refusal = "the other end has this server's id"
+	errWrongServer     refusal = "the address belongs to another server"
+	errEnsemble        refusal = "the server belongs to another ensemble"
+	errUnknown         refusal = "the server is not a member"
+	errTooManyUnlisted refusal = "too many servers that are not members"
+	errNoTLS           refusal = "no TLS configuration"
 )
 
 type hello struct {
@@ -52,7 +53,8 @@ func (h hello) encode() []byte {
 	if len(h.addr) > math.MaxUint8 {
 		h.addr = ""
 	}
-	return append(append(b, byte(len(h.addr))), h.addr...)
+	b = append(b, byte(len(h.addr)))
+	return append(b, h.addr...)
 }
 
 func readHello(r io.Reader) (hello, error) {
@@ -72,7 +74,13 @@ func readHello(r io.Reader) (hello, error) {
 	}
 	addr := make([]byte, b[42])
 	_, err := io.ReadFull(r, addr)
-	return hello{le.Uint64(b[10:]), le.Uint64(b[18:]), le.Uint64(b[26:]), le.Uint64(b[34:]), string(addr)}, err
+	return hello{
+		from:        le.Uint64(b[10:]),
+		to:          le.Uint64(b[18:]),
+		ensemble:    le.Uint64(b[26:]),
+		incarnation: le.Uint64(b[34:]),
+		addr:        string(addr),
+	}, err
 }
 
 // check returns why the senders of two hellos must not be linked, if so.
@@ -85,7 +93,8 @@ func (h hello) check(theirs hello) error {
 	case theirs.to != h.from:
 		return fmt.Errorf("%w: %d dialled %d and reached %d", errWrongServer, theirs.from, theirs.to, h.from)
 	case h.ensemble != 0 && theirs.ensemble != 0 && h.ensemble != theirs.ensemble:
-		return fmt.Errorf("%w: server %d is in %016x, this one in %016x", errEnsemble, theirs.from, theirs.ensemble, h.ensemble)
+		const format = "%w: server %d is in %016x, this one in %016x"
+		return fmt.Errorf(format, errEnsemble, theirs.from, theirs.ensemble, h.ensemble)
 	}
 	return nil
 }

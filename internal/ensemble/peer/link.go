@@ -14,7 +14,8 @@ import (
 const (
 	readBufferBytes = 64 << 10
 	minReadBytes    = 4 << 10
-	// An announced length earns this much buffer; more must be earned with bytes.
+	// The reader allocates at most this much on the strength of an announced length.
+	// Beyond it, the buffer grows only as bytes arrive.
 	trustedLengthBytes = 1 << 20
 )
 
@@ -62,7 +63,7 @@ func (l *Link) run(old *Link, sendVerdict bool) {
 	t := l.transport
 	t.goroutines.Go(func() {
 		<-l.ctx.Done()
-		l.socket.Close() // closing TLS instead could block on its farewell
+		l.socket.Close() // closing TLS instead could block while it sends close_notify
 	})
 	if err := l.begin(sendVerdict); err != nil {
 		l.cancel(err)
@@ -90,7 +91,8 @@ func (l *Link) begin(sendVerdict bool) (err error) {
 		}
 	}
 	if tcp, plain := l.conn.(*net.TCPConn); plain {
-		if l.raw, err = tcp.SyscallConn(); err != nil {
+		l.raw, err = tcp.SyscallConn()
+		if err != nil {
 			return err
 		}
 	}
@@ -141,7 +143,8 @@ func (in *inbox) received(n int) (messages [][]byte, err error) {
 		if length > maxMessageBytes {
 			return messages, fmt.Errorf("%w: %d bytes", errTooLarge, length)
 		}
-		if in.need = lengthBytes + int(length); len(in.buf) < in.need {
+		in.need = lengthBytes + int(length)
+		if len(in.buf) < in.need {
 			break
 		}
 		messages = append(messages, in.buf[lengthBytes:in.need:in.need])

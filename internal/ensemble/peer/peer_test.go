@@ -75,7 +75,8 @@ func (n *node) deliver(e Event) {
 	if e.Kind == Up && n.up[e.Peer] != nil || e.Kind != Up && n.up[e.Peer] != e.Link {
 		n.t.Errorf("event of kind %d is out of order", e.Kind)
 	}
-	if n.up[e.Peer] = e.Link; e.Kind == Down {
+	n.up[e.Peer] = e.Link
+	if e.Kind == Down {
 		delete(n.up, e.Peer)
 	}
 	n.mu.Unlock()
@@ -194,7 +195,8 @@ func TestMessagesArriveWholeAndInOrder(t *testing.T) {
 				}
 				bodies = append(bodies, body)
 				binary.LittleEndian.PutUint32(head, uint32(i))
-				if link.Send(head, body); rng.IntN(4) == 0 {
+				link.Send(head, body)
+				if rng.IntN(4) == 0 {
 					link.Flush()
 				}
 			}
@@ -277,7 +279,8 @@ func TestStrangersDoNotDisturbALink(t *testing.T) {
 		for range 3 {
 			awaitClosed(t, dialRaw(a, opening))
 		}
-		if a.awaitLog(reason); a.logged(reason) != 1 {
+		a.awaitLog(reason)
+		if a.logged(reason) != 1 {
 			t.Errorf("%q was logged %d times", reason, a.logged(reason))
 		}
 	}
@@ -358,7 +361,7 @@ func TestLimitsEndALink(t *testing.T) {
 		a.expect(Up)
 	}
 	awaitClosed(t, dialRaw(a, hello{from: 2, to: 1}.encode()))
-	a.awaitLog(errCrowded)
+	a.awaitLog(errTooManyUnlisted)
 	pose(a, 1, 0) // one of the crowd may still restart
 	a.expect(Down)
 	a.expect(Up)

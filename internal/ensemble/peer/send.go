@@ -42,7 +42,8 @@ func (o *outbox) add(head, body []byte) {
 
 func (o *outbox) endRun() {
 	if o.run < len(o.arena) {
-		o.chunks, o.run = append(o.chunks, o.arena[o.run:]), len(o.arena)
+		o.chunks = append(o.chunks, o.arena[o.run:])
+		o.run = len(o.arena)
 	}
 }
 
@@ -50,7 +51,8 @@ func (o *outbox) endRun() {
 func (o *outbox) skip(n int) {
 	for i, chunk := range o.chunks {
 		skipped := min(n, len(chunk))
-		o.chunks[i], n = chunk[skipped:], n-skipped
+		o.chunks[i] = chunk[skipped:]
+		n -= skipped
 	}
 }
 
@@ -86,14 +88,20 @@ func (l *Link) Flush() {
 	l.mu.Lock()
 	start := !l.writing && l.takeQueueLocked()
 	l.mu.Unlock()
-	if !start || l.writeInline() && !l.nextWrite() {
+	if !start {
 		return
+	}
+	if l.writeInline() {
+		more := l.nextWrite()
+		if !more {
+			return
+		}
 	}
 	l.handToWriter()
 }
 
-// handToWriter gives up sending under the lock, so that either this or
-// releaseBodies frees it if the link ends meanwhile.
+// handToWriter passes l.sending to the writer goroutine. It holds the lock, so
+// that if the link ends meanwhile, either it or releaseBodies frees the bytes.
 func (l *Link) handToWriter() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -123,7 +131,7 @@ func (l *Link) nextWrite() bool {
 }
 
 // writeInline tries one non-blocking write and reports whether it took all.
-// Errors are left for the writer goroutine to meet.
+// It ignores an error, which the writer goroutine will get again and report.
 func (l *Link) writeInline() bool {
 	if l.raw == nil || l.sending.bytes > inlineBytes || len(l.sending.chunks) > inlineChunks {
 		return false

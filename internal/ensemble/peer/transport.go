@@ -61,7 +61,7 @@ const (
 	Messages
 )
 
-// Event is news of one link.
+// Event reports what happened on one link.
 type Event struct {
 	Peer uint64
 	Link *Link
@@ -82,7 +82,7 @@ type Transport struct {
 	mu         sync.Mutex
 	peers      map[uint64]*remote
 	handshakes []net.Conn // accepted and unfinished, oldest first
-	complained map[complaint]time.Time
+	warnedAt   map[warning]time.Time
 }
 
 // remote is what is known of one peer. Transport.mu guards it.
@@ -105,8 +105,11 @@ func start(config Config, limits limits) *Transport {
 		config.Ensemble = func() uint64 { return 0 }
 	}
 	t := &Transport{
-		config: config, limits: limits, incarnation: rand.Uint64(),
-		peers: map[uint64]*remote{}, complained: map[complaint]time.Time{},
+		config:      config,
+		limits:      limits,
+		incarnation: rand.Uint64(),
+		peers:       map[uint64]*remote{},
+		warnedAt:    map[warning]time.Time{},
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.goroutines.Go(t.acceptLoop)

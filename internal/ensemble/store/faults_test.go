@@ -20,7 +20,8 @@ type flakyDisk struct {
 }
 
 func (d *flakyDisk) try(name string, operation func() error) error {
-	if d.untilFault--; d.untilFault == 0 {
+	d.untilFault--
+	if d.untilFault == 0 {
 		return &fs.PathError{Op: "use", Path: name, Err: syscall.EIO}
 	}
 	return operation()

@@ -46,7 +46,7 @@ func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, er
 	return st, nil
 }
 
-// Adopted says that the state from Receive is the one that StepSnapshot will be lent.
+// Adopted reports that the caller now uses the state from Receive, so snapshots may resume.
 func (s *Store) Adopted() { s.replaced.Store(false) }
 
 func (s *Store) closeIncoming() {
@@ -77,7 +77,8 @@ func (s *Store) install(zxid int64) error {
 	return nil
 }
 
-// switchToIncoming can be repeated: the incoming file takes its name last.
+// switchToIncoming replaces the snapshots and the log with the incoming file. It
+// renames that file last, so it can be repeated after a crash.
 func (s *Store) switchToIncoming() error {
 	info, err := snapshot.Verify(s.FS, s.path(incomingName))
 	if errors.Is(err, fs.ErrNotExist) {

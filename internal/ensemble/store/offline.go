@@ -100,14 +100,18 @@ func (f Folders) loadSnapshot() (*state.State, error) {
 // The result is provisional: servers seeded so rank by st.Zxid, and all take the
 // state of the first that they elect.
 func (f Folders) Seed(st *state.State, acceptedEpoch uint32, logger *slog.Logger) (err error) {
-	s := &Store{Options: Options{Folders: f, Logger: logger, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}}
+	salts := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	s := &Store{Options: Options{Folders: f, Logger: logger, Rand: salts}}
 	defer func() { err = errors.Join(err, s.Close()) }()
 	promise := zab.Promise{AcceptedEpoch: max(acceptedEpoch, txn.Epoch(st.Zxid)), Trusted: true}
 	for _, step := range []func() error{
 		s.lock,
 		func() error { return s.saveRecord(record{promise, seeding}) },
 		s.erase,
-		func() error { _, err := snapshot.Write(f.FS, f.DataDir, st); return err },
+		func() error {
+			_, err := snapshot.Write(f.FS, f.DataDir, st)
+			return err
+		},
 		func() error { return s.startLog(st.Zxid) },
 		func() error { return s.saveRecord(record{promise, steady}) },
 	} {

@@ -39,12 +39,16 @@ type record struct {
 var errDamagedRecord = errors.New("damaged")
 
 func (s *Store) saveRecord(r record) error {
-	b := binary.LittleEndian.AppendUint32(append([]byte(recordMagic), recordVersion), r.AcceptedEpoch)
-	if b = append(b, 0, byte(r.intent)); r.Trusted {
-		b[9] = 1
+	var trusted byte
+	if r.Trusted {
+		trusted = 1
 	}
+	b := append([]byte(recordMagic), recordVersion)
+	b = binary.LittleEndian.AppendUint32(b, r.AcceptedEpoch)
+	b = append(b, trusted, byte(r.intent))
+	b = binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
 	s.record = r
-	return vfs.WriteAtomic(s.FS, s.path(recordName), binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+	return vfs.WriteAtomic(s.FS, s.path(recordName), b)
 }
 
 func (f Folders) loadRecord() (r record, found bool, err error) {
@@ -61,7 +65,10 @@ func (f Folders) loadRecord() (r record, found bool, err error) {
 	case b[4] != recordVersion:
 		return r, false, fmt.Errorf("%s has format version %d, which needs a later release", name, b[4])
 	}
-	return record{zab.Promise{AcceptedEpoch: binary.LittleEndian.Uint32(b[5:]), Trusted: b[9] != 0}, intent(b[10])}, true, nil
+	r.AcceptedEpoch = binary.LittleEndian.Uint32(b[5:])
+	r.Trusted = b[9] != 0
+	r.intent = intent(b[10])
+	return r, true, nil
 }
 
 // SavePromise makes p durable.

@@ -54,7 +54,8 @@ func (s *Store) open() (*Recovered, error) {
 	damaged := errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord)
 	if damaged && len(s.Listed.Voters()) > 1 {
 		s.Logger.Error("the data is damaged: setting it aside, to be healed from the other servers", "reason", err)
-		if err := s.saveRecord(record{zab.Promise{AcceptedEpoch: max(s.record.AcceptedEpoch, 1)}, settingAside}); err != nil {
+		untrusted := zab.Promise{AcceptedEpoch: max(s.record.AcceptedEpoch, 1)}
+		if err := s.saveRecord(record{untrusted, settingAside}); err != nil {
 			return nil, err
 		}
 		recovered, err = s.recover()
@@ -75,7 +76,8 @@ func (s *Store) recover() (_ *Recovered, err error) {
 		return nil, err
 	}
 	var found bool
-	if s.record, found, err = s.loadRecord(); err != nil {
+	s.record, found, err = s.loadRecord()
+	if err != nil {
 		return nil, err
 	}
 	if err := s.checkLogExists(found); err != nil {
@@ -122,7 +124,8 @@ func (s *Store) checkLogExists(hasRecord bool) error {
 	}
 	remedy := "check dataLogDir, and that its disk is mounted"
 	if len(s.Listed.Voters()) > 1 {
-		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s, and this server will copy the data from the others", recordName, s.DataDir)
+		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s", recordName, s.DataDir)
+		remedy += ", and this server will copy the data from the others"
 	}
 	return fmt.Errorf("%w from %s, though %s has been in use: %s", errLogMissing, s.LogDir, s.DataDir, remedy)
 }
@@ -131,7 +134,8 @@ func (s *Store) replay(r *Recovered) error {
 	defer r.State.Tree.EndLoad()
 	log, err := txnlog.Open(s.logOptions(), r.State.Zxid, func(b txn.Batch) error {
 		const longLog = 32 << 20
-		if r.LogBytes += int64(len(b)); r.LogBytes > longLog {
+		r.LogBytes += int64(len(b))
+		if r.LogBytes > longLog {
 			r.State.Tree.BeginFill()
 		}
 		r.LogTxns += b.Count()
@@ -190,7 +194,8 @@ func (s *Store) checkMembers(r *Recovered) error {
 		return nil
 	}
 	return fmt.Errorf("the data in %s belongs to the voters %v, but the configuration lists %v: "+
-		"restore the server.N lines and change them with reconfigEnabled=true and `paddock member`, or start a new ensemble from this data with `paddock recover`",
+		"restore the server.N lines and change them with reconfigEnabled=true and `paddock member`, "+
+		"or start a new ensemble from this data with `paddock recover`",
 		s.DataDir, stored.Voters(), s.Listed.Voters())
 }
 
@@ -200,7 +205,8 @@ func (s *Store) takeInitialize(r *Recovered) error {
 	if err != nil || !slices.Contains(names, initializeName) {
 		return err
 	}
-	if r.Initialize = r.Promise.AcceptedEpoch == 0; r.Initialize {
+	r.Initialize = r.Promise.AcceptedEpoch == 0
+	if r.Initialize {
 		r.Promise.Trusted = true
 		if err := s.SavePromise(r.Promise); err != nil {
 			return err

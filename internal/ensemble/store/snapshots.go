@@ -20,7 +20,7 @@ func (s *Store) StepSnapshot(lend func(use func(*state.State))) (info snapshot.I
 	if s.replaced.Load() {
 		return info, false, nil
 	}
-	// Writing a sound snapshot again would change the file under a follower that is being sent it.
+	// Writing an intact snapshot again would change the file under a follower that is being sent it.
 	if s.writer == nil {
 		var zxid int64
 		lend(func(st *state.State) { zxid = st.Zxid })
@@ -35,7 +35,8 @@ func (s *Store) StepSnapshot(lend func(use func(*state.State))) (info snapshot.I
 		}
 		walked = s.writer.Copy(st)
 	})
-	if err = s.writer.Flush(); err == nil && !walked {
+	err = s.writer.Flush()
+	if err == nil && !walked {
 		return info, false, nil
 	}
 	if err == nil {
@@ -73,7 +74,8 @@ func (s *Store) purge() error {
 // later, and verifies it; at a later offset, zxid names the one picked.
 func (s *Store) ReadSnapshot(zxid, offset int64, limit int) (at int64, piece []byte, last bool, err error) {
 	if offset == 0 {
-		if zxid, err = s.newestSound(zxid); err != nil {
+		zxid, err = s.newestVerified(zxid)
+		if err != nil {
 			return 0, nil, false, err
 		}
 	}
@@ -95,7 +97,7 @@ func (s *Store) ReadSnapshot(zxid, offset int64, limit int) (at int64, piece []b
 	return zxid, piece, offset+int64(len(piece)) == size, nil
 }
 
-func (s *Store) newestSound(atLeast int64) (int64, error) {
+func (s *Store) newestVerified(atLeast int64) (int64, error) {
 	all, err := snapshot.List(s.FS, s.DataDir)
 	if err != nil {
 		return 0, err

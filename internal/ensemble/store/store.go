@@ -105,5 +105,12 @@ func (s *Store) lock() error {
 }
 
 func (s *Store) logOptions() txnlog.Options {
-	return txnlog.Options{FS: s.FS, Dir: s.LogDir, SegmentBytes: s.SegmentBytes, Rand: s.Rand, NoSync: s.NoSync, Logger: s.Logger}
+	return txnlog.Options{
+		FS:           s.FS,
+		Dir:          s.LogDir,
+		SegmentBytes: s.SegmentBytes,
+		Rand:         s.Rand,
+		NoSync:       s.NoSync,
+		Logger:       s.Logger,
+	}
 }

@@ -92,7 +92,8 @@ func crashEverywhere(t *testing.T, before *vfs.Mem, act func(fs *vfs.Mem, arm fu
 		t.Run(fmt.Sprint("operation ", n), func(t *testing.T) {
 			fs := before.Kill()
 			err := act(fs, func() { fs.FailAfter(n, errCut) })
-			if finished = !errors.Is(err, errCut); finished {
+			finished = !errors.Is(err, errCut)
+			if finished {
 				check(t, err)
 			}
 			verify(t, fs.Kill(), finished)
@@ -146,7 +147,8 @@ func TestSnapshotIsWrittenAgainOnlyIfDamaged(t *testing.T) {
 	take := func() (name string, wrote bool) {
 		for before := fs.Ops(); ; {
 			info, done, err := s.StepSnapshot(func(use func(*state.State)) { use(r.State) })
-			if check(t, err); done {
+			check(t, err)
+			if done {
 				return s.path(info.Name), fs.Ops() > before
 			}
 		}
