@@ -6,6 +6,7 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -71,13 +72,8 @@ func (end *linkEnd) receive(got packet) {
 
 func (p *process) traceMessage(from uint64, data []byte) {
 	var m zab.Message
-	switch {
-	case p.w.trace == nil || m.Decode(data) != nil:
-	case m.Kind == zab.KindStatus:
-		p.w.tracef("%d → %d status %+v", from, p.id, m.Status)
-	default:
-		p.w.tracef("%d → %d %v epoch %d flag %v zxid %#x commit %#x round %d offset %d ends %#x, %d bytes",
-			from, p.id, m.Kind, m.Epoch, m.Flag, m.Zxid, m.Commit, m.Round, m.Offset, m.Ends, len(m.Body))
+	if p.w.trace != nil && m.Decode(data) == nil {
+		p.w.tracef("%d → %d %s", from, p.id, m.Describe(txn.Hex))
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// discover stands for leader, in an epoch above every one that it knows was promised.
+// discover makes this node a candidate, in an epoch above every one that it knows was promised.
 func (n *Node) discover() {
 	epoch := max(n.promise.AcceptedEpoch, txn.Epoch(n.log.last))
 	for _, p := range n.peers {
@@ -27,13 +27,13 @@ func (n *Node) flushDiscovery() {
 		n.lead()
 		return
 	}
-	hopeful := func(p *peer) bool {
+	mayPromise := func(p *peer) bool {
 		if f := p.follower; f != nil {
 			return f.vote || f.phase == invited
 		}
 		return n.mayVote(p) && n.joining(p)
 	}
-	if !n.quorum(hopeful) {
+	if !n.quorum(mayPromise) {
 		n.look("a quorum would not promise the new epoch", n.now)
 	}
 }
@@ -45,13 +45,15 @@ func (n *Node) onAckEpoch(p *peer, m *Message) {
 	if f.phase != invited {
 		return
 	}
-	f.phase, f.position = promised, *m
-	f.vote = m.Flag && p.status.Trusted && m.Zxid <= n.log.last
+	f.phase = promised
+	f.position = *m
+	f.vote = m.Fresh && p.status.Trusted && m.Zxid <= n.log.last
 }
 
 // lead makes the whole log the epoch's initial history, and logs the batch that opens the epoch.
 func (n *Node) lead() {
-	n.role, n.leading.quorumAt = Leading, n.now
+	n.role = Leading
+	n.leading.quorumAt = n.now
 	old, next := n.log.Members(), n.Members()
 	if (n.cfg.Static || next.Standalone()) && next.SameVoters(n.cfg.Listed) {
 		next.Members = n.cfg.Listed.Members
@@ -67,7 +69,8 @@ func (n *Node) lead() {
 // MembersTxn returns the transaction that, at zxid, replaces old with next.
 func MembersTxn(old, next member.Set, zxid int64) txn.Txn {
 	t := txn.Txn{Kind: txn.SetMembers}
-	if next.Version = old.Version; !bytes.Equal(old.Text(), next.Text()) {
+	next.Version = old.Version
+	if !bytes.Equal(old.Text(), next.Text()) {
 		next.Version = zxid
 		t.Changes = []txn.Change{ConfigChange(next)}
 	}

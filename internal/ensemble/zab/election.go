@@ -26,21 +26,22 @@ func (n *Node) blank() bool { return n.promise.AcceptedEpoch == 0 && n.log.last 
 
 // elect picks whom to follow, and stands for leader once a quorum picks this node.
 func (n *Node) elect() {
-	n.found()
+	n.trustIfFounding()
 	n.election.electable = n.electable()
 	target, ok := n.choose()
 	if ok != n.hasTarget || ok && target != n.target {
 		n.target, n.hasTarget = target, ok
 		n.attempt++
 	}
-	if ok && target == n.cfg.ID && n.election.electable && n.quorum(func(p *peer) bool { return n.mayVote(p) && n.joining(p) }) {
+	supports := func(p *peer) bool { return n.mayVote(p) && n.joining(p) }
+	if ok && target == n.cfg.ID && n.election.electable && n.quorum(supports) {
 		n.discover()
 	}
 }
 
-// found trusts an empty server if no history can exist that it has forgotten:
+// trustIfFounding trusts an empty server if no history can exist that it has forgotten:
 // every other voter has said, since this process started, that it is empty too.
-func (n *Node) found() {
+func (n *Node) trustIfFounding() {
 	if n.promise.Trusted || !n.blank() || !n.cfg.Listed.IsVoter(n.cfg.ID) {
 		return
 	}
@@ -80,7 +81,7 @@ func (n *Node) joining(p *peer) bool { return p.status.HasTarget && p.status.Tar
 
 func (n *Node) electable() bool {
 	// A server that an uncommitted change removes may be the only one that can commit it.
-	// Each epoch since then has logged the membership again.
+	// Each later epoch logs the new membership again, so look at all that are not yet applied.
 	voter := n.Members().IsVoter(n.cfg.ID)
 	for _, logged := range n.log.sets {
 		voter = voter || logged.set.IsVoter(n.cfg.ID)
@@ -112,11 +113,15 @@ func (n *Node) choose() (uint64, bool) {
 	if id, ok := n.successor(); ok {
 		return id, true
 	}
-	best, rank, ok := n.cfg.ID, n.log.last, n.election.electable
+	best, rank := n.cfg.ID, n.log.last
+	ok := n.election.electable
 	for _, p := range n.peers {
 		s := &p.status
-		if n.reachable(p) && s.Electable && s.Last >= n.log.last && (!ok || s.Last > rank || s.Last == rank && p.id > best) {
-			best, rank, ok = p.id, s.Last, true
+		eligible := n.reachable(p) && s.Electable && s.Last >= n.log.last
+		better := !ok || s.Last > rank || s.Last == rank && p.id > best
+		if eligible && better {
+			best, rank = p.id, s.Last
+			ok = true
 		}
 	}
 	return best, ok
@@ -145,7 +150,10 @@ func (n *Node) successor() (uint64, bool) {
 		return id, ok
 	}
 	p := n.peer(id)
-	return id, p != nil && n.reachable(p) && p.status.Willing && (p.status.Role == Following || p.status.Last >= n.log.last)
+	if p == nil || !n.reachable(p) || !p.status.Willing {
+		return id, false
+	}
+	return id, p.status.Role == Following || p.status.Last >= n.log.last
 }
 
 // Obstacle says why a server whose Term is 0 cannot serve.
@@ -160,9 +168,11 @@ func (n *Node) Obstacle() string {
 	case n.role != Looking:
 		return "synchronising a quorum of followers"
 	case n.seeded() != 0 && slices.ContainsFunc(n.peers, n.foreign):
-		return "the data is restored, but other members still hold the old ensemble's: restore them too, or empty this server's folders to rejoin them"
+		return "the data is restored, but other members still hold the old ensemble's: " +
+			"restore them too, or empty this server's folders to rejoin them"
 	case n.blank() && len(n.votersExcept(anyone)) > 0:
-		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", n.votersExcept(anyone))
+		missing := n.votersExcept(anyone)
+		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", missing)
 	case !n.trusted:
 		return "the data folder began empty: awaiting a leader that a quorum elects without this server"
 	case n.quorum(able):

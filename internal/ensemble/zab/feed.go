@@ -10,7 +10,7 @@ type followerPhase uint8
 
 const (
 	invited      followerPhase = iota // asked for its promise
-	promised                          // awaits synchronisation
+	promised                          // awaits its catch-up
 	snapshotting                      // is sent a snapshot, a piece at a time
 	streaming                         // is sent the log from one cursor, old batches and new alike
 )
@@ -19,7 +19,7 @@ const (
 type follower struct {
 	attempt  uint64
 	phase    followerPhase
-	vote     bool
+	vote     bool    // its promise counts towards the epoch's quorum
 	position Message // its AckEpoch
 
 	sent, acked   int64
@@ -70,7 +70,7 @@ type Fetched struct {
 func (n *Node) feed(p *peer) {
 	f := p.follower
 	if f.phase == promised {
-		n.synchronise(p)
+		n.startCatchUp(p)
 	}
 	switch {
 	case p.follower == nil:
@@ -90,16 +90,16 @@ func (n *Node) feed(p *peer) {
 	}
 }
 
-func (n *Node) synchronise(p *peer) {
+// startCatchUp chooses between DIFF, TRUNC and SNAP.
+func (n *Node) startCatchUp(p *peer) {
 	f := p.follower
 	at := &f.position
-	provisional := at.Offset != 0
-	if at.Commit > n.log.last && !provisional {
+	if at.Commit > n.log.last && !at.Provisional {
 		// Either a newer leader exists, or the follower's data is not this ensemble's.
 		n.look("a follower has committed more than this server holds", n.now)
 		return
 	}
-	shared, ok := n.log.shared(at.Commit, at.Ends, provisional)
+	shared, ok := n.log.shared(at.Commit, at.Ends, at.Provisional)
 	switch {
 	case !ok:
 		n.startSnapshot(p, txn.FirstZxid(txn.Epoch(n.log.ends[0])))
@@ -109,22 +109,27 @@ func (n *Node) synchronise(p *peer) {
 	default:
 		n.Counters.Diffs++
 	}
-	f.phase, f.sent = streaming, shared
-	n.toFollower(p, Message{Kind: KindSync, Zxid: shared, Commit: n.log.last})
+	f.phase = streaming
+	f.sent = shared
+	n.toFollower(p, Message{Kind: KindCatchUp, Zxid: shared, JoinPoint: n.log.last})
 }
 
 func (n *Node) startSnapshot(p *peer, atLeast int64) {
 	f := p.follower
-	f.phase, f.piece, f.wanted = snapshotting, Fetch{Snapshot: true, After: atLeast}, true
-	f.sent, f.inFlight, f.inFlightBytes = atLeast, nil, 0
+	f.phase = snapshotting
+	f.piece, f.wanted = Fetch{Snapshot: true, After: atLeast}, true
+	f.sent = atLeast
+	f.inFlight, f.inFlightBytes = nil, 0
 	n.Counters.Snaps++
-	n.toFollower(p, Message{Kind: KindSync, Flag: true, Commit: n.log.last})
+	n.toFollower(p, Message{Kind: KindCatchUp, Snapshot: true, JoinPoint: n.log.last})
 }
 
 func (n *Node) fetch(p *peer, what Fetch) {
 	if f := p.follower; !f.fetching {
 		f.fetching = true
-		what.Peer, what.Attempt, what.Epoch = p.id, f.attempt, n.promise.AcceptedEpoch
+		what.Peer = p.id
+		what.Attempt = f.attempt
+		what.Epoch = n.promise.AcceptedEpoch
 		n.work.Fetches = append(n.work.Fetches, what)
 	}
 }
@@ -132,10 +137,13 @@ func (n *Node) fetch(p *peer, what Fetch) {
 // Fetched takes the answer to a Fetch.
 func (n *Node) Fetched(got *Fetched) {
 	p := n.peer(got.Peer)
-	if p == nil || p.follower == nil || p.follower.attempt != got.Attempt || got.Epoch != n.promise.AcceptedEpoch || !p.follower.fetching {
+	if p == nil || p.follower == nil {
 		return
 	}
 	f := p.follower
+	if !f.fetching || got.Attempt != f.attempt || got.Epoch != n.promise.AcceptedEpoch {
+		return
+	}
 	f.fetching = false
 	switch {
 	case got.Snapshot && len(got.Piece) == 0:
@@ -143,8 +151,9 @@ func (n *Node) Fetched(got *Fetched) {
 		f.retryAt = n.now.Add(n.cfg.Timeout / heartbeatsPerTimeout)
 	case got.Snapshot:
 		f.piece = Fetch{Snapshot: true, After: got.Zxid, Offset: got.Offset + int64(len(got.Piece))}
-		n.toFollower(p, Message{Kind: KindSnapshot, Offset: got.Offset, Body: got.Piece, Flag: got.Last})
+		n.toFollower(p, Message{Kind: KindSnapshot, Offset: got.Offset, Body: got.Piece, Last: got.Last})
 	case got.After != f.sent:
+		// The follower was fed from memory meanwhile.
 	case len(got.Batches) == 0 || got.Batches[0].Prev() != f.sent:
 		n.startSnapshot(p, f.sent+1)
 		n.feed(p)
@@ -156,8 +165,10 @@ func (n *Node) Fetched(got *Fetched) {
 func (n *Node) onAckSnapshot(p *peer, m *Message) {
 	switch f := p.follower; {
 	case f.phase != snapshotting:
-	case m.Flag && m.Zxid == f.piece.After:
-		f.phase, f.sent, f.sentCommit = streaming, m.Zxid, 0
+	case m.Installed && m.Zxid == f.piece.After:
+		f.phase = streaming
+		f.sent = m.Zxid
+		f.sentCommit = 0
 	case m.Offset == f.piece.Offset:
 		f.wanted = true
 	}
@@ -213,7 +224,7 @@ func (n *Node) readmit(p *peer) {
 type Progress struct {
 	ID    uint64
 	Acked int64
-	// Synced says that it has this epoch's history and may count in a quorum.
+	// Synced says that it has caught up with this epoch's history, and may count in a quorum.
 	Synced bool
 }
 
@@ -221,8 +232,9 @@ type Progress struct {
 func (n *Node) Followers() (all []Progress) {
 	for _, p := range n.peers {
 		if f := p.follower; f != nil && n.role == Leading {
-			_, near := n.log.After(f.sent)
-			all = append(all, Progress{p.id, f.acked, near && n.durableAt(p.id) >= n.epochStart()})
+			_, inMemory := n.log.After(f.sent)
+			caughtUp := inMemory && n.durableAt(p.id) >= n.epochStart()
+			all = append(all, Progress{ID: p.id, Acked: f.acked, Synced: caughtUp})
 		}
 	}
 	return all

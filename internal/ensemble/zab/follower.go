@@ -10,7 +10,7 @@ type followingPhase uint8
 
 const (
 	promising followingPhase = iota // the promise, and all before it, is on its way to disk
-	awaitingSync
+	awaitingCatchUp
 	receivingSnapshot
 	receivingLog // the log is a prefix of the leader's
 )
@@ -18,16 +18,16 @@ const (
 // following is the state of a node that is Following.
 type following struct {
 	phase     followingPhase
-	fresh     bool
-	installed bool
-	joinPoint int64 // the leader's last zxid when synchronisation began
+	fresh     bool  // this server had not promised the epoch before
+	installed bool  // the leader's snapshot loaded
+	joinPoint int64 // the leader's last zxid when the catch-up began
 
 	leaderCommit int64
 	round        uint64
 	acked        int64
 	ackedRound   uint64
 
-	// The follower lags if it takes too long to apply a commit point it was told of.
+	// The follower lags if it takes too long to reach a commit point it was told of.
 	lagTarget int64
 	lagSince  time.Time
 }
@@ -44,16 +44,16 @@ func (n *Node) stepFollower(m *Message) {
 	case n.role != Following:
 	case m.Kind == KindDismiss || m.Kind == KindNewEpoch || m.Epoch != n.promise.AcceptedEpoch || f.phase == promising:
 		n.look("the leader lost track of this server", n.now)
-	case m.Kind == KindSync:
-		n.onSync(m)
+	case m.Kind == KindCatchUp:
+		n.onCatchUp(m)
 	case m.Kind == KindSnapshot && f.phase == receivingSnapshot && !n.installing():
-		n.store(DiskOp{Kind: OpPiece, Offset: m.Offset, Piece: m.Body, Last: m.Flag})
+		n.store(DiskOp{Kind: OpPiece, Offset: m.Offset, Piece: m.Body, Last: m.Last})
 	case m.Kind == KindAppend && f.phase == receivingLog:
 		n.onAppend(m)
 	case m.Kind == KindTrust:
 		n.savePromise(Promise{AcceptedEpoch: n.promise.AcceptedEpoch, Trusted: true})
-	case m.Kind == KindSynced:
-		n.work.Syncs = append(n.work.Syncs, Confirmed{Ticket: m.Round, Zxid: m.Zxid})
+	case m.Kind == KindSyncReply:
+		n.work.Syncs = append(n.work.Syncs, Confirmed{Ticket: m.Ticket, Zxid: m.Zxid})
 	}
 }
 
@@ -70,10 +70,14 @@ func (n *Node) follow(epoch uint32) {
 }
 
 func (n *Node) ackEpoch() {
-	n.following.phase = awaitingSync
+	n.following.phase = awaitingCatchUp
 	n.toLeader(Message{
-		Kind: KindAckEpoch, Flag: n.following.fresh, Zxid: n.log.last,
-		Commit: n.log.commit, Ends: n.log.uncommittedEnds(), Offset: int64(bit(n.log.provisional())),
+		Kind:        KindAckEpoch,
+		Fresh:       n.following.fresh,
+		Zxid:        n.log.last,
+		Commit:      n.log.commit,
+		Ends:        n.log.uncommittedEnds(),
+		Provisional: n.log.provisional(),
 	})
 }
 
@@ -82,14 +86,15 @@ func (n *Node) toLeader(m Message) {
 	n.send(n.target, m)
 }
 
-func (n *Node) onSync(m *Message) {
+func (n *Node) onCatchUp(m *Message) {
 	f := &n.following
 	if n.Term() != 0 {
 		n.election.orphanedAt = n.now
 	}
-	f.joinPoint = m.Commit
-	if m.Flag {
-		f.phase, f.installed = receivingSnapshot, false
+	f.joinPoint = m.JoinPoint
+	if m.Snapshot {
+		f.phase = receivingSnapshot
+		f.installed = false
 		n.cfg.Logger.Info("following, from a snapshot", "leader", n.target, "epoch", m.Epoch)
 		return
 	}
@@ -107,8 +112,10 @@ func (n *Node) snapshotStored() {
 		n.look("the leader's snapshot did not load", n.now)
 		return
 	}
-	f.phase, f.acked, f.lagTarget = receivingLog, 0, 0
-	n.toLeader(Message{Kind: KindAckSnapshot, Flag: true, Zxid: n.log.last})
+	f.phase = receivingLog
+	f.acked = 0
+	f.lagTarget = 0
+	n.toLeader(Message{Kind: KindAckSnapshot, Installed: true, Zxid: n.log.last})
 }
 
 func (n *Node) onAppend(m *Message) {
@@ -123,25 +130,55 @@ func (n *Node) onAppend(m *Message) {
 			return
 		}
 	}
-	f.leaderCommit, f.round = m.Commit, m.Round
+	f.leaderCommit = m.Commit
+	f.round = m.Round
 	n.log.commit = max(n.log.commit, min(m.Commit, n.log.last))
 }
 
 func (n *Node) flushFollower() {
-	f, leader := &n.following, n.peer(n.target)
-	if !f.upToDate(n) || n.log.applied >= f.lagTarget {
+	f := &n.following
+	if !f.upToDate(n) || n.keepsUp() {
 		f.lagTarget, f.lagSince = f.leaderCommit, n.now
 	}
 	switch {
-	case !n.reachable(leader):
+	case !n.reachable(n.peer(n.target)):
 		n.look("the leader is silent", n.now.Add(-n.cfg.Timeout))
 	case n.diskStalled():
 		n.look("the disk is stalled", n.now)
 	case n.now.Sub(f.lagSince) > n.cfg.DiskDeadline:
 		n.look("this server lags too far behind", n.now)
-	case f.phase == receivingLog && (f.acked != n.log.durable || f.ackedRound != f.round):
-		f.acked, f.ackedRound = n.log.durable, f.round
-		n.toLeader(Message{Kind: KindAck, Zxid: f.acked, Round: f.round})
+	case f.phase == receivingLog:
+		n.acknowledge()
+	}
+}
+
+// keepsUp reports whether the follower has reached its lagTarget, or has itself
+// kept the leader from sending it.
+func (n *Node) keepsUp() bool {
+	target := n.following.lagTarget
+	if n.cfg.UnappliedBytes == 0 {
+		return n.log.applied >= target
+	}
+	return n.log.applicable() >= target || n.backlogged()
+}
+
+// backlogged reports whether the caller has left too much unapplied. The caller
+// can always end that by applying, with no help from the leader or the disk.
+func (n *Node) backlogged() bool {
+	return n.cfg.UnappliedBytes > 0 && n.log.backlog() > n.cfg.UnappliedBytes
+}
+
+// acknowledge tells the leader what is durable, and echoes its round. A
+// backlogged follower repeats its last zxid, which keeps the leader's window shut.
+func (n *Node) acknowledge() {
+	f := &n.following
+	zxid := n.log.durable
+	if n.backlogged() {
+		zxid = f.acked
+	}
+	if zxid != f.acked || f.round != f.ackedRound {
+		f.acked, f.ackedRound = zxid, f.round
+		n.toLeader(Message{Kind: KindAck, Zxid: zxid, Round: f.round})
 	}
 }
 

@@ -21,6 +21,8 @@ type History struct {
 	unapplied      int // index of the first of those
 	appliedBytes   int
 	unappliedBytes int
+	// The first unapplied batches that backlog has found committed and durable.
+	backlogCount, backlogBytes int
 
 	// ends holds the last zxid of each epoch since the snapshot that the history began from.
 	ends []int64
@@ -35,16 +37,24 @@ type loggedSet struct {
 
 // NewHistory starts a history from a snapshot's zxid and membership.
 func NewHistory(zxid int64, members member.Set) *History {
-	return &History{applied: zxid, commit: zxid, durable: zxid, last: zxid, ends: []int64{zxid}, sets: []loggedSet{{zxid, members}}}
+	return &History{
+		applied: zxid,
+		commit:  zxid,
+		durable: zxid,
+		last:    zxid,
+		ends:    []int64{zxid},
+		sets:    []loggedSet{{zxid, members}},
+	}
 }
 
 // Recover adds a batch that was read from the log, and applies the batches that
-// it proves committed. The rest wait for a leader's verdict.
+// it proves committed. A leader later commits or truncates the rest.
 func (h *History) Recover(b txn.Batch, apply func(txn.Batch) error) error {
 	if err := h.append(b); err != nil {
 		return err
 	}
-	h.durable, h.commit = h.last, max(h.commit, b.Commit())
+	h.durable = h.last
+	h.commit = max(h.commit, b.Commit())
 	for next := h.next(0); next != nil; next = h.next(0) {
 		if err := apply(next); err != nil {
 			return err
@@ -62,7 +72,7 @@ func (h *History) Commit() int64 { return h.commit }
 // Durable returns the highest zxid on this server's disk.
 func (h *History) Durable() int64 { return h.durable }
 
-// UnappliedBytes returns the size of the batches that are still on their way.
+// UnappliedBytes returns the size of the batches that are logged and not yet applied.
 func (h *History) UnappliedBytes() int { return h.unappliedBytes }
 
 // Ensemble returns the ensemble's id, or 0 until one is known to be committed.
@@ -116,7 +126,8 @@ func (h *History) truncate(zxid int64) {
 		if b.SetsMembers() {
 			h.sets = h.sets[:len(h.sets)-1]
 		}
-		if h.last = b.Prev(); txn.Epoch(h.last) != txn.Epoch(b.Last()) {
+		h.last = b.Prev()
+		if txn.Epoch(h.last) != txn.Epoch(b.Last()) {
 			h.ends = h.ends[:len(h.ends)-1]
 		}
 		h.ends[len(h.ends)-1] = h.last
@@ -124,9 +135,24 @@ func (h *History) truncate(zxid int64) {
 	h.durable = min(h.durable, h.last)
 }
 
+// applicable returns the highest zxid that is both committed and durable.
+func (h *History) applicable() int64 { return min(h.commit, h.durable) }
+
+// backlog returns the bytes that only wait to be applied. It counts each batch once.
+func (h *History) backlog() int {
+	for _, b := range h.recent[h.unapplied+h.backlogCount:] {
+		if b.Last() > h.applicable() {
+			break
+		}
+		h.backlogCount++
+		h.backlogBytes += len(b)
+	}
+	return h.backlogBytes
+}
+
 // next releases a batch for applying, and forgets applied ones beyond keepBytes.
 func (h *History) next(keepBytes int) txn.Batch {
-	if h.unapplied == len(h.recent) || h.recent[h.unapplied].Last() > min(h.commit, h.durable) {
+	if h.unapplied == len(h.recent) || h.recent[h.unapplied].Last() > h.applicable() {
 		return nil
 	}
 	b := h.recent[h.unapplied]
@@ -134,6 +160,10 @@ func (h *History) next(keepBytes int) txn.Batch {
 	h.unapplied++
 	h.unappliedBytes -= len(b)
 	h.appliedBytes += len(b)
+	if h.backlogCount > 0 {
+		h.backlogCount--
+		h.backlogBytes -= len(b)
+	}
 	if b.SetsMembers() {
 		h.sets = h.sets[1:]
 	}
@@ -170,7 +200,7 @@ func (h *History) uncommittedEnds() []int64 {
 func (h *History) shared(commit int64, ends []int64, provisional bool) (int64, bool) {
 	for _, theirs := range slices.Backward(ends) {
 		if txn.Epoch(theirs) < txn.Epoch(h.ends[0]) {
-			return 0, false // it may hold committed batches that this server can no longer vouch for
+			return 0, false // this log does not reach back far enough to tell which of them were committed
 		}
 		i, _ := slices.BinarySearch(h.ends, txn.FirstZxid(txn.Epoch(theirs)))
 		if i < len(h.ends) && txn.Epoch(h.ends[i]) == txn.Epoch(theirs) {

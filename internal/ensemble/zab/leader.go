@@ -10,9 +10,9 @@ import (
 // leading is the state of a node that is Discovering or Leading.
 type leading struct {
 	promised bool      // the epoch is on this node's disk
-	quorumAt time.Time // when the last heard of a quorum was heard
+	quorumAt time.Time // when a quorum last followed this node
 
-	round uint64
+	round uint64 // a follower that echoes a round confirms that this node still led when it began
 	syncs []pendingSync
 
 	resigning    bool
@@ -32,18 +32,19 @@ func (n *Node) stepLeader(p *peer, m *Message) {
 	case KindForward:
 		n.work.Forwards = append(n.work.Forwards, Forward{From: p.id, Body: m.Body})
 	case KindSyncRequest:
-		n.queueSync(p.id, p.follower.attempt, m.Round)
+		n.queueSync(p.id, p.follower.attempt, m.Ticket)
 	}
 }
 
 func (n *Node) flushLeader() {
-	if n.admitFollowers(); n.role == Discovering {
+	n.admitFollowers()
+	if n.role == Discovering {
 		n.flushDiscovery()
 	}
 	if n.role == Looking {
 		return
 	}
-	// A lone voter has nobody to make way for.
+	// A lone voter keeps leading on a stalled disk, since no other server could take over.
 	if n.diskStalled() && !n.quorum(func(*peer) bool { return false }) {
 		n.look("the disk is stalled", n.now)
 	}
@@ -104,7 +105,9 @@ func (n *Node) Propose(txns []byte, count int, members bool) {
 }
 
 func (n *Node) propose(h txn.Header, txns []byte) {
-	h.Prev, h.Commit, h.Time = n.log.last, n.log.commit, n.now.UnixMilli()
+	h.Prev = n.log.last
+	h.Commit = n.log.commit
+	h.Time = n.now.UnixMilli()
 	if err := n.appendBatch(txn.NewBatch(h, txns)); err != nil {
 		panic(fmt.Sprintf("zab: the leader's own batch is invalid: %v", err))
 	}
@@ -141,7 +144,7 @@ func (n *Node) checkTenure() {
 	case n.quorum(func(p *peer) bool { return p.follower != nil && p.status.Trusted }):
 		l.quorumAt = n.now
 	case n.quorum(func(p *peer) bool { return n.mayVote(p) }) && n.now.Sub(l.quorumAt) < n.cfg.Timeout:
-		// They are between two attempts, and will be back at once.
+		// Enough voters are looking for a leader and can reach this one, so give them time to rejoin.
 	default:
 		lastContact := n.now
 		for _, p := range n.peers {
@@ -164,7 +167,7 @@ func (n *Node) checkTenure() {
 }
 
 // Resign stops proposing, lets what is in flight commit, and steps down in
-// favour of successor if named, or else of any voter that is level.
+// favour of successor if named, or else of any voter that has the whole log.
 func (n *Node) Resign(successor uint64, named bool) {
 	if l := &n.leading; n.role == Leading && !l.resigning {
 		l.resigning, l.resignBy = true, n.now.Add(n.cfg.Timeout)
@@ -174,13 +177,13 @@ func (n *Node) Resign(successor uint64, named bool) {
 
 func (n *Node) handOver() {
 	l := &n.leading
-	successor, level := l.successor, l.hasSuccessor && n.durableAt(l.successor) == n.log.last
+	successor, caughtUp := l.successor, l.hasSuccessor && n.durableAt(l.successor) == n.log.last
 	for _, id := range n.Members().Voters() {
 		if !l.hasSuccessor && id != n.cfg.ID && n.durableAt(id) == n.log.last {
-			successor, level = id, true
+			successor, caughtUp = id, true
 		}
 	}
-	if level && n.log.applied == n.log.last {
+	if caughtUp && n.log.applied == n.log.last {
 		n.election.successor, n.election.successorUntil = successor, n.now.Add(n.cfg.Timeout)
 	} else if n.now.Before(l.resignBy) {
 		return

@@ -1,10 +1,7 @@
 package zab
 
 import (
-	"encoding/binary"
-	"errors"
-
-	"github.com/paddock/paddock/internal/binread"
+	"fmt"
 )
 
 // Kind says what a message is, and which of its fields matter.
@@ -18,33 +15,33 @@ const (
 
 	// KindNewEpoch asks for a promise.
 	KindNewEpoch
-	// KindSync starts synchronisation: cut the log after Zxid, or with Flag await
-	// a snapshot. The follower is up to date once it has applied Commit.
-	KindSync
-	// KindSnapshot is the piece at Offset, in Body; Flag marks the last.
+	// KindCatchUp starts the catch-up: cut the log after Zxid, or with Snapshot
+	// await one. The follower is up to date once it has applied JoinPoint.
+	KindCatchUp
+	// KindSnapshot is the piece at Offset, in Body, and may be the Last.
 	KindSnapshot
-	// KindAppend carries a batch in Body, or none, with Commit and the sync Round.
+	// KindAppend carries a batch in Body, or none, with Commit and the newest Round.
 	KindAppend
 	// KindTrust lets a server that began empty count again.
 	KindTrust
-	// KindSynced answers the sync request numbered Round with Zxid.
-	KindSynced
+	// KindSyncReply answers the KindSyncRequest for Ticket with Zxid.
+	KindSyncReply
 	// KindDismiss tells a server that the leader does not know its attempt.
 	KindDismiss
 
 	// From a follower.
 
-	// KindAckEpoch promises the epoch, with Flag if for the first time. It gives
-	// the last Zxid, the Commit point, and the Ends of the epochs between them.
-	// Offset is 1 if the follower's state is provisional.
+	// KindAckEpoch promises the epoch, and is Fresh if it is the first to. It
+	// gives the last Zxid, the Commit point, the Ends of the epochs between them,
+	// and whether the follower's state is Provisional.
 	KindAckEpoch
-	// KindAckSnapshot asks for the piece at Offset, or with Flag says that Zxid is installed.
+	// KindAckSnapshot asks for the piece at Offset, or says that the snapshot at Zxid is Installed.
 	KindAckSnapshot
 	// KindAck says that the log is durable through Zxid, and echoes Round.
 	KindAck
-	// KindForward carries the layer above's Body.
+	// KindForward carries a Body that only the caller understands.
 	KindForward
-	// KindSyncRequest asks for the sync numbered Round.
+	// KindSyncRequest asks the leader to confirm the client syncs up to Ticket.
 	KindSyncRequest
 	kindCount
 )
@@ -52,7 +49,7 @@ const (
 func (k Kind) toLeader() bool { return k >= KindAckEpoch }
 
 func (k Kind) String() string {
-	return [...]string{"status", "newEpoch", "sync", "snapshot", "append", "trust", "synced", "dismiss",
+	return [...]string{"status", "newEpoch", "catchUp", "snapshot", "append", "trust", "syncReply", "dismiss",
 		"ackEpoch", "ackSnapshot", "ack", "forward", "syncRequest"}[k]
 }
 
@@ -74,79 +71,59 @@ type Status struct {
 	HearsYou      bool
 }
 
+// marks lists the bits of the marks byte, lowest first.
 func (s *Status) marks() [6]*bool {
 	return [...]*bool{&s.HasTarget, &s.HasSuccessor, &s.Trusted, &s.Willing, &s.Electable, &s.HearsYou}
 }
 
-// Message is one message between peers.
+// Message is one message between peers. Its Kind says which fields matter.
 type Message struct {
-	Kind                 Kind
-	Flag                 bool
-	Epoch                uint32
-	Attempt, Round       uint64
-	Zxid, Commit, Offset int64
-	Ends                 []int64
-	Status               Status
-	Body                 []byte
+	Kind Kind
+
+	Snapshot    bool
+	Last        bool
+	Fresh       bool
+	Installed   bool
+	Provisional bool
+
+	Epoch     uint32
+	Attempt   uint64
+	Round     uint64
+	Ticket    uint64
+	Zxid      int64
+	Commit    int64
+	JoinPoint int64
+	Offset    int64
+	Ends      []int64
+	Status    Status
+	Body      []byte
 }
 
-// AppendHead appends all of m but its Body, which follows on the wire.
-//
-//	status: | kind 1 | role 1 | marks 1 | epoch, last, seeded, ensemble, attempt, target, successor |
-//	others: | kind 1 | flag 1 | epoch, attempt, round, zxid, commit, offset, count, ends… | body |
-func (m *Message) AppendHead(b []byte) []byte {
-	if s := &m.Status; m.Kind == KindStatus {
-		var marks byte
-		for i, set := range s.marks() {
-			marks |= bit(*set) << i
-		}
-		return appendUvarints(append(b, byte(m.Kind), byte(s.Role), marks),
-			uint64(s.AcceptedEpoch), uint64(s.Last), uint64(s.Seeded), s.Ensemble, s.Attempt, s.Target, s.Successor)
+// Describe returns the kind and the fields that are set, for traces. format prints a zxid.
+func (m *Message) Describe(format func(zxid int64) string) string {
+	if m.Kind == KindStatus {
+		return fmt.Sprintf("status %+v", m.Status)
 	}
-	b = appendUvarints(append(b, byte(m.Kind), bit(m.Flag)),
-		uint64(m.Epoch), m.Attempt, m.Round, uint64(m.Zxid), uint64(m.Commit), uint64(m.Offset), uint64(len(m.Ends)))
+	text := fmt.Sprintf("%v epoch=%d", m.Kind, m.Epoch)
+	add := func(set bool, field string) {
+		if set {
+			text += " " + field
+		}
+	}
+	add(m.Zxid != 0, "zxid="+format(m.Zxid))
+	add(m.Commit != 0, "commit="+format(m.Commit))
+	add(m.JoinPoint != 0, "joinPoint="+format(m.JoinPoint))
 	for _, end := range m.Ends {
-		b = binary.AppendUvarint(b, uint64(end))
+		add(true, "end="+format(end))
 	}
-	return b
-}
-
-// Decode reads a whole message. Body aliases b.
-func (m *Message) Decode(b []byte) error {
-	in := binread.New(b)
-	*m = Message{Kind: Kind(in.Byte())}
-	if s := &m.Status; m.Kind == KindStatus {
-		s.Role = Role(in.Byte())
-		marks := in.Byte()
-		for i, set := range s.marks() {
-			*set = marks>>i&1 != 0
-		}
-		s.AcceptedEpoch, s.Last, s.Seeded, s.Ensemble = uint32(in.Uvarint()), int64(in.Uvarint()), int64(in.Uvarint()), in.Uvarint()
-		s.Attempt, s.Target, s.Successor = in.Uvarint(), in.Uvarint(), in.Uvarint()
-	} else {
-		m.Flag, m.Epoch, m.Attempt, m.Round = in.Byte() != 0, uint32(in.Uvarint()), in.Uvarint(), in.Uvarint()
-		m.Zxid, m.Commit, m.Offset = int64(in.Uvarint()), int64(in.Uvarint()), int64(in.Uvarint())
-		for n := in.Count(); n > 0; n-- {
-			m.Ends = append(m.Ends, int64(in.Uvarint()))
-		}
-		m.Body = in.Take(in.Len())
-	}
-	if in.Failed() || m.Kind >= kindCount || m.Status.Role > Leading || m.Zxid|m.Commit|m.Offset|m.Status.Last < 0 {
-		return errors.New("malformed peer message")
-	}
-	return nil
-}
-
-func appendUvarints(b []byte, values ...uint64) []byte {
-	for _, v := range values {
-		b = binary.AppendUvarint(b, v)
-	}
-	return b
-}
-
-func bit(set bool) byte {
-	if set {
-		return 1
-	}
-	return 0
+	add(m.Round != 0, fmt.Sprint("round=", m.Round))
+	add(m.Ticket != 0, fmt.Sprint("ticket=", m.Ticket))
+	add(m.Offset != 0, fmt.Sprint("offset=", m.Offset))
+	add(len(m.Body) > 0, fmt.Sprint("bytes=", len(m.Body)))
+	add(m.Snapshot, "snapshot")
+	add(m.Last, "last")
+	add(m.Fresh, "fresh")
+	add(m.Installed, "installed")
+	add(m.Provisional, "provisional")
+	return text
 }

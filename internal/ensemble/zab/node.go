@@ -14,6 +14,9 @@
 //     Stored and of nothing else.
 //  6. Never change a Body given to Step or Forward: the node keeps it.
 //
+// A follower joins by a catch-up, which is Zab's synchronisation phase. "Sync"
+// here always means a client's sync, and what the disk has is "durable".
+//
 // A leader opens its epoch with a logged batch at zxid (epoch, 0), which is
 // Zab's NEWLEADER. It follows the epoch's initial history in every log, so a
 // server's current epoch is that of its last zxid, cannot be stored ahead of the
@@ -64,6 +67,12 @@ type Config struct {
 	CacheBytes   int           // applied batches kept in memory for followers
 	CounterLimit uint32        // a new epoch starts once the zxid counter passes this
 
+	// UnappliedBytes lets the caller stop applying for a while. A follower that
+	// holds more than this in committed, durable batches acknowledges no further
+	// zxid, so its leader sends at most one more window. How far applying lags is
+	// then the caller's concern, and never ends the role. 0 is no limit.
+	UnappliedBytes int
+
 	Rand   *rand.Rand
 	Logger *slog.Logger
 }
@@ -82,8 +91,8 @@ type Node struct {
 	disk    []pendingOp
 
 	role Role
-	// target is the server that this one follows or wants to; attempt tells that
-	// wish, and the messages that come of it, from every earlier one.
+	// target is the server that this one follows or asks to. attempt rises with each
+	// new request, and messages carry it, so those of an earlier one are ignored.
 	target    uint64
 	hasTarget bool
 	attempt   uint64
@@ -180,9 +189,9 @@ func (n *Node) Members() member.Set {
 	return n.cfg.Listed
 }
 
-// Term is 0 unless the server has applied all that its leader had proposed when
-// they met. It then names that meeting: when it changes, whatever was forwarded
-// and is not yet applied must be forwarded again.
+// Term is 0 until the server has applied all that its leader had proposed when it
+// joined. It then identifies this spell with that leader: when it changes, whatever
+// was forwarded and is not yet applied must be forwarded again.
 func (n *Node) Term() uint64 {
 	switch {
 	case n.role == Leading && n.log.applied >= n.epochStart(),
@@ -197,7 +206,7 @@ func (n *Node) OrphanedAt() time.Time { return n.election.orphanedAt }
 
 func (n *Node) epochStart() int64 { return txn.FirstZxid(n.promise.AcceptedEpoch) }
 
-// look gives up the present role. lastContact is when it was last known to be good.
+// look gives up the present role. lastContact is when the server was last in touch with a quorum.
 func (n *Node) look(reason string, lastContact time.Time) {
 	if n.Term() != 0 {
 		n.election.orphanedAt = lastContact
@@ -206,7 +215,8 @@ func (n *Node) look(reason string, lastContact time.Time) {
 	for _, p := range n.peers {
 		n.dropFollower(p)
 	}
-	n.role, n.hasTarget = Looking, false
+	n.role = Looking
+	n.hasTarget = false
 	n.following, n.leading = following{}, leading{}
 	n.attempt++
 	n.Counters.Elections++

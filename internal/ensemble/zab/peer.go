@@ -65,9 +65,9 @@ func (n *Node) reachable(p *peer) bool {
 	return p.status.HearsYou && n.hears(p) && !n.foreign(p)
 }
 
-// foreign reports whether a peer's data has another origin. Seeded data has no
-// ensemble id yet, but an ensemble that grew from it would be past its zxid. One
-// that is not must not elect it, or a restore on one member would undo them all.
+// foreign reports whether a peer's data has another origin. Imported or restored
+// data has no ensemble id yet, so it is foreign to any ensemble that is behind its
+// zxid. Otherwise a restore on one member would win the election and overwrite the rest.
 func (n *Node) foreign(p *peer) bool {
 	switch ours, theirs := n.log.Ensemble(), p.status.Ensemble; {
 	case ours != 0 && theirs != 0:
@@ -107,13 +107,22 @@ func (n *Node) announce() {
 		return
 	}
 	status := Status{
-		Role: n.role, AcceptedEpoch: n.promise.AcceptedEpoch, Ensemble: n.log.Ensemble(), Seeded: n.seeded(),
-		Attempt: n.attempt, Target: n.target, HasTarget: n.hasTarget,
-		Trusted: n.trusted, Willing: n.willing(), Electable: n.role == Looking && n.election.electable,
+		Role:          n.role,
+		AcceptedEpoch: n.promise.AcceptedEpoch,
+		Ensemble:      n.log.Ensemble(),
+		Seeded:        n.seeded(),
+		Attempt:       n.attempt,
+		Target:        n.target,
+		HasTarget:     n.hasTarget,
+		Successor:     n.election.successor,
+		HasSuccessor:  n.now.Before(n.election.successorUntil),
+		Trusted:       n.trusted,
+		Willing:       n.willing(),
+		Electable:     n.role == Looking && n.election.electable,
 	}
-	status.Successor, status.HasSuccessor = n.election.successor, n.now.Before(n.election.successorUntil)
-	// Under load the last zxid changes all the time, and only elections read it.
-	if status.Last = n.log.last; n.role == Following || n.role == Leading {
+	// Only elections read Last. Outside them it stays fixed, or each write would cause a status message.
+	status.Last = n.log.last
+	if n.role == Following || n.role == Leading {
 		status.Last = n.epochStart()
 	}
 	for _, p := range n.peers {

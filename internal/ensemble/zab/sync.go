@@ -1,7 +1,8 @@
 package zab
 
-// pendingSync waits for a quorum to confirm the leader in a round that began
-// after the request arrived, and for all that was proposed by then to commit.
+// pendingSync is a client's sync on the leader. It waits for a quorum to confirm
+// the leader in a round that began after the request arrived, and for all that
+// was proposed by then to commit.
 type pendingSync struct {
 	from, attempt, ticket uint64
 	round                 uint64
@@ -14,13 +15,14 @@ func (n *Node) RequestSync(ticket uint64) {
 	case Leading:
 		n.queueSync(n.cfg.ID, n.attempt, ticket)
 	case Following:
-		n.toLeader(Message{Kind: KindSyncRequest, Round: ticket})
+		n.toLeader(Message{Kind: KindSyncRequest, Ticket: ticket})
 	}
 }
 
 func (n *Node) queueSync(from, attempt, ticket uint64) {
 	if l := &n.leading; n.role == Leading {
-		l.syncs = append(l.syncs, pendingSync{from, attempt, ticket, l.round + 1, n.log.last})
+		s := pendingSync{from: from, attempt: attempt, ticket: ticket, round: l.round + 1, zxid: n.log.last}
+		l.syncs = append(l.syncs, s)
 	}
 }
 
@@ -44,7 +46,7 @@ func (n *Node) answerSyncs() {
 		if s.from == n.cfg.ID {
 			n.work.Syncs = append(n.work.Syncs, Confirmed{Ticket: s.ticket, Zxid: s.zxid})
 		} else if p := n.peer(s.from); p != nil && p.follower != nil && p.follower.attempt == s.attempt {
-			n.toFollower(p, Message{Kind: KindSynced, Round: s.ticket, Zxid: s.zxid})
+			n.toFollower(p, Message{Kind: KindSyncReply, Ticket: s.ticket, Zxid: s.zxid})
 		}
 	}
 	l.syncs = l.syncs[:copy(l.syncs, l.syncs[done:])]

@@ -40,7 +40,7 @@ func TestWorkOutlivesCallsToTheNode(t *testing.T) {
 	work := follower.TakeWork()
 	follower.RequestSync(2)
 	follower.LinkDown(2)
-	if got := decodeSends(t, work); len(got) != 1 || got[0].Round != 1 {
+	if got := decodeSends(t, work); len(got) != 1 || got[0].Ticket != 1 {
 		t.Errorf("the work has become %+v", got)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
-	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
@@ -16,8 +15,8 @@ func TestDiff(t *testing.T) {
 	behind := c.start(2, 1, 0, zxid(1, 0))
 	c.link(1, 2)
 	c.settle()
-	if sync := c.first(2, KindSync); sync == nil || sync.Flag || sync.Zxid != zxid(1, 0) {
-		t.Errorf("synchronisation begins with %+v", sync)
+	if m := c.first(2, KindCatchUp); m == nil || m.Snapshot || m.Zxid != zxid(1, 0) {
+		t.Errorf("the catch-up begins with %+v", m)
 	}
 	behind.expect(zxid(1, 0), zxid(1, 1), zxid(1, 2), zxid(2, 0))
 }
@@ -38,12 +37,13 @@ func TestSnap(t *testing.T) {
 	behind := c.start(2, 1, 0, zxid(1, 0), zxid(1, 1))
 	c.link(1, 2)
 	c.settle()
-	if behind.expect(zxid(2, 6), zxid(3, 0)); behind.base != zxid(2, 5) {
+	behind.expect(zxid(2, 6), zxid(3, 0))
+	if behind.base != zxid(2, 5) {
 		t.Errorf("it has the snapshot at %#x", behind.base)
 	}
 }
 
-func TestLeaderLostAfterEachMessageOfSynchronisation(t *testing.T) {
+func TestLeaderLostAfterEachMessageOfACatchUp(t *testing.T) {
 	for messages := 1; ; messages++ {
 		c := newCluster(t, 3)
 		// Node 2 lacks the committed (1, 1).
@@ -51,7 +51,8 @@ func TestLeaderLostAfterEachMessageOfSynchronisation(t *testing.T) {
 		leader := c.start(3, 1, 0, zxid(1, 0), zxid(1, 1), zxid(1, 2))
 		c.link(2, 3)
 		c.runUntil(func() bool { return len(c.seen) == messages })
-		finished, committed := len(c.seen) < messages, leader.log.commit
+		finished := len(c.seen) < messages
+		committed := leader.log.commit
 		c.kill(3)
 		c.link(1, 2)
 		c.settle()
@@ -69,7 +70,9 @@ func TestLeaderLostAfterEachMessageOfSynchronisation(t *testing.T) {
 
 func TestTwoCandidatesWithOneEpoch(t *testing.T) {
 	c := newCluster(t, 3)
-	voter, second, first := c.start(1, 1, 0, zxid(1, 0)), c.start(2, 1, 0, zxid(1, 0)), c.start(3, 1, 0, zxid(1, 0))
+	voter := c.start(1, 1, 0, zxid(1, 0))
+	second := c.start(2, 1, 0, zxid(1, 0))
+	first := c.start(3, 1, 0, zxid(1, 0))
 	// The second stands for epoch 2, and stalls before it can ask for promises.
 	c.link(1, 2)
 	second.slow = true
@@ -89,7 +92,8 @@ func TestTwoCandidatesWithOneEpoch(t *testing.T) {
 	second.work()
 	follower := second.peer(1).follower
 	second.Step(1, &Message{Kind: KindAckEpoch, Attempt: follower.attempt, Epoch: 2, Zxid: zxid(1, 0)})
-	if second.Flush(); follower.phase != promised || second.role == Leading {
+	second.Flush()
+	if follower.phase != promised || second.role == Leading {
 		t.Error("a promise that was not fresh made a second leader")
 	}
 }
@@ -101,7 +105,7 @@ func TestRepeatedPromiseIsNotFresh(t *testing.T) {
 	c.runUntil(func() bool { return candidate.role == Discovering })
 	voter.promise.AcceptedEpoch = 2 // to a rival
 	c.settle()
-	if ack := c.first(2, KindAckEpoch); ack == nil || ack.Epoch != 2 || ack.Flag {
+	if ack := c.first(2, KindAckEpoch); ack == nil || ack.Epoch != 2 || ack.Fresh {
 		t.Errorf("the first promise is %+v", ack)
 	}
 	if voter.Term() == 0 || voter.batches[1].Last() <= zxid(2, 0) {
@@ -118,11 +122,12 @@ func established(t *testing.T) (c *cluster, follower, leader *host) {
 	return c, follower, leader
 }
 
-func TestNothingCommitsBeforeAQuorumHasSynced(t *testing.T) {
+func TestNothingCommitsBeforeAQuorumHasItOnDisk(t *testing.T) {
 	c, follower, leader := established(t)
 	follower.slow = true
-	leader.Propose(new(txn.Txn).Append(nil), 1, false)
-	if c.settle(); leader.log.commit != zxid(2, 0) {
+	leader.proposeEmpty()
+	c.settle()
+	if leader.log.commit != zxid(2, 0) {
 		t.Errorf("%#x is committed while on one disk", leader.log.commit)
 	}
 	follower.slow = false
@@ -134,10 +139,12 @@ func TestSyncWaitsForARoundThatBeganAfterIt(t *testing.T) {
 	c, _, leader := established(t)
 	for id := range 2 {
 		leader.RequestSync(uint64(id))
-		if leader.work(); len(leader.synced) != id {
+		leader.work()
+		if len(leader.confirmed) != id {
 			t.Fatal("the leader answers by itself")
 		}
-		if c.settle(); len(leader.synced) != id+1 {
+		c.settle()
+		if len(leader.confirmed) != id+1 {
 			t.Fatal("the leader never answers")
 		}
 	}
@@ -150,14 +157,15 @@ func TestSlowFollowerIsSentOnlyItsWindow(t *testing.T) {
 	c.settle()
 	laggard.slow = true
 	for range 200 {
-		leader.Propose(new(txn.Txn).Append(nil), 1, false)
+		leader.proposeEmpty()
 		c.settle()
 	}
 	if held := laggard.log.UnappliedBytes(); leader.log.applied != zxid(2, 200) || held > 2*leader.cfg.WindowBytes {
 		t.Errorf("the leader has applied %#x, and the laggard holds %d bytes", leader.log.applied, held)
 	}
 	laggard.slow = false
-	if c.settle(); laggard.log.applied != zxid(2, 200) {
+	c.settle()
+	if laggard.log.applied != zxid(2, 200) {
 		t.Errorf("the laggard catches up only to %#x", laggard.log.applied)
 	}
 }
@@ -167,14 +175,16 @@ func TestEmptyServerHelpsElectNobody(t *testing.T) {
 	stale, empty := c.start(1, 1, 0, zxid(1, 0)), c.start(2, 0, 0)
 	empty.promise.Trusted, empty.trusted = false, false
 	c.link(1, 2)
-	if c.settle(); stale.role != Looking || empty.role != Looking {
+	c.settle()
+	if stale.role != Looking || empty.role != Looking {
 		t.Fatal("a server that may have forgotten a write made a quorum")
 	}
 	c.start(3, 1, 0, zxid(1, 0), zxid(1, 1))
 	c.link(1, 3)
 	c.link(2, 3)
 	c.settle()
-	if empty.expect(zxid(1, 0), zxid(1, 1), zxid(2, 0), zxid(2, 1)); !empty.Trusted() {
+	empty.expect(zxid(1, 0), zxid(1, 1), zxid(2, 0), zxid(2, 1))
+	if !empty.Trusted() {
 		t.Error("it is not trusted after a commit without it")
 	}
 }
@@ -188,7 +198,8 @@ func TestVoterWhoseRemovalIsUncommittedLeadsAgain(t *testing.T) {
 		leaving.propose(txn.Header{First: z, Count: 1, Members: true}, change.Append(nil))
 	}
 	c.link(1, 2)
-	if c.settle(); !remaining.CanPropose() || remaining.Members().IsVoter(2) {
+	c.settle()
+	if !remaining.CanPropose() || remaining.Members().IsVoter(2) {
 		t.Errorf("the remaining voter has the role %d and the voters %v", remaining.role, remaining.Members().Voters())
 	}
 }
@@ -199,29 +210,10 @@ func TestImportIsNotReplacedOnceItsAdoptionIsCommitted(t *testing.T) {
 	if err := log.append(txn.NewBatch(txn.Header{Prev: imported, First: opening, Count: 1}, new(txn.Txn).Append(nil))); err != nil || !log.provisional() {
 		t.Fatalf("an import is not provisional: %v", err)
 	}
-	if log.commit = opening; log.provisional() {
+	log.commit = opening
+	if log.provisional() {
 		t.Error("it is still provisional between the commit and the applying")
 	}
-}
-
-func FuzzMessage(f *testing.F) {
-	for _, m := range []Message{
-		{Status: Status{Role: Leading, AcceptedEpoch: 3, Last: zxid(3, 0), Trusted: true}},
-		{Kind: KindAckEpoch, Flag: true, Epoch: 3, Zxid: zxid(2, 9), Ends: []int64{zxid(1, 4), zxid(2, 9)}},
-		{Kind: KindAppend, Round: 5, Body: []byte("batch")},
-	} {
-		f.Add(append(m.AppendHead(nil), m.Body...))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		fuzztest.LimitAllocation(t, len(data))
-		var m, again Message
-		if m.Decode(data) != nil {
-			return
-		}
-		if err := again.Decode(append(m.AppendHead(nil), m.Body...)); err != nil || !reflect.DeepEqual(m, again) || len(m.Ends) > len(data) {
-			t.Fatalf("%+v comes back as %+v, %v", m, again, err)
-		}
-	})
 }
 
 func TestObstacleBlamesVotersOnlyIfAQuorumIsMissing(t *testing.T) {
@@ -229,7 +221,8 @@ func TestObstacleBlamesVotersOnlyIfAQuorumIsMissing(t *testing.T) {
 	first := c.start(1, 1, 0, zxid(1, 0))
 	c.start(2, 1, 0, zxid(1, 0))
 	c.link(1, 2)
-	if c.settle(); first.Obstacle() != "no quorum: voters [3 4 5] are unreachable or cannot vote" {
+	c.settle()
+	if first.Obstacle() != "no quorum: voters [3 4 5] are unreachable or cannot vote" {
 		t.Errorf("with two of five: %s", first.Obstacle())
 	}
 	c.start(3, 1, 0, zxid(1, 0))
