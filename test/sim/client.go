@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
@@ -10,14 +11,15 @@ import (
 
 // client has one session at a time. A native one resends what a lost connection left unanswered.
 type client struct {
-	w      *world
-	id     int
-	native bool
-	reader bool // it writes only after the healing
-	conn   *conn
-	ticks  int // tells the live timer from those it replaced
+	w         *world
+	id        int
+	native    bool
+	reader    bool // it writes only after the healing
+	watchless bool // it sets no watch and opens no stream
+	conn      *conn
+	ticks     int // numbers the timers, of which only the newest runs
 
-	// It stays away, or only pings, until these.
+	// It does not connect before awayUntil, and only pings before quietUntil.
 	awayUntil, quietUntil time.Duration
 
 	sessionState
@@ -46,6 +48,8 @@ type op struct {
 	previousWrite int64
 	want          wire.Reply // a write's, once it is committed
 
+	user user // of an auth request
+
 	target        member.Set
 	severalVoters bool
 }
@@ -57,7 +61,10 @@ func (o *op) String() string {
 func (c *client) String() string { return fmt.Sprint("client ", c.id) }
 
 func (w *world) addClient(id int) {
-	c := &client{w: w, id: id, native: !w.oneIn(3), reader: id > 0 && w.restartEvery == 0 && w.oneIn(3), askedToClose: map[int64]bool{}}
+	c := &client{w: w, id: id, askedToClose: map[int64]bool{}}
+	c.native = !w.oneIn(3)
+	c.reader = id > 0 && w.restartEvery == 0 && w.oneIn(3)
+	c.watchless = w.oneIn(4)
 	w.clients = append(w.clients, c)
 	c.tickIn(w.upTo(w.thinkTime / 4))
 }
@@ -86,9 +93,10 @@ func (c *client) tick() {
 		c.connect()
 	case w.now-conn.heardAt > max(w.sessionTimeout*2/3, peerTimeout*3/2) || w.healed && !conn.process.inCore:
 		c.disconnect()
-	case !conn.welcomed || c.askedToClose[c.session]:
+	case !c.mayWork():
 	case !w.healed && w.oneIn(25):
-		if c.disconnect(); w.oneIn(4) {
+		c.disconnect()
+		if w.oneIn(4) {
 			c.awayUntil = w.now + w.upTo(2*w.sessionTimeout)
 		}
 	case w.now < c.quietUntil || len(c.unanswered) > 12 || c.healedWrites >= progressWrites:
@@ -96,6 +104,10 @@ func (c *client) tick() {
 	default:
 		c.work()
 	}
+}
+
+func (c *client) mayWork() bool {
+	return c.conn != nil && c.conn.welcomed() && !c.askedToClose[c.session]
 }
 
 func (c *client) connect() {
@@ -112,7 +124,8 @@ func (c *client) connect() {
 		Session: c.session, Password: c.password[:],
 	}
 	if c.native {
-		hello.Protocol, hello.Version, hello.Features = wire.Native, wire.NativeVersion, wire.FeatureExactlyOnce
+		hello.Protocol, hello.Version = wire.Native, wire.NativeVersion
+		hello.Features = wire.FeatureExactlyOnce
 	}
 	w.tracef("%v connects to %v, session %#x", c, s, c.session)
 	c.conn = w.newConn(c, s.process)
@@ -126,34 +139,40 @@ func (c *client) disconnect() {
 	if c.w.healed || !c.w.oneIn(3) {
 		c.conn.toServer.send(closePacket, nil)
 	}
-	if c.conn = nil; !c.native {
+	c.conn = nil
+	if !c.native {
 		c.unanswered = nil
 	}
 	c.tickIn(c.w.upTo(c.w.thinkTime / 2))
 }
 
+// receive also reads a connection that the client has left, to check what its server still answers.
 func (c *client) receive(conn *conn, got packet) {
-	if conn != c.conn {
-		return
-	}
 	if got.kind == closePacket {
-		c.disconnect()
+		conn.hungUp = true
+		if conn == c.conn {
+			c.disconnect()
+		}
+	}
+	if conn.hungUp || conn != c.conn && !conn.welcomed() {
 		return
 	}
-	conn.in, conn.heardAt = append(conn.in, got.data...), c.w.now
-	for conn == c.conn && len(conn.in) > 0 {
+	conn.in = append(conn.in, got.data...)
+	conn.heardAt = c.w.now
+	for len(conn.in) > 0 {
 		used, err := c.decode(conn)
 		if err != nil {
 			c.w.failf("%v: %v", c, err)
 		}
-		if conn.in = conn.in[used:]; used == 0 {
+		if used == 0 {
 			return
 		}
+		conn.in = conn.in[used:]
 	}
 }
 
 func (c *client) decode(conn *conn) (int, error) {
-	if !conn.welcomed {
+	if !conn.welcomed() {
 		welcome, used, err := wire.DecodeWelcome(conn.in)
 		if used > 0 {
 			c.takeWelcome(&welcome)
@@ -167,7 +186,7 @@ func (c *client) decode(conn *conn) (int, error) {
 	}
 	used, err := conn.decoder.Decode(conn.in, due, &reply)
 	if used > 0 {
-		c.takeReply(&reply)
+		c.takeReply(conn, &reply)
 	}
 	return used, err
 }
@@ -182,10 +201,12 @@ func (c *client) takeWelcome(welcome *wire.Welcome) {
 		c.endSession()
 		return
 	}
-	if c.session != 0 && c.session != welcome.Session || w.model.sessions[welcome.Session] == nil || welcome.LastWriteID != conn.lastWriteID {
+	known := w.model.sessions[welcome.Session] != nil
+	if !known || c.session != 0 && c.session != welcome.Session || welcome.LastWriteID != conn.lastWriteID {
 		w.failf("%v of session %#x, last write %d, gets %+v", c, c.session, conn.lastWriteID, welcome)
 	}
-	c.session, c.password, conn.welcomed = welcome.Session, welcome.Password, true
+	c.session, c.password = welcome.Session, welcome.Password
+	conn.session = welcome.Session
 	if w.healed && conn.process.inCore {
 		conn.steadySince = w.now
 	}
@@ -197,6 +218,27 @@ func (c *client) takeWelcome(welcome *wire.Welcome) {
 	c.tickIn(w.upTo(w.netLag))
 }
 
+// restorers returns the requests that give a new connection the client's identities, watches and stream.
+func (c *client) restorers() (ops []*op) {
+	w := c.w
+	if !w.skipACL && !w.oneIn(6) {
+		ops = append(ops, authRequest(user(c.id)))
+	}
+	if !w.skipACL && slices.ContainsFunc(c.unanswered, func(o *op) bool { return o.Op == wire.OpReconfig }) {
+		ops = append(ops, authRequest(superUser))
+	}
+	if len(c.watches) > 0 {
+		ops = append(ops, c.restoreWatches())
+	}
+	if c.stream.wanted && w.oneIn(3) {
+		c.stream = w.newStream()
+	}
+	if c.stream.wanted {
+		ops = append(ops, c.stream.opener())
+	}
+	return ops
+}
+
 func (c *client) endSession() {
 	c.disconnect()
 	c.sessionState = sessionState{}
@@ -206,27 +248,16 @@ func (c *client) endSession() {
 func (c *client) number(req wire.Request) *op {
 	c.lastID++
 	o := &op{Request: req, session: c.session, sentAt: c.w.now, floor: c.w.ledger.applied}
-	if o.ID = c.lastID; req.Op.IsWrite() {
-		o.previousWrite, c.lastWriteID = c.lastWriteID, o.ID
+	o.ID = c.lastID
+	if req.Op.IsWrite() {
+		o.previousWrite = c.lastWriteID
+		c.lastWriteID = o.ID
 	}
 	c.unanswered = append(c.unanswered, o)
 	return o
 }
 
 func (c *client) send(ops ...*op) {
-	conn := c.conn
-	conn.encoder.Acked = c.acked
-	var data []byte
-	for _, o := range ops {
-		if c.w.trace != nil {
-			c.w.tracef("%v sends %v", c, o)
-		}
-		data = conn.encoder.Append(data, &o.Request)
-		if conn.awaited = append(conn.awaited, o); o.Op.IsWrite() && o.ID > conn.lastWriteID {
-			conn.writes = append(conn.writes, o)
-		}
-	}
-	if conn.encoder.Seal(data); len(data) > 0 {
-		conn.write(conn.toServer, data)
-	}
+	c.conn.encoder.Acked = c.acked
+	c.conn.send(ops...)
 }

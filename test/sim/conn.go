@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/valyala/bytebufferpool"
 
 	"github.com/paddock/paddock/pipeline"
-	"github.com/paddock/paddock/wire"
 )
 
 // conn is a client's connection, with the transport at the server's end.
@@ -25,26 +23,16 @@ type conn struct {
 	sending             *bytebufferpool.ByteBuffer
 	pumpLater           func()
 
-	// The client's end.
-	encoder           wire.RequestEncoder
-	decoder           wire.ReplyDecoder
-	in                []byte
-	welcomed          bool
-	awaited           []*op
-	openedAt, heardAt time.Duration
-	steadySince       time.Duration // welcomed by a healed server
-
-	// For the model: the new writes in the order sent, and the session's last at the attach.
-	writes      []*op
-	lastWriteID int64
+	clientEnd
 }
 
 func (w *world) newConn(cl *client, p *process) *conn {
-	c := &conn{w: w, client: cl, process: p, openedAt: w.now, heardAt: w.now}
+	c := &conn{w: w, client: cl, process: p, clientEnd: w.newClientEnd()}
 	c.toServer = w.newPipe(func() bool { return p.paused > 0 || c.full }, c.serve)
 	c.toClient = w.newPipe(func() bool { return false }, func(got packet) { cl.receive(c, got) })
 	c.pumpLater = c.pump
-	w.conns, p.sockets = append(w.conns, c), append(p.sockets, c)
+	w.conns = append(w.conns, c)
+	p.sockets = append(p.sockets, c)
 	return c
 }
 
@@ -63,7 +51,8 @@ func (c *conn) serve(got packet) {
 		return
 	}
 	if c.socket == nil {
-		c.socket = c.process.replica.Connect(pipeline.Client{Address: netip.AddrPortFrom(netip.IPv6Loopback(), 1), Wake: c.wake})
+		address := netip.AddrPortFrom(netip.IPv6Loopback(), 1)
+		c.socket = c.process.replica.Connect(pipeline.Client{Address: address, Wake: c.wake})
 	}
 	if got.kind == closePacket {
 		c.closeSocket()
@@ -81,7 +70,8 @@ func (c *conn) wake() {
 }
 
 func (c *conn) pump() {
-	if c.woken = false; !c.process.alive() || c.closed || c.process.paused > 0 {
+	c.woken = false
+	if !c.process.alive() || c.closed || c.process.paused > 0 {
 		return
 	}
 	if c.sending != nil {
@@ -103,7 +93,7 @@ func (c *conn) flush() {
 		if c.w.tightBuffers && !last {
 			c.sending = out // a slow socket
 			c.wake()
-		} else if c.socket.Sent(out) {
+		} else if more := c.socket.Sent(out); more {
 			c.wake()
 		}
 	}

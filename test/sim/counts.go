@@ -36,6 +36,32 @@ const (
 	expiries
 	steppedCloses
 	sweeps
+	deniedWrites
+	deniedReads
+	aclReads
+	pipelinedAuths
+	hiddenNotifications
+	hiddenChanges
+	lockedChanges
+	pastChanges
+	persistentFirings
+	recursiveFirings
+	restoredPersistent
+	missedNotifications
+	checkedWatches
+	removedWatches
+	watchlessReads
+	heldReads
+	heldMisses
+	heldEphemerals
+	contendedReads
+	contendedACLs
+	contendedMisses
+	contendedMultiReads
+	contendedCounts
+	readsBeforeClose
+	racingReads
+	lateReads
 	counterCount
 )
 
@@ -44,11 +70,67 @@ type Counts [counterCount]int
 
 func (c counter) String() string {
 	return [counterCount]string{
-		"DIFF", "TRUNC", "SNAP", "wipes", "flipped bytes", "folders set aside", "membership changes", "changes of several voters",
-		"crashes in synchronisation", "crashes in recovery", "power cuts", "kills", "disk errors", "drains", "transfers",
-		"epoch rollovers", "imports", "leaders", "writes", "reads", "syncs", "resends", "repeated results", "notifications",
-		"stream changes", "expiries", "closes in steps", "containers swept",
+		diffs:               "DIFF",
+		truncs:              "TRUNC",
+		snaps:               "SNAP",
+		wipes:               "wipes",
+		flips:               "flipped bytes",
+		setAsides:           "folders set aside",
+		memberChanges:       "membership changes",
+		multiVoterChanges:   "changes of several voters",
+		syncCrashes:         "crashes in synchronisation",
+		recoveryCrashes:     "crashes in recovery",
+		powerCuts:           "power cuts",
+		kills:               "kills",
+		diskErrors:          "disk errors",
+		drains:              "drains",
+		transfers:           "transfers",
+		rollovers:           "epoch rollovers",
+		imports:             "imports",
+		leaders:             "leaders",
+		writes:              "writes",
+		reads:               "reads",
+		syncs:               "syncs",
+		resends:             "resends",
+		repeatedResults:     "repeated results",
+		notifications:       "notifications",
+		streamChanges:       "stream changes",
+		expiries:            "expiries",
+		steppedCloses:       "closes in steps",
+		sweeps:              "containers swept",
+		deniedWrites:        "denied writes",
+		deniedReads:         "denied reads",
+		aclReads:            "reads of restricted ACLs",
+		pipelinedAuths:      "auths between writes",
+		hiddenNotifications: "hidden notifications",
+		hiddenChanges:       "hidden stream changes",
+		lockedChanges:       "stream changes hidden by a later ACL",
+		pastChanges:         "stream changes from the past",
+		persistentFirings:   "firings of persistent watches",
+		recursiveFirings:    "firings of recursive watches",
+		restoredPersistent:  "persistent watches restored",
+		missedNotifications: "notifications on restoring",
+		checkedWatches:      "watches checked",
+		removedWatches:      "watches removed",
+		watchlessReads:      "reads by clients without watches",
+		heldReads:           "reads between writes",
+		heldMisses:          "missing nodes between writes",
+		heldEphemerals:      "getEphemerals between writes",
+		contendedReads:      "contended reads",
+		contendedACLs:       "reads contended by setACL",
+		contendedMisses:     "reads contended by create",
+		contendedMultiReads: "contended multiReads",
+		contendedCounts:     "contended getAllChildrenNumber",
+		readsBeforeClose:    "ephemerals listed ahead of a close",
+		racingReads:         "reads sent as a session leaves",
+		lateReads:           "reads on abandoned connections",
 	}[c]
+}
+
+func (w *world) countIf(happened bool, c counter) {
+	if happened {
+		w.counts[c]++
+	}
 }
 
 // Add adds other to c.

@@ -36,8 +36,26 @@ const (
 )
 
 func (f fault) String() string {
-	return [faultCount]string{"crash", "crash at a disk operation", "blackout", "disk error", "stall", "pause", "one-way cut", "cut",
-		"isolation", "stranding", "partition", "link reset", "client reset", "wipe", "flipped byte", "drain", "transfer", "reconfig"}[f]
+	return [faultCount]string{
+		crashNow:      "crash",
+		crashAtDiskOp: "crash at a disk operation",
+		blackout:      "blackout",
+		failDisk:      "disk error",
+		stallDisk:     "stall",
+		pause:         "pause",
+		cutOneWay:     "one-way cut",
+		cutLink:       "cut",
+		isolate:       "isolation",
+		strand:        "stranding",
+		partition:     "partition",
+		resetLink:     "link reset",
+		resetClient:   "client reset",
+		wipe:          "wipe",
+		flipByte:      "flipped byte",
+		drain:         "drain",
+		transfer:      "transfer",
+		reconfigure:   "reconfig",
+	}[f]
 }
 
 func (w *world) strike() {
@@ -83,7 +101,8 @@ func (w *world) ambushPrep(p *process, b txn.Batch) {
 	var t txn.Txn
 	for txns := b.Txns(); txns.Next(&t); {
 		s := w.model.sessions[t.Session]
-		if t.Zxid == b.Last() && s != nil && s.conn.process != p && int(t.Seq) < len(s.conn.writes) && w.oneIn(w.ambushOdds/4) {
+		moreForwarded := s != nil && s.conn.process != p && int(t.Seq) < len(s.conn.writes)
+		if t.Zxid == b.Last() && moreForwarded && w.oneIn(w.ambushOdds/4) {
 			w.inflict(stallDisk, p.server, p.server)
 			w.inflict(resetLink, p.server, s.conn.process.server)
 		}
@@ -236,7 +255,8 @@ func (w *world) spoil(s *server, f fault) {
 		w.counts[flips]++
 		err = s.fs.FlipByte(name, w.rng.Int64N(int64(len(data))))
 	}
-	if w.tracef("flipped a byte of %s", name); err != nil {
+	w.tracef("flipped a byte of %s", name)
+	if err != nil {
 		panic(err)
 	}
 }
@@ -297,7 +317,8 @@ func (w *world) startJoiners() {
 
 // membersSettled reports that the committed membership is the only one that can come to govern.
 func (w *world) membersSettled() bool {
-	return w.model.begun() && w.ledger.membersProposed <= w.model.zxid && !slices.ContainsFunc(w.reconfigs, w.model.mayYetApply)
+	allCommitted := w.ledger.membersProposed <= w.model.zxid
+	return w.model.begun() && allCommitted && !slices.ContainsFunc(w.reconfigs, w.model.mayYetApply)
 }
 
 func (w *world) restartInTurn() {

@@ -20,7 +20,7 @@ const (
 
 func importedPath(zxid int64) string { return fmt.Sprint("/i", zxid-importStart) }
 
-// prepareFolders gives the founders what an operator put there: imports that end at different points, or initialize files.
+// prepareFolders gives the founders imports that end at different points, or initialize files.
 func (w *world) prepareFolders() {
 	var points []int64
 	for i, s := range w.servers[:w.voters] {
@@ -31,7 +31,8 @@ func (w *world) prepareFolders() {
 			err = s.seed(points[len(points)-1])
 		case w.initialize && !w.imported:
 			dir := s.folders().DataDir
-			if err = s.fs.MkdirAll(dir); err == nil {
+			err = s.fs.MkdirAll(dir)
+			if err == nil {
 				err = vfs.WriteAtomic(s.fs, path.Join(dir, "initialize"), nil)
 			}
 		}
@@ -39,7 +40,8 @@ func (w *world) prepareFolders() {
 			panic(err)
 		}
 	}
-	if slices.Sort(points); w.imported {
+	slices.Sort(points)
+	if w.imported {
 		w.counts[imports]++
 		w.ledger.importFloor = points[w.voters/2]
 	}
@@ -59,6 +61,6 @@ func (s *server) seed(upTo int64) error {
 func (m *model) adoptImport(upTo int64) {
 	for zxid := int64(importStart + 1); zxid <= upTo; zxid++ {
 		m.zxid = zxid
-		m.execute(&wire.Request{Op: wire.OpCreate, Path: []byte(importedPath(zxid))}, 0, new(wire.Reply))
+		m.execute(&wire.Request{Op: wire.OpCreate, Path: []byte(importedPath(zxid))}, caller{}, new(wire.Reply))
 	}
 }

@@ -37,16 +37,17 @@ func (w *world) heal() {
 func (w *world) chooseCore() {
 	everyone := !w.membersSettled() || w.oneIn(4)
 	members := w.model.members
+	inCore := func(id uint64) bool { return w.servers[id-1].inCore }
 	for _, i := range w.rng.Perm(len(w.servers)) {
 		s := w.servers[i]
-		needed := s.trusted && members.IsVoter(s.id) && !members.HasQuorum(func(id uint64) bool { return w.servers[id-1].inCore })
+		needed := s.trusted && members.IsVoter(s.id) && !members.HasQuorum(inCore)
 		if len(s.listed.Members) > 0 && (everyone || needed) {
 			s.inCore = true
 			w.core = append(w.core, s)
 		}
 	}
 	// A server that crashed as it gained trust may have it without the simulator's knowing.
-	if !everyone && !members.HasQuorum(func(id uint64) bool { return w.servers[id-1].inCore }) {
+	if !everyone && !members.HasQuorum(inCore) {
 		w.core = slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool { return len(s.listed.Members) == 0 })
 		for _, s := range w.core {
 			s.inCore = true

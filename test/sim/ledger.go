@@ -32,7 +32,13 @@ type witness struct {
 }
 
 func newLedger(w *world) ledger {
-	return ledger{w: w, proposed: map[int64]txn.Batch{}, committed: map[int64]bool{}, leaders: map[uint32]uint64{}, digests: map[int64]uint64{}}
+	return ledger{
+		w:         w,
+		proposed:  map[int64]txn.Batch{},
+		committed: map[int64]bool{},
+		leaders:   map[uint32]uint64{},
+		digests:   map[int64]uint64{},
+	}
 }
 
 // origin reports whether a history may begin at zxid.
@@ -45,7 +51,9 @@ func (l *ledger) observe(p *process) {
 	node, st := p.replica.Inspect()
 	log := node.Log()
 	// A leader may step down in the very step in which it proposes.
-	if last := log.Last(); last != p.lastSeen && (node.Role() == zab.Leading || node.Role() == zab.Looking && !l.origin(last) && l.proposed[last] == nil) {
+	last := log.Last()
+	steppedDown := node.Role() == zab.Looking && !l.origin(last) && l.proposed[last] == nil
+	if last != p.lastSeen && (node.Role() == zab.Leading || steppedDown) {
 		l.takeProposals(p, log)
 	}
 	if log.Commit() != p.lastCommit {
@@ -55,7 +63,8 @@ func (l *ledger) observe(p *process) {
 	if st.Zxid != p.lastChecked {
 		l.checkState(p, st)
 	}
-	if p.trusted = node.Trusted(); p.trusted {
+	p.trusted = node.Trusted()
+	if p.trusted {
 		p.spoiled = false
 	}
 }
@@ -73,7 +82,8 @@ func (l *ledger) takeProposals(p *process, log *zab.History) {
 		} else if st.Zxid < txn.FirstZxid(epoch) || p.ledEpoch != epoch {
 			w.failf("%v proposes %#x before it has applied its epoch's initial history", p, b.First())
 		}
-		if l.proposed[b.Last()] = b; b.SetsMembers() {
+		l.proposed[b.Last()] = b
+		if b.SetsMembers() {
 			l.membersProposed = max(l.membersProposed, b.Last())
 		}
 		w.ambushLeader(p, b)
@@ -90,7 +100,8 @@ func (l *ledger) takeLeader(p *process, b txn.Batch) {
 	if rival, taken := l.leaders[epoch]; taken {
 		w.failf("%v leads epoch %d, as server %d did", p, epoch, rival)
 	}
-	l.leaders[epoch], p.ledEpoch = p.id, epoch
+	l.leaders[epoch] = p.id
+	p.ledEpoch = epoch
 	w.counts[leaders]++
 	if uint32(b.Prev()) >= w.counterLimit {
 		w.counts[rollovers]++
@@ -107,7 +118,8 @@ func (l *ledger) pathTo(zxid int64) (batches []txn.Batch, ok bool) {
 		if b == nil {
 			l.w.failf("no leader proposed %#x", zxid)
 		}
-		batches, zxid = append(batches, b), b.Prev()
+		batches = append(batches, b)
+		zxid = b.Prev()
 	}
 	slices.Reverse(batches)
 	return batches, zxid == l.commit || l.commit == 0
@@ -127,21 +139,25 @@ func (l *ledger) takeCommit(p *process, zxid int64) {
 		l.w.model.adoptImport(start)
 	}
 	for _, b := range batches {
-		l.committed[b.Last()], l.commit = true, b.Last()
+		l.committed[b.Last()] = true
+		l.commit = b.Last()
 		l.w.model.applyBatch(b)
 	}
 }
 
 func (l *ledger) checkState(p *process, st *state.State) {
-	w, first := l.w, p.lastChecked < 0
+	w := l.w
+	first := p.lastChecked < 0
 	previous := p.lastChecked
-	if p.lastChecked = st.Zxid; l.origin(st.Zxid) {
+	p.lastChecked = st.Zxid
+	if l.origin(st.Zxid) {
 		return
 	}
 	if !l.committed[st.Zxid] || st.Zxid < previous {
 		w.failf("%v has applied %#x after %#x, but %#x is committed", p, st.Zxid, previous, l.commit)
 	}
-	l.applied, p.applied = max(l.applied, st.Zxid), st.Zxid
+	l.applied = max(l.applied, st.Zxid)
+	p.applied = st.Zxid
 	digest, known := l.digests[st.Zxid]
 	if known && digest != st.Digest() {
 		w.failf("%v has its own digest at %#x", p, st.Zxid)

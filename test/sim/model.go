@@ -33,13 +33,42 @@ type session struct {
 	closedAt    int64 // a zxid
 	// It must not expire before lease. expiredAt is 0 unless it did expire.
 	lease, expiredAt time.Duration
+	holders          []holder
+}
+
+// holder is the connection that may read for a session from a zxid on. It is nil once the close has begun.
+type holder struct {
+	conn *conn
+	from int64
+}
+
+func (s *session) holderAt(zxid int64) holder {
+	for _, h := range slices.Backward(s.holders) {
+		if h.from <= zxid {
+			return h
+		}
+	}
+	return holder{}
+}
+
+// handOver ends the hold of the session's connection, and has that connection race with it.
+func (s *session) handOver(to *conn, zxid int64) {
+	if s.conn != nil {
+		s.conn.probe()
+	}
+	s.holders = append(s.holders, holder{to, zxid})
+}
+
+func (s *session) matches(got *state.Session) bool {
+	return got.Generation == s.generation && got.Seq == s.seq && got.LastWriteID == s.lastWriteID
 }
 
 func newModel(w *world) model {
 	m := model{w: w, versions: map[string][]version{}, sessions: map[int64]*session{}}
 	m.put("/", &znode{children: []string{"zookeeper"}, stat: wire.Stat{Cversion: -1}}, 0)
 	m.put("/zookeeper", &znode{children: []string{"config", "quota"}, stat: wire.Stat{Cversion: -2}}, 0)
-	m.put(member.ConfigPath, &znode{stat: wire.Stat{Aversion: -1}}, 0)
+	readOnly := wire.EncodeACL([]wire.ACL{worldEntry(wire.PermRead)})
+	m.put(member.ConfigPath, &znode{acl: readOnly, stat: wire.Stat{Aversion: -1}}, 0)
 	m.put("/zookeeper/quota", &znode{}, 0)
 	return m
 }
@@ -55,7 +84,8 @@ func (m *model) applyBatch(b txn.Batch) {
 	for txns := b.Txns(); txns.Next(&t); {
 		m.zxid, m.time = t.Zxid, t.Time
 		if m.w.trace != nil {
-			m.w.tracef("committed %#x: kind %d, %v, session %#x generation %d seq %d, %v", t.Zxid, t.Kind, t.Op, t.Session, t.Generation, t.Seq, t.Failure.Err)
+			m.w.tracef("committed %#x: kind %d, %v, session %#x generation %d seq %d, %v",
+				t.Zxid, t.Kind, t.Op, t.Session, t.Generation, t.Seq, t.Failure.Err)
 		}
 		m.apply(&t)
 	}
@@ -63,8 +93,9 @@ func (m *model) applyBatch(b txn.Batch) {
 
 func (m *model) apply(t *txn.Txn) {
 	var o *op
+	var who users
 	if t.Seq > 0 {
-		o = m.takeRequest(t)
+		o, who = m.takeRequest(t)
 	}
 	switch {
 	case t.Kind.IsHandshake():
@@ -72,31 +103,32 @@ func (m *model) apply(t *txn.Txn) {
 	case t.Kind == txn.ClosingSession || t.Kind == txn.CloseSession:
 		m.closeSession(t)
 	case t.Kind == txn.SetMembers:
-		m.setMembers(t, o)
+		m.setMembers(t, o, who)
 	case o == nil:
 		m.sweep(t)
 	case o.Op == wire.OpReconfig:
-		if o.want.Err = t.Failure.Err; !slices.Contains([]wire.Code{wire.ErrReconfigInProgress, wire.ErrNewConfigNoQuorum, wire.ErrBadArguments}, o.want.Err) {
-			m.failf("a reconfig changes nothing, with %v", o.want.Err)
-		}
+		m.refuseReconfig(o, who, t.Failure.Err)
 	default:
-		if m.execute(&o.Request, t.Session, &o.want); o.want.Err != t.Failure.Err {
+		m.execute(&o.Request, caller{t.Session, who}, &o.want)
+		if o.want.Err != t.Failure.Err {
 			m.failf("%v ends with %q, but should with %q", o, t.Failure.Err, o.want.Err)
 		}
 	}
 }
 
 // takeRequest finds the write that t answers, which must be its session's next, and new.
-func (m *model) takeRequest(t *txn.Txn) *op {
+func (m *model) takeRequest(t *txn.Txn) (*op, users) {
 	s := m.sessions[t.Session]
 	if s == nil || s.closedAt != 0 || t.Generation != s.generation || t.Seq != s.seq+1 || int(t.Seq) > len(s.conn.writes) {
 		m.failf("write %d of generation %d is out of order in session %#x: %+v", t.Seq, t.Generation, t.Session, s)
 	}
-	o := s.conn.writes[s.seq]
+	sent := s.conn.writes[s.seq]
+	o := sent.op
 	if o.want.Zxid != 0 {
 		m.failf("%v was already applied at %#x", o, o.want.Zxid)
 	}
-	if s.seq++; s.conn.client.native {
+	s.seq++
+	if s.conn.client.native {
 		if o.previousWrite != s.lastWriteID {
 			m.failf("%v follows write %d, not %d", o, s.lastWriteID, o.previousWrite)
 		}
@@ -104,16 +136,17 @@ func (m *model) takeRequest(t *txn.Txn) *op {
 	}
 	o.want.Op, o.want.Zxid = o.Op, t.Zxid
 	m.extendLease(t.Session, o.sentAt)
-	return o
+	return o, sent.who
 }
 
 // mayYetApply reports whether a write that was sent could still be committed.
 func (m *model) mayYetApply(o *op) bool {
 	s := m.sessions[o.session]
-	return o.want.Zxid == 0 && s.closedAt == 0 && (s.conn.client.native || slices.Contains(s.conn.writes, o))
+	onConn := slices.ContainsFunc(s.conn.writes, func(sent sentWrite) bool { return sent.op == o })
+	return o.want.Zxid == 0 && s.closedAt == 0 && (s.conn.client.native || onConn)
 }
 
-// handshake knows the connection by its timeout, which no other asks for.
+// handshake finds the connection by its timeout, since each connection asks for a different one.
 func (m *model) handshake(t *txn.Txn) {
 	if t.Kind == txn.RefuseSession {
 		if t.Failure.Err != wire.ErrSessionExpired && t.Failure.Err != wire.OK {
@@ -129,14 +162,18 @@ func (m *model) handshake(t *txn.Txn) {
 	if s == nil || s.closing || t.Generation != s.generation+1 {
 		m.failf("generation %d cannot attach to session %#x: %+v", t.Generation, t.Session, s)
 	}
-	s.conn, s.generation, s.seq, c.lastWriteID = c, t.Generation, 0, s.lastWriteID
+	s.handOver(c, t.Zxid)
+	s.conn = c
+	s.generation, s.seq = t.Generation, 0
+	c.lastWriteID = s.lastWriteID
 	m.extendLease(t.Session, c.openedAt)
 }
 
 // extendLease notes that a leader with a quorum has heard what a session sent at a time.
 func (m *model) extendLease(id int64, sentAt time.Duration) {
 	s := m.sessions[id]
-	if s.lease = max(s.lease, sentAt+m.w.sessionTimeout); s.expiredAt != 0 && s.expiredAt < s.lease {
+	s.lease = max(s.lease, sentAt+m.w.sessionTimeout)
+	if s.expiredAt != 0 && s.expiredAt < s.lease {
 		m.failf("session %#x expired at %v, but was promised until %v", id, s.expiredAt, s.lease)
 	}
 }
@@ -149,9 +186,13 @@ func (m *model) closeSession(t *txn.Txn) {
 	if c := s.conn; !s.closing && !c.client.askedToClose[t.Session] {
 		m.w.counts[expiries]++
 		s.expiredAt = m.w.sinceStart(t.Time) + time.Millisecond
-		if m.extendLease(t.Session, 0); c.steadySince != 0 && c.steadySince < s.expiredAt && c.client.conn == c && c.process.alive() {
+		m.extendLease(t.Session, 0)
+		if c.steadySince != 0 && c.steadySince < s.expiredAt && c.client.conn == c && c.process.alive() {
 			m.failf("session %#x expired, though connected to a healed server since %v", t.Session, c.steadySince)
 		}
+	}
+	if !s.closing {
+		s.handOver(nil, t.Zxid)
 	}
 	s.closing = true
 	for _, change := range t.Changes {
@@ -165,7 +206,7 @@ func (m *model) closeSession(t *txn.Txn) {
 		return
 	}
 	s.closedAt = t.Zxid
-	for _, p := range m.subtree("/") {
+	for _, p := range m.subtree("/", m.zxid) {
 		if m.node(p).stat.EphemeralOwner == t.Session {
 			m.failf("%s outlives its session", p)
 		}
@@ -184,17 +225,32 @@ func (m *model) sweep(t *txn.Txn) {
 	}
 }
 
-func (m *model) setMembers(t *txn.Txn, o *op) {
+// refuseReconfig accepts the leader's reason, since the model does not know which followers are in step.
+func (m *model) refuseReconfig(o *op, who users, reason wire.Code) {
+	o.want.Err = reason
+	switch {
+	case reason == wire.ErrReconfigInProgress, reason == wire.ErrNewConfigNoQuorum, reason == wire.ErrBadArguments:
+	case reason == wire.ErrNoAuth && !who.has(superUser):
+	default:
+		m.failf("a reconfig changes nothing, with %v", reason)
+	}
+}
+
+func (m *model) setMembers(t *txn.Txn, o *op, who users) {
 	next, err := member.Decode(t.Members)
-	if changed := changedVoters(m.members, next); err != nil || m.begun() && (changed > 1 || next.Ensemble != m.members.Ensemble) {
+	changed := changedVoters(m.members, next)
+	if err != nil || m.begun() && (changed > 1 || next.Ensemble != m.members.Ensemble) {
 		m.failf("the membership goes from %v to %v: %v", m.members, next, err)
-	} else if m.begun() {
+	}
+	if m.begun() {
 		m.w.counts[memberChanges] += changed
 	}
 	m.members = next
 	config := *m.node(member.ConfigPath)
 	if !bytes.Equal(config.data, next.Text()) {
-		config.data, config.stat.Version, config.stat.Mzxid, config.stat.Mtime = next.Text(), -1, m.zxid, m.time
+		config.data = next.Text()
+		config.stat.Version = -1
+		config.stat.Mzxid, config.stat.Mtime = m.zxid, m.time
 		m.put(member.ConfigPath, &config, wire.NodeDataChanged)
 	}
 	if o == nil {
@@ -203,9 +259,12 @@ func (m *model) setMembers(t *txn.Txn, o *op) {
 	if !slices.Equal(next.Members, o.target.Members) {
 		m.failf("a reconfig to %v ends at %v", o.target.Members, next.Members)
 	}
-	if o.want.Data, o.want.HasStat, o.want.Stat = config.data, true, config.stat; o.severalVoters {
-		m.w.counts[multiVoterChanges]++
+	if !who.may(wire.PermWrite, config.acl) {
+		m.failf("%v succeeds without the right to write the configuration", o)
 	}
+	o.want.Data = config.data
+	o.want.HasStat, o.want.Stat = true, config.stat
+	m.w.countIf(o.severalVoters, multiVoterChanges)
 }
 
 func changedVoters(a, b member.Set) (count int) {
@@ -223,8 +282,12 @@ func (m *model) compare(st *state.State) error {
 	for p, ref := range st.Tree.Walk([]byte("/"), nil) {
 		// Equal counts of children leave no room for a missing node.
 		want := m.at(string(p), st.Zxid)
-		if st.Stat(ref, &got); want == nil || got != want.stat || !bytes.Equal(st.Data(ref), want.data) {
+		st.Stat(ref, &got)
+		if want == nil || got != want.stat || !bytes.Equal(st.Data(ref), want.data) {
 			return fmt.Errorf("%s is %q %+v, want %+v", p, st.Data(ref), got, want)
+		}
+		if list := st.Tree.ACL(ref); !bytes.Equal(list, want.acl) {
+			return fmt.Errorf("%s has the ACL %v, want %v", p, list.Decode(), want.acl.Decode())
 		}
 	}
 	open := 0
@@ -234,7 +297,7 @@ func (m *model) compare(st *state.State) error {
 		}
 		open++
 		got := st.Session(id)
-		if got == nil || st.Zxid == m.zxid && (got.Generation != want.generation || got.Seq != want.seq || got.LastWriteID != want.lastWriteID) {
+		if got == nil || st.Zxid == m.zxid && !want.matches(got) {
 			return fmt.Errorf("session %#x is %+v, want %+v", id, got, want)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sort"
+	"strings"
 
 	"github.com/paddock/paddock/wire"
 )
@@ -11,6 +13,7 @@ import (
 // znode is one version of a node. It is never changed.
 type znode struct {
 	data      []byte
+	acl       wire.ACLList
 	stat      wire.Stat
 	children  []string
 	created   int // children, ever
@@ -23,6 +26,20 @@ type version struct {
 	path  string
 	node  *znode
 	event wire.EventType // 0 if watchers hear nothing
+	acl   wire.ACLList   // the node's, or the last that it had
+}
+
+func (v version) setsACL() bool { return v.event == 0 }
+
+// after returns the versions that are later than zxid.
+func after(versions []version, zxid int64) []version {
+	return versions[sort.Search(len(versions), func(i int) bool { return versions[i].zxid > zxid }):]
+}
+
+// caller is the sender of a request.
+type caller struct {
+	session int64
+	who     users
 }
 
 // at returns a node as of zxid, or nil.
@@ -38,14 +55,19 @@ func (m *model) at(p string, zxid int64) *znode {
 func (m *model) node(p string) *znode { return m.at(p, m.zxid) }
 
 func (m *model) put(p string, n *znode, event wire.EventType) {
+	v := version{zxid: m.zxid, path: p, node: n, event: event}
 	if n != nil {
-		n.stat.DataLength, n.stat.NumChildren = int32(len(n.data)), int32(len(n.children))
+		n.stat.DataLength = int32(len(n.data))
+		n.stat.NumChildren = int32(len(n.children))
+		v.acl = n.acl
+	} else {
+		v.acl = m.node(p).acl
 	}
-	v := version{m.zxid, p, n, event}
-	m.versions[p], m.journal = append(m.versions[p], v), append(m.journal, v)
+	m.versions[p] = append(m.versions[p], v)
+	m.journal = append(m.journal, v)
 }
 
-// undo takes back the changes after the first so many.
+// undo takes back all but the first keep changes of the journal.
 func (m *model) undo(keep int) {
 	for _, v := range m.journal[keep:] {
 		m.versions[v.path] = m.versions[v.path][:len(m.versions[v.path])-1]
@@ -60,34 +82,42 @@ func childPath(parent, name string) string {
 	return parent + "/" + name
 }
 
-// subtree returns the paths at and below p, parents first.
-func (m *model) subtree(p string) []string {
+func within(p, root string) bool {
+	rest, found := strings.CutPrefix(p, root)
+	return found && (root == "/" || rest == "" || rest[0] == '/')
+}
+
+// subtree returns the paths at and below p as of zxid, parents first.
+func (m *model) subtree(p string, zxid int64) []string {
 	paths := []string{p}
-	for _, name := range m.node(p).children {
-		paths = append(paths, m.subtree(childPath(p, name))...)
+	for _, name := range m.at(p, zxid).children {
+		paths = append(paths, m.subtree(childPath(p, name), zxid)...)
 	}
 	return paths
 }
 
 // execute carries out a write as a sequential ZooKeeper would.
-func (m *model) execute(req *wire.Request, session int64, reply *wire.Reply) {
+func (m *model) execute(req *wire.Request, by caller, reply *wire.Reply) {
 	reply.Op, reply.Zxid = req.Op, m.zxid
 	switch req.Op {
 	case wire.OpCreate:
-		reply.Err = m.create(req, session, reply)
+		reply.Err = m.create(req, by, reply)
 	case wire.OpMulti:
-		m.multi(req, session, reply)
+		m.multi(req, by, reply)
+	case wire.OpDelete, wire.OpDeleteTree:
+		reply.Err = m.delete(req, by.who, reply)
 	default:
-		reply.Err = m.change(req, reply)
+		reply.Err = m.change(req, by.who, reply)
 	}
 	reply.HasStat = reply.Err == wire.OK && req.Flags&wire.FlagStat != 0
 }
 
-func (m *model) multi(req *wire.Request, session int64, reply *wire.Reply) {
+func (m *model) multi(req *wire.Request, by caller, reply *wire.Reply) {
 	before := len(m.journal)
 	reply.Results = make([]wire.Reply, len(req.Ops))
 	for i := range req.Ops {
-		if m.execute(&req.Ops[i], session, &reply.Results[i]); reply.Results[i].Err != wire.OK {
+		m.execute(&req.Ops[i], by, &reply.Results[i])
+		if reply.Results[i].Err != wire.OK {
 			reply.Err, reply.Index = reply.Results[i].Err, int32(i)
 			m.undo(before)
 			return
@@ -95,11 +125,14 @@ func (m *model) multi(req *wire.Request, session int64, reply *wire.Reply) {
 	}
 }
 
-func (m *model) create(req *wire.Request, session int64, reply *wire.Reply) wire.Code {
+func (m *model) create(req *wire.Request, by caller, reply *wire.Reply) wire.Code {
 	p := string(req.Path)
 	parent := m.node(path.Dir(p))
 	if parent == nil {
 		return wire.ErrNoNode
+	}
+	if !by.who.may(wire.PermCreate, parent.acl) {
+		return wire.ErrNoAuth
 	}
 	if req.Mode.IsSequential() {
 		p += fmt.Sprintf("%010d", parent.created)
@@ -110,10 +143,10 @@ func (m *model) create(req *wire.Request, session int64, reply *wire.Reply) wire
 	case parent.stat.EphemeralOwner != 0:
 		return wire.ErrNoChildrenForEphemerals
 	}
-	n := &znode{data: req.Data, container: req.Mode == wire.Container}
+	n := &znode{data: req.Data, acl: req.ACL, container: req.Mode == wire.Container}
 	n.stat = wire.Stat{Czxid: m.zxid, Mzxid: m.zxid, Pzxid: m.zxid, Ctime: m.time, Mtime: m.time}
 	if req.Mode.IsEphemeral() {
-		n.stat.EphemeralOwner = session
+		n.stat.EphemeralOwner = by.session
 	}
 	m.put(p, n, wire.NodeCreated)
 	m.relist(p, true)
@@ -125,7 +158,8 @@ func (m *model) create(req *wire.Request, session int64, reply *wire.Reply) wire
 func (m *model) relist(p string, add bool) {
 	parent := *m.node(path.Dir(p))
 	i, _ := slices.BinarySearch(parent.children, path.Base(p))
-	if parent.children = slices.Clone(parent.children); add {
+	parent.children = slices.Clone(parent.children)
+	if add {
 		parent.children = slices.Insert(parent.children, i, path.Base(p))
 		parent.created++
 	} else {
@@ -141,56 +175,69 @@ func (m *model) remove(p string) {
 	m.relist(p, false)
 }
 
-// change carries out the operations that need an existing node of some version.
-func (m *model) change(req *wire.Request, reply *wire.Reply) wire.Code {
+func (m *model) mayDelete(p string, who users) bool {
+	parent := m.node(path.Dir(p))
+	return parent == nil || who.may(wire.PermDelete, parent.acl)
+}
+
+// delete removes a childless node or, for deleteTree, a whole subtree.
+func (m *model) delete(req *wire.Request, who users, reply *wire.Reply) wire.Code {
+	p := string(req.Path)
+	switch n := m.node(p); {
+	case !m.mayDelete(p, who):
+		return wire.ErrNoAuth
+	case n == nil:
+		return wire.ErrNoNode
+	case req.Version != wire.AnyVersion && req.Version != n.stat.Version:
+		return wire.ErrBadVersion
+	case req.Op == wire.OpDelete && len(n.children) > 0:
+		return wire.ErrNotEmpty
+	}
+	paths := m.subtree(p, m.zxid)
+	if slices.ContainsFunc(paths, func(below string) bool { return !m.mayDelete(below, who) }) {
+		return wire.ErrNoAuth
+	}
+	for _, below := range slices.Backward(paths) {
+		m.remove(below)
+	}
+	if req.Op == wire.OpDeleteTree {
+		reply.Count = int32(len(paths))
+	}
+	return wire.OK
+}
+
+// change carries out check, setData and setACL.
+func (m *model) change(req *wire.Request, who users, reply *wire.Reply) wire.Code {
 	p := string(req.Path)
 	old := m.node(p)
 	if old == nil {
 		return wire.ErrNoNode
 	}
-	n, actual := *old, old.stat.Version
-	if req.Op == wire.OpSetACL {
-		actual = n.stat.Aversion
-	}
-	if req.Version != wire.AnyVersion && req.Version != actual {
-		return wire.ErrBadVersion
-	}
+	n := *old
+	actual := n.stat.Version
+	needs := wire.PermRead
 	switch req.Op {
-	case wire.OpDelete:
-		if len(n.children) > 0 {
-			return wire.ErrNotEmpty
-		}
-		m.remove(p)
-	case wire.OpDeleteTree:
-		for _, below := range slices.Backward(m.subtree(p)) {
-			m.remove(below)
-			reply.Count++
-		}
 	case wire.OpSetData:
-		n.data, n.stat.Version, n.stat.Mzxid, n.stat.Mtime = req.Data, actual+1, m.zxid, m.time
-		m.put(p, &n, wire.NodeDataChanged)
+		needs = wire.PermWrite
 	case wire.OpSetACL:
+		actual = n.stat.Aversion
+		needs = wire.PermAdmin
+	}
+	switch {
+	case !who.may(needs, n.acl):
+		return wire.ErrNoAuth
+	case req.Version != wire.AnyVersion && req.Version != actual:
+		return wire.ErrBadVersion
+	case req.Op == wire.OpSetData:
+		n.data = req.Data
+		n.stat.Version++
+		n.stat.Mzxid, n.stat.Mtime = m.zxid, m.time
+		m.put(p, &n, wire.NodeDataChanged)
+	case req.Op == wire.OpSetACL:
+		n.acl = req.ACL
 		n.stat.Aversion++
 		m.put(p, &n, 0)
 	}
 	reply.Stat = n.stat
 	return wire.OK
-}
-
-// read answers a read as of zxid.
-func (m *model) read(req *wire.Request, zxid int64, reply *wire.Reply) {
-	n := m.at(string(req.Path), zxid)
-	if reply.Op = req.Op; n == nil {
-		reply.Err = wire.ErrNoNode
-		return
-	}
-	reply.HasStat, reply.Stat = req.Flags&wire.FlagStat != 0, n.stat
-	switch req.Op {
-	case wire.OpGetData:
-		reply.Data = n.data
-	case wire.OpGetChildren:
-		for _, name := range n.children {
-			reply.Names = append(reply.Names, []byte(name))
-		}
-	}
 }

@@ -54,7 +54,8 @@ func (end *linkEnd) receive(got packet) {
 			p.replica.LinkDown(from)
 		}
 		p.w.tracef("%v links to %d", p, from)
-		p.links[from], p.dialling[from] = end, nil
+		p.links[from] = end
+		p.dialling[from] = nil
 		p.replica.LinkUp(from)
 	case p.links[from] != end:
 		return

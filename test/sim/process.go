@@ -34,7 +34,8 @@ type process struct {
 func (p *process) alive() bool { return p.process == p }
 
 func (p *process) start(replica *pipeline.Replica) {
-	p.replica, p.lastChecked = replica, -1
+	p.replica = replica
+	p.lastChecked = -1
 	for worker := range pipeline.Workers {
 		p.steps[worker] = func() { p.step(worker) }
 	}
@@ -126,12 +127,13 @@ func (p *process) stop() {
 	p.w.tracef("%v has drained", s)
 	p.w.counts[drains]++
 	p.closeSockets(false)
-	if s.end(); s.diskGone() {
+	s.end()
+	if s.diskGone() {
 		s.crash()
 		return
 	}
 	s.pastOps += s.fs.Ops()
-	s.fs, s.doomedAt, s.diskFails = s.fs.Kill(), 0, false
+	s.replaceDisk(s.fs.Kill())
 	p.w.after(p.w.upTo(p.w.faultSpan), s.boot)
 }
 

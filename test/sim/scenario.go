@@ -11,6 +11,7 @@ type scenario struct {
 	standalone, reconfig       bool
 	imported, initialize       bool
 	watchCalm                  bool
+	skipACL                    bool
 	clientCount                int
 
 	length, faultGap, faultSpan time.Duration
@@ -37,21 +38,37 @@ type scenario struct {
 func newScenario(rng *rand.Rand) scenario {
 	const ms = time.Millisecond
 	s := scenario{
-		voters: pick(rng, 1, 2, 3, 3, 3, 3, 3, 4, 5, 5), observers: pick(rng, 0, 0, 0, 1),
-		reconfig: rng.IntN(3) == 0, imported: rng.IntN(8) == 0, initialize: rng.IntN(8) == 0, clientCount: 1 + rng.IntN(3),
-		watchCalm: rng.IntN(12) == 0,
+		voters:      pick(rng, 1, 2, 3, 3, 3, 3, 3, 4, 5, 5),
+		observers:   pick(rng, 0, 0, 0, 1),
+		reconfig:    rng.IntN(3) == 0,
+		imported:    rng.IntN(8) == 0,
+		initialize:  rng.IntN(8) == 0,
+		clientCount: 1 + rng.IntN(3),
+		skipACL:     rng.IntN(5) == 0,
+		watchCalm:   rng.IntN(12) == 0,
 
-		length:   pick(rng, 500*ms, 1000*ms, 1500*ms, 2000*ms, 3000*ms, 4000*ms, 7000*ms),
-		faultGap: pick(rng, 100*ms, 300*ms, 600*ms, 1200*ms), faultSpan: pick(rng, 100*ms, 500*ms, 1500*ms, 3000*ms),
-		spikeOdds: pick(rng, 0, 30, 300), ambushOdds: pick(rng, 0, 4, 12, 40),
+		length:     pick(rng, 500*ms, 1000*ms, 1500*ms, 2000*ms, 3000*ms, 4000*ms, 7000*ms),
+		faultGap:   pick(rng, 100*ms, 300*ms, 600*ms, 1200*ms),
+		faultSpan:  pick(rng, 100*ms, 500*ms, 1500*ms, 3000*ms),
+		spikeOdds:  pick(rng, 0, 30, 300),
+		ambushOdds: pick(rng, 0, 4, 12, 40),
 
-		netLag: pick(rng, ms/5, 2*ms, 20*ms), diskLag: pick(rng, ms/2, 5*ms, 40*ms), thinkTime: pick(rng, 150*ms, 300*ms, 600*ms),
+		netLag:         pick(rng, ms/5, 2*ms, 20*ms),
+		diskLag:        pick(rng, ms/2, 5*ms, 40*ms),
+		thinkTime:      pick(rng, 150*ms, 300*ms, 600*ms),
 		sessionTimeout: pick(rng, 1000*ms, 2000*ms, 4000*ms),
 
-		segmentBytes: pick[int64](rng, 512, 2048, 8192), batchBytes: pick(rng, 1, 128, 4096), windowBytes: pick(rng, 200, 1024, 1<<16),
-		cacheBytes: pick(rng, 0, 512, 1<<16), uncommittedBytes: pick(rng, 256, 1<<16), chunkBytes: pick(rng, 128, 512, 4096),
-		snapshotTxns: pick(rng, 10, 30, 1000), retainSnapshots: pick(rng, 0, 1, 1, 2, 3),
-		counterLimit: pick[uint32](rng, 25, 1<<30, 1<<30, 1<<30), tightBuffers: rng.IntN(8) == 0, oneFolder: rng.IntN(2) == 0,
+		segmentBytes:     pick[int64](rng, 512, 2048, 8192),
+		batchBytes:       pick(rng, 1, 128, 4096),
+		windowBytes:      pick(rng, 200, 1024, 1<<16),
+		cacheBytes:       pick(rng, 0, 512, 1<<16),
+		uncommittedBytes: pick(rng, 256, 1<<16),
+		chunkBytes:       pick(rng, 128, 512, 4096),
+		snapshotTxns:     pick(rng, 10, 30, 1000),
+		retainSnapshots:  pick(rng, 0, 1, 1, 2, 3),
+		counterLimit:     pick[uint32](rng, 25, 1<<30, 1<<30, 1<<30),
+		tightBuffers:     rng.IntN(8) == 0,
+		oneFolder:        rng.IntN(2) == 0,
 	}
 	for f := range faultCount {
 		for range pick(rng, 0, 0, 1, 1, 3) {

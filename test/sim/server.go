@@ -12,7 +12,6 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -44,7 +43,15 @@ type server struct {
 func (s *server) String() string { return fmt.Sprint("server ", s.id) }
 
 func memberOf(id uint64, observer bool) member.Member {
-	return member.Member{ID: id, Host: fmt.Sprint("s", id), QuorumPort: 1, ElectionPort: 2, Observer: observer, ClientHost: "0.0.0.0", ClientPort: 3}
+	return member.Member{
+		ID:           id,
+		Host:         fmt.Sprint("s", id),
+		QuorumPort:   1,
+		ElectionPort: 2,
+		Observer:     observer,
+		ClientHost:   "0.0.0.0",
+		ClientPort:   3,
+	}
 }
 
 func (w *world) addServers() {
@@ -78,19 +85,49 @@ func (s *server) options(p *process) pipeline.Options {
 	w := s.w
 	o := pipeline.Options{
 		Store: store.Options{
-			Folders: s.folders(), Listed: s.listed, Static: !w.reconfig, RetainSnapshots: w.retainSnapshots,
-			SegmentBytes: w.segmentBytes, ChunkBytes: w.chunkBytes, Rand: w.newRand(), Logger: s.logger,
+			Folders:         s.folders(),
+			Listed:          s.listed,
+			Static:          !w.reconfig,
+			RetainSnapshots: w.retainSnapshots,
+			SegmentBytes:    w.segmentBytes,
+			ChunkBytes:      w.chunkBytes,
+			Rand:            w.newRand(),
+			Logger:          s.logger,
 		},
 		Zab: zab.Config{
-			ID: s.id, Listed: s.listed, Static: !w.reconfig, Timeout: peerTimeout, DiskDeadline: diskDeadline,
-			WindowBytes: w.windowBytes, CacheBytes: w.cacheBytes, CounterLimit: w.counterLimit, Rand: w.newRand(), Logger: s.logger,
+			ID:           s.id,
+			Listed:       s.listed,
+			Static:       !w.reconfig,
+			Timeout:      peerTimeout,
+			DiskDeadline: diskDeadline,
+			WindowBytes:  w.windowBytes,
+			CacheBytes:   w.cacheBytes,
+			CounterLimit: w.counterLimit,
+			Rand:         w.newRand(),
+			Logger:       s.logger,
 		},
-		Clock: w.wall, Secrets: randomBytes{w.newRand()}, Network: p, Wake: p.wake, Logger: s.logger,
+		Clock:   w.wall,
+		Secrets: randomBytes{w.newRand()},
+		Network: p,
+		Wake:    p.wake,
+		Logger:  s.logger,
 
-		MinSessionTimeout: time.Millisecond, MaxSessionTimeout: time.Hour, MaxSessions: 1000, MaxWatches: 1000, MaxRequestBytes: 1 << 20,
-		BufferBytes: 1 << 30, BatchBytes: w.batchBytes, UncommittedBytes: w.uncommittedBytes, SlowSync: time.Hour,
-		SnapshotTxns: w.snapshotTxns, SnapshotMaxBytes: math.MaxInt64,
-		ACL: acl.Policy{Skip: true}, Reconfig: w.reconfig, MinVoters: 1, SweepInterval: peerTimeout / 2, SweepPerMinute: 6000,
+		MinSessionTimeout: time.Millisecond,
+		MaxSessionTimeout: time.Hour,
+		MaxSessions:       1000,
+		MaxWatches:        1000,
+		MaxRequestBytes:   1 << 20,
+		BufferBytes:       1 << 30,
+		BatchBytes:        w.batchBytes,
+		UncommittedBytes:  w.uncommittedBytes,
+		SlowSync:          time.Hour,
+		SnapshotTxns:      w.snapshotTxns,
+		SnapshotMaxBytes:  math.MaxInt64,
+		ACL:               w.aclPolicy(),
+		Reconfig:          w.reconfig,
+		MinVoters:         1,
+		SweepInterval:     peerTimeout / 2,
+		SweepPerMinute:    6000,
 	}
 	if w.tightBuffers {
 		o.BufferBytes = -1 // always spent, whatever the pools hand out
@@ -151,7 +188,8 @@ func (s *server) halt(powerCut bool) {
 	w := s.w
 	w.tracef("%v halts, power cut: %v", s, powerCut)
 	var left *vfs.Mem
-	if s.pastOps += s.fs.Ops(); powerCut {
+	s.pastOps += s.fs.Ops()
+	if powerCut {
 		w.counts[powerCuts]++
 		left = s.fs.Crash(rand.New(rand.NewPCG(w.rng.Uint64(), w.cutSeed)))
 	} else {
@@ -165,8 +203,15 @@ func (s *server) halt(powerCut bool) {
 		p.closeSockets(powerCut && w.oneIn(2))
 		s.end()
 	}
-	s.fs, s.doomedAt, s.diskFails = left, 0, false
+	s.replaceDisk(left)
 	w.after(w.upTo(w.faultSpan), s.boot)
+}
+
+// replaceDisk gives the next process what the last one left, on a disk that works.
+func (s *server) replaceDisk(left *vfs.Mem) {
+	s.fs = left
+	s.doomedAt = 0
+	s.diskFails = false
 }
 
 // end closes the process's replica, which frees its memory.
@@ -177,12 +222,14 @@ func (s *server) end() {
 }
 
 func (s *server) describe() string {
-	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d, cut to %v", s, s.inCore, s.paused, s.stalled, s.cutTo[1:])
+	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d", s, s.inCore, s.paused, s.stalled)
+	text += fmt.Sprint(", cut to ", s.cutTo[1:])
 	if s.process == nil {
 		return text + ", down"
 	}
 	node, st := s.process.replica.Inspect()
 	leader, _ := node.Leader()
-	return text + fmt.Sprintf(", role %d, leader %d, term %v, trusted %v, applied %#x, last %#x, voters %v, %s",
-		node.Role(), leader, node.Term() != 0, node.Trusted(), st.Zxid, node.Log().Last(), node.Members().Voters(), s.process.replica.View().Obstacle)
+	text += fmt.Sprintf(", role %d, leader %d, term %v", node.Role(), leader, node.Term() != 0)
+	text += fmt.Sprintf(", trusted %v, applied %#x, last %#x", node.Trusted(), st.Zxid, node.Log().Last())
+	return text + fmt.Sprintf(", voters %v, %s", node.Members().Voters(), s.process.replica.View().Obstacle)
 }

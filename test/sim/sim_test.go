@@ -52,7 +52,8 @@ func TestSeeds(t *testing.T) {
 			}
 		})
 	}
-	if workers.Wait(); t.Failed() {
+	workers.Wait()
+	if t.Failed() {
 		return
 	}
 	t.Logf("%d seeds pass: %v", *seedCount, &total)

@@ -1,148 +1,206 @@
 package sim
 
 import (
-	"bytes"
+	"cmp"
+	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/paddock/paddock/wire"
 )
 
-// watch is a one-shot watch that has not fired. It was set, or set again, at since.
+// watch is one that the server should hold. It counts from the reply that set it.
 type watch struct {
-	path  string
-	kind  wire.WatchKind
-	since int64
+	path string
+	kind wire.WatchKind
 }
 
-func (wt watch) hears(event wire.EventType) bool {
-	return event == wire.NodeDeleted || event != 0 && (event == wire.NodeChildrenChanged) == (wt.kind == wire.WatchChildren) &&
-		(event != wire.NodeCreated || wt.kind != wire.WatchChildren)
+func (wt watch) persistent() bool {
+	return wt.kind == wire.WatchPersistent || wt.kind == wire.WatchRecursive
 }
 
-// trigger returns the first committed change that fires the watch.
-func (m *model) trigger(wt watch) (version, bool) {
-	for _, v := range m.versions[wt.path] {
-		if v.zxid > wt.since && wt.hears(v.event) {
-			return v, true
-		}
-	}
-	return version{}, false
-}
-
-func (c *client) noteWatch(o *op, reply *wire.Reply) {
-	wt := watch{string(o.Path), wire.WatchData, reply.Zxid}
+func (wt watch) hears(v version) bool {
+	ofChildren := v.event == wire.NodeChildrenChanged
 	switch {
-	case o.Flags&wire.FlagWatch == 0 || reply.Err != wire.OK && o.Op != wire.OpExists:
-		return
-	case reply.Err != wire.OK:
-		wt.kind = wire.WatchExists
-	case o.Op == wire.OpGetChildren:
-		wt.kind = wire.WatchChildren
+	case v.event == 0:
+		return false
+	case wt.kind == wire.WatchRecursive:
+		return !ofChildren && within(v.path, wt.path)
+	case v.path != wt.path:
+		return false
+	case wt.kind == wire.WatchChildren:
+		return ofChildren || v.event == wire.NodeDeleted
 	}
-	if !slices.ContainsFunc(c.watches, func(old watch) bool { return old.path == wt.path && old.kind == wt.kind }) {
-		c.watches = append(c.watches, wt)
+	return !ofChildren || wt.kind == wire.WatchPersistent
+}
+
+// is reports whether checkWatches or removeWatches means this watch.
+func (wt watch) is(path string, kind wire.WatchKind) bool {
+	sameKind := kind == wt.kind || kind == wire.WatchData && wt.kind == wire.WatchExists
+	return path == wt.path && (sameKind || kind == wire.WatchAny)
+}
+
+type notification struct {
+	zxid  int64 // -1 for one that a restored watch missed
+	path  string
+	event wire.EventType
+}
+
+func (n notification) String() string {
+	return fmt.Sprintf("%s was %v at %#x", n.path, n.event, n.zxid)
+}
+
+// notices is the exact sequence of notifications that one connection must get.
+type notices struct {
+	cursor int64          // the watches have fired for all changes up to here
+	due    []notification // fired, and not yet heard
+	// who is held for certain after the cursor. It lags behind an auth reply that has no zxid.
+	who users
+
+	restoring bool           // setWatches is not yet answered, so no watch is set
+	missed    []notification // heard meanwhile
+}
+
+// fireWatches works out the notifications up to zxid. A change that the client may not read spends a watch too.
+func (c *client) fireWatches(zxid int64) {
+	w, n := c.w, &c.conn.notices
+	changes := after(w.model.journal, n.cursor)
+	n.cursor = max(n.cursor, zxid)
+	for _, v := range changes {
+		if v.zxid > zxid || n.restoring || len(c.watches) == 0 {
+			return
+		}
+		heard := false
+		c.watches = slices.DeleteFunc(c.watches, func(wt watch) bool {
+			if !wt.hears(v) {
+				return false
+			}
+			heard = true
+			w.countIf(wt.kind == wire.WatchPersistent, persistentFirings)
+			w.countIf(wt.kind == wire.WatchRecursive, recursiveFirings)
+			return !wt.persistent()
+		})
+		if heard && n.who.may(wire.PermRead, v.acl) {
+			n.due = append(n.due, notification{v.zxid, v.path, v.event})
+		} else if heard {
+			w.counts[hiddenNotifications]++
+		}
 	}
 }
 
 // checkNotified fails if a reply at zxid has come before a notification that it should follow.
 func (c *client) checkNotified(zxid int64) {
-	for _, wt := range c.watches {
-		if v, fired := c.w.model.trigger(wt); fired && v.zxid <= zxid {
-			c.w.failf("%v is shown %#x before hearing that %s was %v at %#x", c, zxid, wt.path, v.event, v.zxid)
-		}
+	n := &c.conn.notices
+	c.fireWatches(zxid)
+	n.who = c.conn.who
+	if len(n.due) > 0 {
+		c.w.failf("%v is shown %#x before hearing that %v", c, zxid, n.due[0])
 	}
 }
 
-// takeNotification spends the watches that it answers. A restored watch hears
-// how the node differs now, which need not be the first change that it missed.
 func (c *client) takeNotification(reply *wire.Reply) {
-	restoring := len(c.conn.awaited) > 0 && c.conn.awaited[0].Op == wire.OpSetWatches
-	spent := 0
-	c.watches = slices.DeleteFunc(c.watches, func(wt watch) bool {
-		if wt.path != string(reply.Path) || !wt.hears(reply.Event) || restoring && (spent > 0 || (wt.kind == wire.WatchExists) != (reply.Event == wire.NodeCreated)) {
-			return false
-		}
-		if v, fired := c.w.model.trigger(wt); !fired || !restoring && v.event != reply.Event {
-			c.w.failf("%v hears that %s was %v, but after %#x it was %v", c, wt.path, reply.Event, wt.since, v.event)
-		}
-		spent++
-		return true
-	})
-	if c.w.counts[notifications]++; spent == 0 {
-		c.w.failf("%v hears that %s was %v, with no watch left", c, reply.Path, reply.Event)
+	w, conn := c.w, c.conn
+	n := &conn.notices
+	got := notification{reply.Zxid, string(reply.Path), reply.Event}
+	w.counts[notifications]++
+	if n.restoring && got.zxid < 0 && conn.awaited[0].Op == wire.OpSetWatches {
+		n.missed = append(n.missed, got)
+		return
+	}
+	// This change, unlike earlier ones, is known to follow every auth reply so far.
+	c.fireWatches(got.zxid - 1)
+	n.who = conn.who
+	c.fireWatches(got.zxid)
+	if len(n.due) == 0 {
+		w.failf("%v hears that %v, with no watch that may: it has %v", c, got, c.watches)
+	}
+	if got != n.due[0] {
+		w.failf("%v hears that %v before hearing that %v", c, got, n.due[0])
+	}
+	n.due = n.due[1:]
+	conn.shown = max(conn.shown, got.zxid)
+}
+
+func (c *client) noteWatch(o *op, reply *wire.Reply) {
+	wt := watch{string(o.Path), wire.WatchData}
+	switch {
+	case o.Op == wire.OpAddWatch:
+		wt.kind = o.WatchKind
+	case o.Flags&wire.FlagWatch == 0:
+		return
+	case o.Op == wire.OpExists && reply.Err == wire.ErrNoNode:
+		wt.kind = wire.WatchExists
+	case reply.Err != wire.OK:
+		return
+	case o.Op == wire.OpGetChildren:
+		wt.kind = wire.WatchChildren
+	}
+	if !slices.Contains(c.watches, wt) {
+		c.watches = append(c.watches, wt)
 	}
 }
 
-// watchesRestored allows the one gap that ZooKeeper has too: a node that came and went unseen.
-func (c *client) watchesRestored(zxid int64) {
-	for i, wt := range c.watches {
-		if wt.kind == wire.WatchExists && c.w.model.at(wt.path, zxid) == nil {
-			c.watches[i].since = zxid
-		}
+// findWatches carries out checkWatches and removeWatches.
+func (c *client) findWatches(req *wire.Request) wire.Code {
+	meant := func(wt watch) bool { return wt.is(string(req.Path), req.WatchKind) }
+	if !slices.ContainsFunc(c.watches, meant) {
+		return wire.ErrNoWatcher
 	}
+	if req.Op == wire.OpRemoveWatches {
+		c.w.counts[removedWatches]++
+		c.watches = slices.DeleteFunc(c.watches, meant)
+	} else {
+		c.w.counts[checkedWatches]++
+	}
+	return wire.OK
 }
 
-// restorers returns the requests that set the session's watches and stream on a new connection.
-func (c *client) restorers() (ops []*op) {
-	if len(c.watches) > 0 {
-		// In the order in which ZooKeeper's protocol sends them.
-		slices.SortStableFunc(c.watches, func(a, b watch) int { return int(b.kind) - int(a.kind) })
-		o := &op{Request: wire.Request{Op: wire.OpSetWatches, Zxid: c.lastZxid}}
-		for _, wt := range c.watches {
-			o.Watches = append(o.Watches, wire.Watch{Kind: wt.kind, Path: []byte(wt.path)})
-		}
-		ops = append(ops, o)
-	}
-	if c.stream.wanted {
-		ops = append(ops, c.stream.opener())
-	}
-	return ops
-}
-
-// stream is complete up to cursor.
-type stream struct {
-	wanted, recursive bool
-	path              string
-	cursor            int64
-}
-
-func (s *stream) opener() *op {
-	o := &op{Request: wire.Request{Op: wire.OpOpenStream, Stream: 1, Path: []byte(s.path), Zxid: s.cursor}}
-	if s.recursive {
-		o.Flags = wire.FlagRecursive
+// restoreWatches returns the request that sets the session's watches on a new connection.
+func (c *client) restoreWatches() *op {
+	c.conn.notices.restoring = true
+	o := &op{Request: wire.Request{Op: wire.OpSetWatches, Zxid: c.lastZxid}}
+	for _, wt := range c.watches {
+		o.Watches = append(o.Watches, wire.Watch{Kind: wt.kind, Path: []byte(wt.path)})
 	}
 	return o
 }
 
-// takeStreamEvent requires exactly the model's changes since the cursor.
-func (c *client) takeStreamEvent(reply *wire.Reply) {
-	w, s := c.w, &c.stream
-	if reply.Err == wire.ErrHistoryLost && s.wanted {
-		*s = stream{}
-		return
-	}
-	if !s.wanted || s.cursor < 0 || reply.Err != wire.OK || reply.Zxid < s.cursor {
-		w.failf("%v with the stream %+v gets %+v", c, s, reply)
-	}
-	var want []version
-	journal := w.model.journal
-	for _, v := range journal[sort.Search(len(journal), func(i int) bool { return journal[i].zxid > s.cursor }):] {
-		covered := v.path == s.path || s.recursive && wire.IsWithin([]byte(v.path), []byte(s.path))
-		if v.zxid <= reply.Zxid && covered && v.event != 0 && v.event != wire.NodeChildrenChanged {
-			want = append(want, v)
+// watchesRestored requires that the client has heard, in any order, what its watches missed between two zxids.
+func (c *client) watchesRestored(seen, zxid int64) {
+	w, n := c.w, &c.conn.notices
+	var want []notification
+	c.watches = slices.DeleteFunc(c.watches, func(wt watch) bool {
+		node := w.model.at(wt.path, zxid)
+		event := wt.missed(node, seen)
+		if event != 0 && (node == nil || c.conn.who.may(wire.PermRead, node.acl)) {
+			want = append(want, notification{-1, wt.path, event})
 		}
+		w.countIf(wt.persistent(), restoredPersistent)
+		return event != 0
+	})
+	order := func(a, b notification) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.event, b.event)) }
+	slices.SortFunc(want, order)
+	slices.SortFunc(n.missed, order)
+	if !slices.Equal(n.missed, want) {
+		w.failf("%v restores its watches of %#x at %#x and hears %v, want %v", c, seen, zxid, n.missed, want)
 	}
-	// The order within a recursive delete is the server's to choose.
-	if !slices.ContainsFunc(want, func(v version) bool { return v.event != wire.NodeDeleted }) {
-		slices.SortStableFunc(want, func(a, b version) int { return bytes.Compare([]byte(a.path), []byte(b.path)) })
-		slices.SortStableFunc(reply.Entries, func(a, b wire.Entry) int { return bytes.Compare(a.Path, b.Path) })
+	w.counts[missedNotifications] += len(want)
+	n.restoring = false
+}
+
+// missed says how a node differs from what a client saw. As in ZooKeeper, a persistent
+// watch hears nothing of the gap, and nor does a watch on a node that came and went.
+func (wt watch) missed(node *znode, seen int64) wire.EventType {
+	switch {
+	case wt.persistent(), wt.kind == wire.WatchExists && node == nil:
+		return 0
+	case wt.kind == wire.WatchExists:
+		return wire.NodeCreated
+	case node == nil:
+		return wire.NodeDeleted
+	case wt.kind == wire.WatchData && node.stat.Mzxid > seen:
+		return wire.NodeDataChanged
+	case wt.kind == wire.WatchChildren && node.stat.Pzxid > seen:
+		return wire.NodeChildrenChanged
 	}
-	if !slices.EqualFunc(reply.Entries, want, func(e wire.Entry, v version) bool {
-		return v.zxid == reply.Zxid && e.Event == v.event && string(e.Path) == v.path && (v.node == nil || bytes.Equal(e.Data, v.node.data))
-	}) {
-		w.failf("%v's stream %+v goes on with %+v at %#x, want %+v", c, s, reply.Entries, reply.Zxid, want)
-	}
-	w.counts[streamChanges] += len(want)
-	s.cursor = reply.Zxid
+	return 0
 }

@@ -2,8 +2,6 @@ package sim
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/wire"
@@ -14,104 +12,109 @@ func (c *client) work() {
 	w := c.w
 	// A deposed leader is found out by its first write, so only a reader can be misled.
 	if c.reader && !w.healed {
-		c.send(c.number(wire.Request{Op: wire.OpSync, Path: []byte("/")}), c.number(c.read()))
+		c.send(c.number(syncRequest()), c.number(c.read(c.path())))
+		return
+	}
+	if !w.healed && len(w.clients) > 1 && w.oneIn(3) {
+		c.contend()
 		return
 	}
 	var ops []*op
-	if c.native && !c.stream.wanted && w.oneIn(4) {
-		c.stream = stream{wanted: true, path: pick(w.rng, "/", "/a", "/b"), recursive: !w.oneIn(4), cursor: -1}
+	if c.native && !c.watchless && !c.stream.wanted && w.oneIn(2) {
+		c.stream = w.newStream()
 		ops = append(ops, c.stream.opener())
 	}
 	for range 1 + w.rng.IntN(pick(w.rng, 2, 8)) {
+		if !w.skipACL && w.oneIn(30) {
+			ops = append(ops, authRequest(w.anyUser()))
+		}
 		ops = append(ops, c.number(c.request()))
 	}
 	switch {
 	case w.healed:
 		ops = append(ops, c.number(c.write()))
 	case w.oneIn(30):
-		ops = append(ops, c.number(wire.Request{Op: wire.OpMulti, Ops: []wire.Request{
-			{Op: wire.OpCreate, Path: []byte("/c"), Mode: wire.Container, Flags: wire.FlagStat},
-			{Op: wire.OpCreate, Path: []byte("/c/x"), Flags: wire.FlagStat},
-		}}), c.number(wire.Request{Op: wire.OpDelete, Path: []byte("/c/x"), Version: wire.AnyVersion}))
-	case w.oneIn(30):
-		c.askedToClose[c.session] = true
-		ops = append(ops, c.number(wire.Request{Op: wire.OpCloseSession}))
+		ops = append(ops, c.spendContainer()...)
+	case w.oneIn(10):
+		ops = append(ops, c.lockDown()...)
+	case w.oneIn(25):
+		ops = append(ops, c.closeSession()...)
 	case w.oneIn(40):
 		c.quietUntil = w.now + w.upTo(2*w.sessionTimeout)
 	}
 	c.send(ops...)
 }
 
-func (c *client) request() wire.Request {
-	w := c.w
-	switch n := w.rng.IntN(20); {
-	case n < 8:
-		return c.write()
-	case n < 10:
-		req := wire.Request{Op: wire.OpMulti}
-		for range 1 + w.rng.IntN(3) {
-			req.Ops = append(req.Ops, c.change(pick(w.rng, wire.OpCreate, wire.OpCreate, wire.OpSetData, wire.OpDelete, wire.OpCheck)))
+// contend reads a node between two writes, and has another client change it meanwhile.
+// The second write is sent later, since writes that travel together are rarely parted.
+func (c *client) contend() {
+	w, path := c.w, c.path()
+	c.send(c.number(c.write()), c.number(c.read(path)), c.number(c.read(path)))
+	rival := w.clients[(c.id+1+w.rng.IntN(len(w.clients)-1))%len(w.clients)]
+	w.after(w.upTo(w.netLag), func() {
+		if rival.mayWork() && !rival.reader {
+			rival.send(rival.number(rival.disturb(string(path))), rival.number(rival.disturb(string(path))))
 		}
-		return req
-	case n < 13:
-		return wire.Request{Op: wire.OpSync, Path: []byte("/")}
-	}
-	return c.read()
+	})
+	w.after(w.upTo(2*w.netLag+w.diskLag), func() {
+		if c.mayWork() {
+			c.send(c.number(c.write()))
+		}
+	})
 }
 
-func (c *client) read() wire.Request {
-	w := c.w
-	req := wire.Request{Op: pick(w.rng, wire.OpExists, wire.OpGetData, wire.OpGetChildren), Path: c.path(), Flags: wire.FlagStat}
-	if w.oneIn(8) {
-		req.Path = []byte("/")
+// disturb returns a write that is likely to change what a read of path shows.
+func (c *client) disturb(path string) wire.Request {
+	kind := pick(c.w.rng, wire.OpCreate, wire.OpSetData, wire.OpSetACL, wire.OpSetACL, wire.OpDelete)
+	if c.w.model.node(path) == nil {
+		kind = wire.OpCreate
+	} else if kind == wire.OpCreate {
+		path = childPath(path, "x")
 	}
-	if w.oneIn(2) {
-		req.Flags |= wire.FlagWatch
-	}
-	if c.native && w.oneIn(4) {
-		req.Flags |= wire.FlagLinearizable
-	}
+	req := c.change(kind)
+	req.Path = []byte(path)
+	req.Version = wire.AnyVersion
 	return req
 }
 
-func (c *client) write() wire.Request {
-	if c.native && c.w.oneIn(20) {
-		return c.change(wire.OpDeleteTree)
-	}
-	return c.change(pick(c.w.rng, wire.OpCreate, wire.OpCreate, wire.OpCreate, wire.OpCreate,
-		wire.OpSetData, wire.OpSetData, wire.OpDelete, wire.OpDelete, wire.OpSetACL))
+// spendContainer leaves a container for the leader to sweep.
+func (c *client) spendContainer() []*op {
+	fill := wire.Request{Op: wire.OpMulti, Ops: []wire.Request{
+		{Op: wire.OpCreate, Path: []byte("/c"), Mode: wire.Container, Flags: wire.FlagStat},
+		{Op: wire.OpCreate, Path: []byte("/c/x"), Flags: wire.FlagStat},
+	}}
+	empty := wire.Request{Op: wire.OpDelete, Path: []byte("/c/x"), Version: wire.AnyVersion}
+	return []*op{c.number(fill), c.number(empty)}
 }
 
-func (c *client) change(kind wire.Op) wire.Request {
-	rng := c.w.rng
-	req := wire.Request{Op: kind, Path: c.path(), Version: pick[int32](rng, wire.AnyVersion, wire.AnyVersion, wire.AnyVersion, 0, 1)}
-	switch kind {
-	case wire.OpCreate:
-		req.Mode = pick(rng, wire.Persistent, wire.Persistent, wire.Persistent, wire.Container, wire.Ephemeral, wire.PersistentSequential, wire.EphemeralSequential)
-		fallthrough
-	case wire.OpSetData:
-		req.Data = strconv.AppendUint(nil, rng.Uint64()>>rng.IntN(64), 36)
-		fallthrough
-	case wire.OpSetACL:
-		req.Flags = wire.FlagStat
+// lockDown writes an open node and then restricts it. A stream from the past must not reveal what it held.
+func (c *client) lockDown() []*op {
+	path := []byte("/l")
+	remove := wire.Request{Op: wire.OpDelete, Path: path, Version: wire.AnyVersion}
+	create := wire.Request{Op: wire.OpCreate, Path: path, Data: []byte("secret"), Flags: wire.FlagStat}
+	lock := wire.Request{Op: wire.OpSetACL, Path: path, ACL: c.w.restrictedACL(), Flags: wire.FlagStat}
+	ops := []*op{c.number(create), c.number(lock)}
+	if c.w.oneIn(2) {
+		ops = append(ops, c.number(remove))
 	}
-	return req
+	return ops
 }
 
-// path picks from few names, so that requests collide, or a node that was lately changed.
-func (c *client) path() []byte {
-	if journal := c.w.model.journal; c.w.oneIn(3) {
-		if p := journal[len(journal)-1-c.w.rng.IntN(min(len(journal), 8))].path; p != "/" && !strings.HasPrefix(p, "/zookeeper") {
-			return []byte(p)
-		}
+// closeSession pipelines ephemerals, a listing of them, and the close that deletes them.
+func (c *client) closeSession() (ops []*op) {
+	c.askedToClose[c.session] = true
+	create := wire.Request{Op: wire.OpCreate, Path: []byte("/e"), Mode: wire.EphemeralSequential, Flags: wire.FlagStat}
+	for range c.w.rng.IntN(3) {
+		ops = append(ops, c.number(create))
 	}
-	return []byte(pick(c.w.rng, "/a", "/a", "/b", "/b", "/a/x", "/a/y", "/b/x", "/a/x/z"))
+	list := c.number(c.w.listEphemerals([]byte("/")))
+	return append(ops, list, c.number(wire.Request{Op: wire.OpCloseSession}))
 }
 
 // reconfigure asks for a membership in which up to three servers have another part.
 func (c *client) reconfigure() {
 	w := c.w
-	if !w.reconfig || c.conn == nil || !c.conn.welcomed || c.askedToClose[c.session] || w.lossUnnoticed() {
+	if !w.reconfig || !c.mayWork() || w.lossUnnoticed() {
 		return
 	}
 	members := slices.Clone(w.model.members.Members)
@@ -127,8 +130,13 @@ func (c *client) reconfigure() {
 		return
 	}
 	w.tracef("%v asks for the voters %v", c, target.Voters())
-	o := c.number(wire.Request{Op: wire.OpReconfig, Flags: wire.FlagStat, Members: &wire.MembershipChange{Members: target.Text(), FromVersion: -1}})
-	o.target, o.severalVoters = target, changedVoters(w.model.members, target) > 1
+	change := &wire.MembershipChange{Members: target.Text(), FromVersion: -1}
+	o := c.number(wire.Request{Op: wire.OpReconfig, Flags: wire.FlagStat, Members: change})
+	o.target = target
+	o.severalVoters = changedVoters(w.model.members, target) > 1
 	w.reconfigs = append(w.reconfigs, o)
+	if !c.conn.sentAs.has(superUser) && !w.oneIn(10) {
+		c.send(authRequest(superUser))
+	}
 	c.send(o)
 }
