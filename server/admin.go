@@ -61,10 +61,14 @@ func startAdmin(s *Server) (*admin, error) {
 
 func (a *admin) serve(s *Server, l net.Listener, handler http.Handler) {
 	web := &http.Server{
-		Handler: handler, MaxHeaderBytes: maxAdminHeaderBytes, ConnState: a.track,
-		ReadTimeout: adminReadTimeout, WriteTimeout: adminWriteTimeout, IdleTimeout: adminIdleTimeout,
-		BaseContext: func(net.Listener) context.Context { return s.life },
-		ErrorLog:    slog.NewLogLogger(s.cfg.Logger.Handler(), slog.LevelWarn),
+		Handler:        handler,
+		MaxHeaderBytes: maxAdminHeaderBytes,
+		ConnState:      a.track,
+		ReadTimeout:    adminReadTimeout,
+		WriteTimeout:   adminWriteTimeout,
+		IdleTimeout:    adminIdleTimeout,
+		BaseContext:    func(net.Listener) context.Context { return s.life },
+		ErrorLog:       slog.NewLogLogger(s.cfg.Logger.Handler(), slog.LevelWarn),
 	}
 	a.servers = append(a.servers, web)
 	a.running.Go(func() {
@@ -81,11 +85,13 @@ func (a *admin) track(socket net.Conn, state http.ConnState) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	same := func(other net.Conn) bool { return other == socket }
-	a.busy, a.waiting = slices.DeleteFunc(a.busy, same), slices.DeleteFunc(a.waiting, same)
+	a.busy = slices.DeleteFunc(a.busy, same)
+	a.waiting = slices.DeleteFunc(a.waiting, same)
 	switch state {
 	case http.StateNew:
 		a.running.Add(1)
-		if a.waiting = append(a.waiting, socket); len(a.busy)+len(a.waiting) > maxAdminConns {
+		a.waiting = append(a.waiting, socket)
+		if len(a.busy)+len(a.waiting) > maxAdminConns {
 			a.waiting[0].Close()
 			a.waiting = slices.Delete(a.waiting, 0, 1)
 		}
@@ -111,10 +117,23 @@ func (a *admin) close() {
 
 func (c Config) monitorSettings() monitor.Settings {
 	return monitor.Settings{
-		ID: c.ID, ClientAddress: c.ClientAddress, SecureClientAddress: c.SecureClientAddress, DataDir: c.DataDir, DataLogDir: c.DataLogDir,
-		TickTime: c.TickTime, MinSessionTimeout: c.MinSessionTimeout, MaxSessionTimeout: c.MaxSessionTimeout,
-		InitLimit: c.InitLimit, SyncLimit: c.SyncLimit, MaxConnectionsPerAddress: c.MaxConnectionsPerAddress, NoSync: c.NoSync,
-		Words: c.FourLetterWords, CommandURL: c.AdminCommandURL, SnapshotDisabled: c.AdminSnapshotDisabled, Pprof: c.AdminPprof,
-		Policy: c.policy(), Logger: c.Logger,
+		ID:                       c.ID,
+		ClientAddress:            c.ClientAddress,
+		SecureClientAddress:      c.SecureClientAddress,
+		DataDir:                  c.DataDir,
+		DataLogDir:               c.DataLogDir,
+		TickTime:                 c.TickTime,
+		MinSessionTimeout:        c.MinSessionTimeout,
+		MaxSessionTimeout:        c.MaxSessionTimeout,
+		InitLimit:                c.InitLimit,
+		SyncLimit:                c.SyncLimit,
+		MaxConnectionsPerAddress: c.MaxConnectionsPerAddress,
+		NoSync:                   c.NoSync,
+		Words:                    c.FourLetterWords,
+		CommandURL:               c.AdminCommandURL,
+		SnapshotDisabled:         c.AdminSnapshotDisabled,
+		Pprof:                    c.AdminPprof,
+		Policy:                   c.policy(),
+		Logger:                   c.Logger,
 	}
 }

@@ -80,7 +80,8 @@ func TestMonitoringHasApachesShapes(t *testing.T) {
 	for _, name := range strings.Fields("conf cons dirs dump gtmk isro lead lsnp obsr ruok srvr stat voting_view wchc wchp wchs stmk nonesuch crst srst") {
 		var shapes [2][]string
 		for i, address := range []string{s.AdminAddr(), apacheAdmin} {
-			answer, found := callAdmin(t, http.MethodGet, address, "/commands/"+name, ""), map[string]bool{}
+			answer := callAdmin(t, http.MethodGet, address, "/commands/"+name, "")
+			found := map[string]bool{}
 			expectAnswer(t, answer, http.StatusOK)
 			jsonShapes(found, "", json.RawMessage(answer.body))
 			shapes[i] = slices.DeleteFunc(slices.Sorted(maps.Keys(found)), different.MatchString)

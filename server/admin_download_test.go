@@ -23,7 +23,8 @@ func (l *slowLink) SetWriteDeadline(time.Time) error {
 }
 
 func (l *slowLink) Write(p []byte) (int, error) {
-	if l.room -= len(p); l.room < 0 {
+	l.room -= len(p)
+	if l.room < 0 {
 		return 0, http.ErrHandlerTimeout
 	}
 	return l.ResponseRecorder.Write(p)
@@ -45,9 +46,11 @@ func TestSlowSnapshotDownloadGetsMoreTimeAsItProgresses(t *testing.T) {
 	if _, err := c.Create(t.Context(), "/noise", noise); err != nil {
 		t.Fatal(err)
 	}
-	request, link := httptest.NewRequest(http.MethodGet, "http://127.0.0.1/commands/snapshot", nil), &slowLink{ResponseRecorder: httptest.NewRecorder()}
+	request := httptest.NewRequest(http.MethodGet, "http://127.0.0.1/commands/snapshot", nil)
+	link := &slowLink{ResponseRecorder: httptest.NewRecorder()}
 	request.Header.Set("Authorization", "digest root:secret")
-	if s.admin.monitor.AdminHandler().ServeHTTP(link, request); int64(link.Body.Len()) != link.Result().ContentLength || link.Body.Len() < len(noise) {
+	s.admin.monitor.AdminHandler().ServeHTTP(link, request)
+	if int64(link.Body.Len()) != link.Result().ContentLength || link.Body.Len() < len(noise) {
 		t.Errorf("status %d, with %d of %s bytes", link.Code, link.Body.Len(), link.Header().Get("Content-Length"))
 	}
 }

@@ -46,7 +46,8 @@ func openBrowser(t *testing.T) *browser {
 	var ends [4]*os.File
 	for i := 0; i < len(ends); i += 2 {
 		var err error
-		if ends[i], ends[i+1], err = os.Pipe(); err != nil {
+		ends[i], ends[i+1], err = os.Pipe()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -121,7 +122,8 @@ func (b *browser) screenshot(name string) {
 }
 
 func TestStatusPage(t *testing.T) {
-	binary, b := processtest.Binary(t), openBrowser(t)
+	binary := processtest.Binary(t)
+	b := openBrowser(t)
 	e := servertest.StartEnsemble(t, 3, server.Config{AdminAddress: anyLoopbackPort, PeerTimeout: 3 * time.Second})
 	leader := e.Leader()
 	b.visit(leader)

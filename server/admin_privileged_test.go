@@ -25,7 +25,8 @@ func withSuperUser(t testing.TB, cfg server.Config) server.Config {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg.SuperDigest, cfg.AdminAddress = digest, anyLoopbackPort
+	cfg.SuperDigest = digest
+	cfg.AdminAddress = anyLoopbackPort
 	return cfg
 }
 
@@ -57,7 +58,9 @@ func TestAdminNeedsTheSuperUser(t *testing.T) {
 func TestAdminSnapshotHoldsEveryAcknowledgedWrite(t *testing.T) {
 	t.Parallel()
 	e := servertest.StartEnsemble(t, 3, withSuperUser(t, server.Config{}))
-	ctx, c, follower := servertest.Context(t), servertest.Connect(t, e.Leader().Addr()), notLeading(e)
+	ctx := servertest.Context(t)
+	c := servertest.Connect(t, e.Leader().Addr())
+	follower := notLeading(e)
 	for i := range 5 {
 		if _, err := c.Create(ctx, fmt.Sprintf("/n%d", i), nil); err != nil {
 			t.Fatal(err)
@@ -95,7 +98,8 @@ func TestAdminSnapshotHoldsEveryAcknowledgedWrite(t *testing.T) {
 func TestAdminOneSnapshotAtATime(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, withSuperUser(t, server.Config{}))
-	ctx, c := servertest.Context(t), servertest.Connect(t, s.Addr())
+	ctx := servertest.Context(t)
+	c := servertest.Connect(t, s.Addr())
 	// The file must exceed what the sockets buffer, for the first download to stay in progress.
 	noise := make([]byte, 1_000_000)
 	for i := range 24 {
@@ -113,15 +117,15 @@ func TestAdminOneSnapshotAtATime(t *testing.T) {
 func TestAdminTransferLeader(t *testing.T) {
 	t.Parallel()
 	e := servertest.StartEnsemble(t, 3, withSuperUser(t, server.Config{}))
-	leader, heir := e.Leader(), notLeading(e)
+	leader, successor := e.Leader(), notLeading(e)
 	transfer := func(s *server.Server, query string) adminAnswer {
 		return callAdmin(t, http.MethodPost, s.AdminAddr(), "/commands/transfer_leader"+query, superAuthorization)
 	}
-	expectAnswer(t, transfer(heir, ""), http.StatusConflict, "not the leader", fmt.Sprintf(`"leader_id": %d`, leader.Config().ID))
+	expectAnswer(t, transfer(successor, ""), http.StatusConflict, "not the leader", fmt.Sprintf(`"leader_id": %d`, leader.Config().ID))
 	expectAnswer(t, transfer(leader, "?to=9"), http.StatusConflict, "server 9")
 	expectAnswer(t, transfer(leader, "?to=x"), http.StatusBadRequest)
 	servertest.Eventually(t, "the handover to begin", func() bool {
-		return transfer(leader, fmt.Sprintf("?to=%d", heir.Config().ID)).status == http.StatusOK
+		return transfer(leader, fmt.Sprintf("?to=%d", successor.Config().ID)).status == http.StatusOK
 	})
-	servertest.Eventually(t, "the heir to lead", func() bool { return heir.Mode() == "leader" })
+	servertest.Eventually(t, "the successor to lead", func() bool { return successor.Mode() == "leader" })
 }

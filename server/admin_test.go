@@ -39,7 +39,8 @@ func openAdmin(t testing.TB, method, address, path, authorization string) *http.
 	if err != nil {
 		t.Fatal(err)
 	}
-	if request.Close = true; authorization != "" {
+	request.Close = true
+	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
 	response, err := new(http.Transport).RoundTrip(request)

@@ -17,7 +17,8 @@ import (
 
 func TestFirstFailedCheckDecidesTheError(t *testing.T) {
 	trialInBothProtocols(t, server.Config{}, func(t *trial) {
-		c, badACL := t.connect(), client.ACL{Perms: client.PermAll, Scheme: "world", ID: "nobody"}
+		c := t.connect()
+		badACL := client.ACL{Perms: client.PermAll, Scheme: "world", ID: "nobody"}
 		t.create(c, "/guarded", "")
 		t.create(c, "/guarded/child", "")
 		t.ok(trialError(c.SetACL(t.ctx, "/guarded", []client.ACL{client.WorldACL(0)}, 0)))
@@ -45,7 +46,8 @@ func TestFirstFailedCheckDecidesTheError(t *testing.T) {
 
 func TestStatArithmetic(t *testing.T) {
 	trialInBothProtocols(t, server.Config{}, func(t *trial) {
-		c, before := t.connect(), time.Now().UnixMilli()
+		c := t.connect()
+		before := time.Now().UnixMilli()
 		trialEqual(t, t.get(c, "/").Stat, client.Stat{Cversion: -1, NumChildren: 1})
 		trialEqual(t, t.get(c, "/zookeeper").Stat, client.Stat{Cversion: -2, NumChildren: 2})
 		trialEqual(t, t.get(c, "/zookeeper/config").Stat, client.Stat{Aversion: -1})
@@ -61,7 +63,9 @@ func TestStatArithmetic(t *testing.T) {
 		last := t.create(c, "/p/s-", "", client.Sequential(), client.Ephemeral())
 		trialEqual(t, last.Path, "/p/s-0000000002")
 		trialEqual(t, last.Stat.EphemeralOwner, c.Session().ID)
-		want.Cversion, want.NumChildren, want.Pzxid = 4, 2, z+5
+		want.Cversion = 4
+		want.NumChildren = 2
+		want.Pzxid = z + 5
 		trialEqual(t, t.get(c, "/p").Stat, want)
 
 		got, err := c.SetACL(t.ctx, "/p", []client.ACL{client.WorldACL(client.PermAll)}, 0)
@@ -70,7 +74,9 @@ func TestStatArithmetic(t *testing.T) {
 		trialEqual(t, got, want)
 		got, err = c.Set(t.ctx, "/p", []byte("abc"), 0)
 		t.ok(err)
-		want.Version, want.Mzxid, want.Mtime = 1, z+7, max(want.Mtime, got.Mtime)
+		want.Version = 1
+		want.Mzxid = z + 7
+		want.Mtime = max(want.Mtime, got.Mtime)
 		trialEqual(t, got, want)
 	})
 }
@@ -199,7 +205,7 @@ func TestConnectionLimitsAreNamedInTheLog(t *testing.T) {
 	for limit, cfg := range map[string]server.Config{"maxClientCnxns": {MaxConnectionsPerAddress: 2}, "maxCnxns": {MaxConnections: 2}} {
 		trialInBothProtocols(t, cfg, func(t *trial) {
 			first, second := t.connect(), t.connect()
-			t.turnedAway(t.server.Addr(), nil, "limit="+limit, "client=127.0.0.1")
+			t.expectRefusal(t.server.Addr(), nil, "limit="+limit, "client=127.0.0.1")
 			t.create(first, "/served", "")
 			t.ok(second.Close())
 			t.connect()

@@ -21,9 +21,10 @@ type Config struct {
 	// listener at all, to 127.0.0.1:2181.
 	ClientAddress, SecureClientAddress string
 
-	TickTime                             time.Duration // default 3 s
-	MinSessionTimeout, MaxSessionTimeout time.Duration // default 2 and 20 ticks
-	InitLimit, SyncLimit                 int           // only reported, since PeerTimeout takes their place; default 10 and 5
+	TickTime             time.Duration // default 3 s
+	MinSessionTimeout    time.Duration // default 2 ticks
+	MaxSessionTimeout    time.Duration // default 20 ticks
+	InitLimit, SyncLimit int           // only reported, since PeerTimeout takes their place; default 10 and 5
 
 	MaxConnectionsPerAddress int   // 0 is unlimited
 	MaxConnections           int   // in all; 0 is unlimited
@@ -32,7 +33,7 @@ type Config struct {
 	MaxSessions              int   // default 1,000,000
 	ClientBufferLimit        int64 // bytes buffered for all connections together; default 64 MiB
 	MemoryLimit              int64 // bytes of tree and watches near which both stop growing; 0 is none
-	MinFreeDisk              int64 // free bytes below which they are refused; default 256 MiB
+	MinFreeDisk              int64 // free bytes below which writes that add data are refused; default 256 MiB
 	EventLoops               int   // 0 is automatic
 	MaxBatchBytes            int   // default 128 KiB
 

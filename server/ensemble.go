@@ -36,7 +36,8 @@ func StartEnsemble(size int, base Config) (_ Ensemble, err error) {
 			_ = e.Close() // the cause is already known
 		}
 	}()
-	base.Members, base.StandaloneDisabled = nil, true
+	base.Members = nil
+	base.StandaloneDisabled = true
 	for id := 1; id <= size; id++ {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
@@ -45,7 +46,8 @@ func StartEnsemble(size int, base Config) (_ Ensemble, err error) {
 		listeners = append(listeners, l)
 		// The line must name an election port, which is never used.
 		line := fmt.Sprintf("server.%d=%s:1", id, l.Addr())
-		if address := base.forMember(id - 1).ClientAddress; address != "" && !strings.HasSuffix(address, ":0") && address[0] != ':' {
+		address := base.forMember(id - 1).ClientAddress
+		if address != "" && !strings.HasSuffix(address, ":0") && address[0] != ':' {
 			line += ";" + address
 		}
 		base.Members = append(base.Members, line)

@@ -24,8 +24,9 @@ type rule struct {
 	below   string    // what follows the node's path in the request's
 	allowed wire.Code // the outcome when it is allowed
 	inside  []wire.Op // the requests that can hold it
-	// nested is never a request by itself, event never one at all, and early needs no identity under enforce.auth.
-	nested, event, early bool
+	nested  bool      // it is valid only inside another request
+	event   bool      // the server sends it, and request subscribes to it
+	early   bool      // it needs no identity under enforce.auth
 }
 
 func operationRules(memberLine string) map[wire.Op]rule {
@@ -80,7 +81,8 @@ func (f form) String() string { return fmt.Sprintf("%v in %v over %v", f.op, f.o
 
 func (f form) about(path string) wire.Request {
 	request := f.request
-	if request.Path = []byte(path + f.below); !f.event {
+	request.Path = []byte(path + f.below)
+	if !f.event {
 		request.Op = f.op
 	}
 	if f.outer != f.op {
@@ -91,7 +93,8 @@ func (f form) about(path string) wire.Request {
 
 // everyForm fails the test if an operation has no rule, or its rule leaves out a request that can hold it.
 func everyForm(t *trial, memberLine string) (forms []form) {
-	rules, manual := operationRules(memberLine), securityManual(t)
+	rules := operationRules(memberLine)
+	manual := securityManual(t)
 	for number := range 256 {
 		op := wire.Op(number)
 		r, found := rules[op]
@@ -210,7 +213,8 @@ func TestKeptResultsNeedTheSessionsPassword(tt *testing.T) {
 	t := startTrial(tt, server.Config{})
 	create := wire.Request{Op: wire.OpCreate, Path: []byte("/n"), Mode: wire.PersistentSequential}
 	owner := servertest.DialRaw(t, t.server.Addr(), wire.Hello{Protocol: wire.Native})
-	first, password := owner.Expect(wire.OK, create), owner.Welcome.Password[:]
+	first := owner.Expect(wire.OK, create)
+	password := owner.Welcome.Password[:]
 	resume := func(protocol wire.Protocol, password []byte) *servertest.Raw {
 		return servertest.DialRaw(t, t.server.Addr(), wire.Hello{Protocol: protocol, Session: owner.Welcome.Session, Password: password})
 	}

@@ -45,7 +45,9 @@ func (t *trial) aclOf(c *client.Client, path string) []client.ACL {
 
 func TestACLSchemes(t *testing.T) {
 	trialInBothProtocols(t, server.Config{SuperDigest: trialOwner("root").ID}, func(t *trial) {
-		ann, root, stranger := t.connect(trialUser("ann")), t.connect(trialUser("root")), t.connect()
+		ann := t.connect(trialUser("ann"))
+		root := t.connect(trialUser("root"))
+		stranger := t.connect()
 		impostor := t.connect(client.WithDigest("ann", "guess"), client.WithDigest("root", "guess"))
 		t.is(trialError(stranger.Create(t.ctx, "/a", nil, client.WithACL(client.CreatorACL(client.PermAll)))), client.ErrInvalidACL)
 		t.create(ann, "/a", "", client.WithACL(client.CreatorACL(client.PermAll)))
@@ -265,14 +267,15 @@ func TestClientCertificates(t *testing.T) {
 		"not look like a TLS":          nil,
 	} {
 		tr := startTrial(t, cfg)
-		tr.turnedAway(tr.server.Config().SecureClientAddress, options, "TLS handshake failed", reason)
+		tr.expectRefusal(tr.server.Config().SecureClientAddress, options, "TLS handshake failed", reason)
 	}
 }
 
 func TestCertificateRenewalNeedsNoRestart(tt *testing.T) {
 	tt.Parallel()
 	ca := keystoretest.NewCA(tt)
-	settings, trusting := trialTLS(tt, ca), ca.ClientConfig(ca.Issue(tt, "ann"))
+	settings := trialTLS(tt, ca)
+	trusting := ca.ClientConfig(ca.Issue(tt, "ann"))
 	t := startTrial(tt, server.Config{SecureClientAddress: "127.0.0.1:0", ClientTLS: settings})
 	address := t.server.Config().SecureClientAddress
 	earlier := t.connectTo(address, client.WithTLS(trusting), client.WithFailFast())

@@ -46,7 +46,8 @@ func (l *trialLog) String() string {
 
 func newTrial(t *testing.T, cfg *server.Config) *trial {
 	tr := &trial{T: t, ctx: servertest.Context(t), log: new(trialLog)}
-	cfg.NoSync, cfg.Logger = true, slog.New(slog.NewTextHandler(io.MultiWriter(tr.log, t.Output()), &slog.HandlerOptions{Level: slog.LevelDebug}))
+	cfg.NoSync = true
+	cfg.Logger = slog.New(slog.NewTextHandler(io.MultiWriter(tr.log, t.Output()), &slog.HandlerOptions{Level: slog.LevelDebug}))
 	return tr
 }
 
@@ -138,15 +139,16 @@ func (t *trial) logged(parts ...string) {
 	})
 }
 
-// turnedAway checks that no session can be had until the server has logged why.
-func (t *trial) turnedAway(address string, options []client.Option, reason ...string) {
+// expectRefusal tries to connect until the server has logged the reason, and fails if it gets a session.
+func (t *trial) expectRefusal(address string, options []client.Option, reason ...string) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.ctx)
 	defer cancel()
 	outcome := make(chan error, 1)
 	go func() { outcome <- trialError(client.Connect(ctx, address, slices.Concat(t.protocol, options)...)) }()
 	t.logged(reason...)
-	if cancel(); <-outcome == nil {
+	cancel()
+	if <-outcome == nil {
 		t.Fatalf("the client connected in spite of %q", reason)
 	}
 }

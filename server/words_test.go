@@ -59,7 +59,8 @@ func expectShape(t testing.TB, what, got, pattern string) {
 // watchingSession leaves one session with an ephemeral, a data watch on it, and a child watch.
 func watchingSession(t testing.TB, address string) *client.Client {
 	t.Helper()
-	ctx, c := servertest.Context(t), servertest.Connect(t, address)
+	ctx := servertest.Context(t)
+	c := servertest.Connect(t, address)
 	if _, err := c.Create(ctx, "/held", []byte("classified"), client.Ephemeral()); err != nil {
 		t.Fatal(err)
 	}

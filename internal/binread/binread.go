@@ -84,7 +84,8 @@ func (r *Reader) Uvarint() (v uint64) {
 		}
 		c := uint64(r.b[r.at])
 		r.at++
-		if v |= c & 0x7f << (shift & 63); c < 0x80 {
+		v |= c & 0x7f << (shift & 63)
+		if c < 0x80 {
 			return v
 		}
 	}

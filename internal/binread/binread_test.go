@@ -11,7 +11,9 @@ func TestRoundTripAndEveryCut(t *testing.T) {
 	b := binary.LittleEndian.AppendUint64([]byte{7}, 1<<60)
 	b = binary.AppendVarint(binary.AppendUvarint(b, math.MaxUint64), math.MinInt64)
 	b = AppendBytes(AppendBytes(b, []byte{}), []byte("abc"))
-	b = AppendNullable(AppendNullable(AppendNullable(b, nil), []byte{}), []byte("de"))
+	b = AppendNullable(b, nil)
+	b = AppendNullable(b, []byte{})
+	b = AppendNullable(b, []byte("de"))
 	for size := range len(b) + 1 {
 		r := New(b[:size])
 		same := r.Byte() == 7 && r.Fixed64() == 1<<60 && r.Uvarint() == math.MaxUint64 && r.Varint() == math.MinInt64 &&

@@ -41,8 +41,12 @@ func Read() Info {
 		built = executableDate()
 	}
 	return Info{
-		Version: cmp.Or(version, "0.1.0"), Commit: cmp.Or(commit, recorded["vcs.revision"]), Modified: recorded["vcs.modified"] == "true",
-		Date: built.UTC().Truncate(time.Second), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Version:  cmp.Or(version, "0.1.0"),
+		Commit:   cmp.Or(commit, recorded["vcs.revision"]),
+		Modified: recorded["vcs.modified"] == "true",
+		Date:     built.UTC().Truncate(time.Second),
+		Go:       runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}
 }
 

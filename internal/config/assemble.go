@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net"
 	"path/filepath"
 	"slices"
@@ -31,18 +30,18 @@ func (l *loader) assemble() (Config, error) {
 	}
 	for _, word := range l.FourLetterWords {
 		if word != "*" && !slices.Contains(strings.Fields(knownWordList), word) {
-			l.notef(slog.LevelWarn, "4lw.commands.whitelist: %.40q is not a four-letter command; commas separate them", word)
+			l.warnf("4lw.commands.whitelist: %.40q is not a four-letter command; commas separate them", word)
 			break
 		}
 	}
 	if l.SkipACL {
-		l.notef(slog.LevelWarn, "skipACL=yes: every client may do everything")
+		l.warnf("skipACL=yes: every client may do everything")
 	}
 	if l.NoSync {
-		l.notef(slog.LevelWarn, "forceSync=no: a power cut can lose acknowledged writes")
+		l.warnf("forceSync=no: a power cut can lose acknowledged writes")
 	}
-	// The caller's logger may become the default only after this returns.
 	c, err := l.WithDefaults()
+	// Leave the logger unset: the caller may install its default one after Load returns.
 	c.Logger = nil
 	return c, err
 }
@@ -56,13 +55,15 @@ func (l *loader) assembleID() (err error) {
 		case (l.standalone() || len(l.Members) == 0) && (err != nil || strings.TrimSpace(text) == ""):
 			return nil
 		case errors.Is(err, fs.ErrNotExist):
-			return fmt.Errorf("myid: %s is missing; write this server's number N of its server.N line there, or set PADDOCK_MYID", origin)
+			const remedy = "write this server's number N of its server.N line there, or set PADDOCK_MYID"
+			return fmt.Errorf("myid: %s is missing; %s", origin, remedy)
 		case err != nil:
 			return fmt.Errorf("myid: %w", err)
 		}
 		l.myID, _, _ = strings.Cut(strings.TrimSpace(text), "\n")
 	}
-	if l.ID, err = member.ParseID(l.myID); err != nil {
+	l.ID, err = member.ParseID(l.myID)
+	if err != nil {
 		return fmt.Errorf("%s: %w", origin, err)
 	}
 	return nil
@@ -77,7 +78,7 @@ func (l *loader) assembleListeners() error {
 		return err
 	}
 	if listed && l.peerType != "" && self.Observer != (l.peerType == "observer") {
-		l.notef(slog.LevelWarn, "peerType=%s is overridden by the line %s", l.peerType, self)
+		l.warnf("peerType=%s is overridden by the line %s", l.peerType, self)
 	}
 
 	// To ZooKeeper port 0 is no port. Only where that would leave no listener does it pick a free one.
@@ -121,7 +122,7 @@ func (l *loader) assembleListeners() error {
 		l.metrics.port = cmp.Or(l.metrics.port, "7000")
 		l.MetricsAddress = l.metrics.address(defaultHost)
 	} else if l.metrics != (listenerDraft{}) {
-		l.notef(slog.LevelWarn, "metricsProvider.httpHost and httpPort do nothing without metricsProvider.className=%s", prometheusClass)
+		l.warnf("metricsProvider.httpHost and httpPort do nothing without metricsProvider.className=%s", prometheusClass)
 	}
 	return nil
 }
@@ -146,8 +147,8 @@ func (l *loader) adoptClientPart(self member.Member) error {
 	return nil
 }
 
-// sameHost gives a name and an address the benefit of the doubt, since
-// names need not resolve yet.
+// sameHost is false only for two different IP addresses. Names are not
+// compared, since they need not resolve yet.
 func sameHost(a, b string) bool {
 	ipA, ipB := net.ParseIP(a), net.ParseIP(b)
 	return ipA == nil || ipB == nil || ipA.Equal(ipB)
@@ -157,12 +158,12 @@ func (l *loader) assembleSecurity() error {
 	if l.SecureClientAddress != "" {
 		l.ClientTLS = l.clientTLS.options()
 	} else if l.clientTLS.KeyStore.Location != "" {
-		l.notef(slog.LevelWarn, "ssl.keyStore.location does nothing without secureClientPort: clients are served in plain text")
+		l.warnf("ssl.keyStore.location does nothing without secureClientPort: clients are served in plain text")
 	}
 	if l.sslQuorum {
 		l.QuorumTLS = l.quorumTLS.options()
 	} else if l.quorumTLS.KeyStore.Location != "" {
-		l.notef(slog.LevelWarn, "ssl.quorum.keyStore.location does nothing without sslQuorum=true: peers talk in plain text")
+		l.warnf("ssl.quorum.keyStore.location does nothing without sslQuorum=true: peers talk in plain text")
 	}
 
 	switch {
@@ -172,11 +173,11 @@ func (l *loader) assembleSecurity() error {
 	case l.enforceAuth && len(l.EnforceAuthSchemes) == 0:
 		return errors.New("enforce.auth.enabled needs enforce.auth.schemes")
 	case !l.enforceAuth && len(l.EnforceAuthSchemes) > 0:
-		l.notef(slog.LevelWarn, "enforce.auth.schemes does nothing without enforce.auth.enabled=true")
+		l.warnf("enforce.auth.schemes does nothing without enforce.auth.enabled=true")
 		l.EnforceAuthSchemes = nil
 	}
 	if l.SASLProvider && l.JAASFile == "" {
-		l.notef(slog.LevelWarn, "the SASL authProvider is set, but no client can use it without %s", keyJAASFile)
+		l.warnf("the SASL authProvider is set, but no client can use it without %s", keyJAASFile)
 	}
 	return nil
 }

@@ -298,7 +298,8 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		again, err := c.WithDefaults()
-		if again.Logger = nil; err != nil || !reflect.DeepEqual(again, c) {
+		again.Logger = nil
+		if err != nil || !reflect.DeepEqual(again, c) {
 			t.Fatalf("loaded %+v, which settles to %+v, %v", c, again, err)
 		}
 	})

@@ -44,7 +44,7 @@ func (l listenerDraft) address(defaultHost string) string {
 // keys is the one table of the keys that take effect, bound to d. It drives
 // parsing, defaults, ranges and Settings.
 func (d *draft) keys() []binding {
-	const many, huge = math.MaxInt32, 1 << 50
+	const maxCount, maxBytes = math.MaxInt32, 1 << 50
 	return slices.Concat([]binding{
 		textKey("dataDir", &d.DataDir, DefaultDataDir),
 		textKey("dataLogDir", &d.DataLogDir, ""),
@@ -57,25 +57,25 @@ func (d *draft) keys() []binding {
 		durationKey("minSessionTimeout", &d.MinSessionTimeout, 0, maxDuration).orUnset(),
 		durationKey("maxSessionTimeout", &d.MaxSessionTimeout, 0, maxDuration).orUnset(),
 
-		countKey("maxClientCnxns", &d.MaxConnectionsPerAddress, 0, many),
-		countKey("maxCnxns", &d.MaxConnections, 0, many),
+		countKey("maxClientCnxns", &d.MaxConnectionsPerAddress, 0, maxCount),
+		countKey("maxCnxns", &d.MaxConnections, 0, maxCount),
 		sizeKey("jute.maxbuffer", &d.MaxRequestBytes, 1<<20-1, 16<<20),
-		countKey("maxSessions", &d.MaxSessions, 1_000_000, many),
-		countKey("maxWatchesPerConnection", &d.MaxWatchesPerConnection, 1_000_000, many),
-		sizeKey("clientBufferLimit", &d.ClientBufferLimit, 64<<20, huge),
-		sizeKey("memoryLimit", &d.MemoryLimit, 0, huge),
-		sizeKey("minFreeDisk", &d.MinFreeDisk, 256<<20, huge),
+		countKey("maxSessions", &d.MaxSessions, 1_000_000, maxCount),
+		countKey("maxWatchesPerConnection", &d.MaxWatchesPerConnection, 1_000_000, maxCount),
+		sizeKey("clientBufferLimit", &d.ClientBufferLimit, 64<<20, maxBytes),
+		sizeKey("memoryLimit", &d.MemoryLimit, 0, maxBytes),
+		sizeKey("minFreeDisk", &d.MinFreeDisk, 256<<20, maxBytes),
 		countKey("eventLoops", &d.EventLoops, 0, 256),
 		sizeKey("maxBatchBytes", &d.MaxBatchBytes, 128<<10, 8<<20),
 
 		switchKey("forceSync", &d.NoSync, "no", "yes"),
 		durationKey("fsync.warningthresholdms", &d.SlowSyncWarning, time.Second, maxDuration),
-		countKey("snapCount", &d.SnapCount, 0, many),
-		numberKey("snapSizeLimitInKb", &d.snapSizeLimitKB, 0, huge, parseInteger[int64],
+		countKey("snapCount", &d.SnapCount, 0, maxCount),
+		numberKey("snapSizeLimitInKb", &d.snapSizeLimitKB, 0, maxBytes, parseInteger[int64],
 			func(n int64) string { return strconv.FormatInt(n, 10) }).orUnset(),
-		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, many),
-		countKey("autopurge.purgeInterval", &d.purgeHours, 0, many),
-		sizeKey("logRetainBytes", &d.LogRetainBytes, 256<<20, huge),
+		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, maxCount),
+		countKey("autopurge.purgeInterval", &d.purgeHours, 0, maxCount),
+		sizeKey("logRetainBytes", &d.LogRetainBytes, 256<<20, maxBytes),
 
 		textKey("myid", &d.myID, ""),
 		textKey("dynamicConfigFile", &d.dynamicFile, ""),
@@ -91,7 +91,7 @@ func (d *draft) keys() []binding {
 		invertedKey("extendedTypesEnabled", &d.TTLDisabled),
 		boolKey("enforceQuota", &d.EnforceQuota),
 		durationKey("znode.container.checkIntervalMs", &d.ContainerCheckInterval, time.Minute, maxDuration),
-		countKey("znode.container.maxPerMinute", &d.ContainerMaxPerMinute, 10_000, many),
+		countKey("znode.container.maxPerMinute", &d.ContainerMaxPerMinute, 10_000, maxCount),
 		durationKey("znode.container.maxNeverUsedIntervalMs", &d.ContainerMaxNeverUsed, 0, math.MaxInt64),
 
 		listKey("4lw.commands.whitelist", &d.FourLetterWords),
@@ -173,7 +173,8 @@ func (d *draft) parseAuthProvider(suffix, class string) error {
 		d.X509Provider = true
 	case authPackage + "DigestAuthenticationProvider", authPackage + "IPAuthenticationProvider":
 	default:
-		return fmt.Errorf("%.80q: %.120q is not one of ZooKeeper's SASL, X509, Digest and IP providers", "authProvider."+suffix, class)
+		key := "authProvider." + suffix
+		return fmt.Errorf("%.80q: %.120q is not one of ZooKeeper's SASL, X509, Digest and IP providers", key, class)
 	}
 	return nil
 }

@@ -28,10 +28,10 @@ func Load(path string, overrides map[string]string, environ []string) (Config, [
 	l := newLoader(path != "")
 	c, err := l.load(path, overrides, environ)
 	if len(l.ignored) > 0 {
-		l.notef(slog.LevelInfo, "these keys tune only ZooKeeper or its JVM, and are ignored: %q", l.ignored)
+		l.infof("these keys tune only ZooKeeper or its JVM, and are ignored: %q", l.ignored)
 	}
 	if l.unknown > maxUnknownKeyNotices {
-		l.notef(slog.LevelWarn, "%d more unknown keys are ignored", l.unknown-maxUnknownKeyNotices)
+		l.warnf("%d more unknown keys are ignored", l.unknown-maxUnknownKeyNotices)
 	}
 	if err != nil {
 		return Config{}, l.notices, err
@@ -55,7 +55,12 @@ type loader struct {
 }
 
 func newLoader(hasFile bool) *loader {
-	l := &loader{hasFile: hasFile, byName: map[string]binding{}, ignoredKeys: ignoredKeys(), given: map[string]string{}}
+	l := &loader{
+		hasFile:     hasFile,
+		byName:      map[string]binding{},
+		ignoredKeys: ignoredKeys(),
+		given:       map[string]string{},
+	}
 	l.purgeHours = 1
 	l.quorumTLS.VerifyClientHostname = true
 	if hasFile {
@@ -69,7 +74,8 @@ func newLoader(hasFile bool) *loader {
 	for _, family := range l.families() {
 		l.names = append(l.names, family.name+".*")
 	}
-	l.names = append(append(l.names, "superUser"), l.ignoredKeys...)
+	l.names = append(l.names, "superUser")
+	l.names = append(l.names, l.ignoredKeys...)
 	for _, refusal := range refusals() {
 		l.names = append(l.names, strings.Fields(refusal.names)...)
 	}
@@ -83,43 +89,53 @@ func (l *loader) load(path string, overrides map[string]string, environ []string
 			return Config{}, err
 		}
 		for _, setting := range l.jvmFlagSettings(environ) {
-			l.notef(slog.LevelInfo, "%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", setting.Key)
-			l.give(setting)
+			l.infof("%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", setting.Key)
+			l.set(setting)
 		}
 		if slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "zookeeper.skipACL" }) {
-			return Config{}, errors.New("zookeeper.skipACL: ZooKeeper ignores this spelling and enforces ACLs; remove it, or write skipACL")
+			const remedy = "remove it, or write skipACL"
+			return Config{}, errors.New("zookeeper.skipACL: ZooKeeper ignores this spelling and enforces ACLs; " + remedy)
 		}
-		l.give(settings...)
+		l.set(settings...)
 	}
-	l.give(l.environmentSettings(environ)...)
+	l.set(l.environmentSettings(environ)...)
 	for _, key := range slices.Sorted(maps.Keys(overrides)) {
-		l.give(Setting{key, overrides[key]})
+		l.set(Setting{key, overrides[key]})
 	}
-	if err := l.giveDynamicFile(); err != nil {
+	if err := l.readDynamicFile(); err != nil {
 		return Config{}, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.given)) {
 		value := l.given[key]
-		if raw, err := charmap.ISO8859_1.NewEncoder().String(value); err == nil && raw != value && utf8.ValidString(raw) {
-			l.notef(slog.LevelWarn, `%.80q: its UTF-8 is read as ISO-8859-1, as ZooKeeper does; write \uXXXX, or save the file with a byte-order mark`, key)
+		if isMisreadUTF8(value) {
+			const remedy = `write \uXXXX, or save the file with a byte-order mark`
+			l.warnf("%.80q: its UTF-8 is read as ISO-8859-1, as ZooKeeper does; %s", key, remedy)
 		}
-		if err := l.apply(key, value); err != nil && strings.Contains(value, "#") {
-			return Config{}, fmt.Errorf("%w (a # starts a comment only at the start of a line)", err)
-		} else if err != nil {
+		if err := l.apply(key, value); err != nil {
+			if strings.Contains(value, "#") {
+				err = fmt.Errorf("%w (a # starts a comment only at the start of a line)", err)
+			}
 			return Config{}, err
 		}
 	}
 	return l.assemble()
 }
 
-// give records settings; a later one replaces an earlier.
-func (l *loader) give(settings ...Setting) {
+// isMisreadUTF8 reports whether value, which was decoded as ISO-8859-1, was probably written as UTF-8.
+func isMisreadUTF8(value string) bool {
+	raw, err := charmap.ISO8859_1.NewEncoder().String(value)
+	return err == nil && raw != value && utf8.ValidString(raw)
+}
+
+// set records settings; a later one replaces an earlier.
+func (l *loader) set(settings ...Setting) {
 	for _, setting := range settings {
-		l.given[strings.TrimPrefix(strings.TrimSpace(setting.Key), "zookeeper.")] = strings.TrimSpace(setting.Value)
+		key := strings.TrimPrefix(strings.TrimSpace(setting.Key), "zookeeper.")
+		l.given[key] = strings.TrimSpace(setting.Value)
 	}
 }
 
-func (l *loader) giveDynamicFile() error {
+func (l *loader) readDynamicFile() error {
 	path := l.given["dynamicConfigFile"]
 	if path == "" {
 		return nil
@@ -135,7 +151,7 @@ func (l *loader) giveDynamicFile() error {
 	}
 	for _, setting := range settings {
 		if keyListed([]string{"server.*", "group.*", "weight.*"}, setting.Key) {
-			l.give(setting)
+			l.set(setting)
 		} else if setting.Key != "version" {
 			return fmt.Errorf("dynamicConfigFile: %s may hold only server.N lines, and has %.80q", path, setting.Key)
 		}
@@ -159,7 +175,7 @@ func (l *loader) apply(name, value string) error {
 	for _, family := range l.families() {
 		if family.name == familyName {
 			if family.name == "server" && strings.Contains(value, "|") {
-				l.notef(slog.LevelWarn, "%.40q lists several addresses, and only the first is used", name)
+				l.warnf("%.40q lists several addresses, and only the first is used", name)
 			}
 			return family.parse(suffix, value)
 		}
@@ -174,27 +190,38 @@ func (l *loader) apply(name, value string) error {
 		}
 		return fmt.Errorf("%.80q: %s%s", name, refusal.reason, l.suggestion(name, 3))
 	}
-	if name == "requireClientAuthScheme" {
-		l.notef(slog.LevelWarn, "requireClientAuthScheme does nothing, in ZooKeeper too; to turn anonymous clients away set sessionRequireClientSASLAuth=true")
-	} else if l.unknown++; l.unknown <= maxUnknownKeyNotices {
-		l.notef(slog.LevelWarn, "unknown key %.80q is ignored%s", name, l.suggestion(strings.TrimPrefix(name, "PADDOCK_"), maxSuggestedKeyBytes))
-	}
+	l.warnUnknown(name)
 	return nil
 }
 
-// checkLiteral deals with a value that seems to have quotes or a comment, which Java's syntax lacks.
+func (l *loader) warnUnknown(name string) {
+	if name == "requireClientAuthScheme" {
+		const remedy = "to turn anonymous clients away set sessionRequireClientSASLAuth=true"
+		l.warnf("requireClientAuthScheme does nothing, in ZooKeeper too; %s", remedy)
+		return
+	}
+	l.unknown++
+	if l.unknown <= maxUnknownKeyNotices {
+		suggestion := l.suggestion(strings.TrimPrefix(name, "PADDOCK_"), maxSuggestedKeyBytes)
+		l.warnf("unknown key %.80q is ignored%s", name, suggestion)
+	}
+}
+
+// checkLiteral warns of a value that seems to have quotes or a comment, since Java's syntax has neither.
 func (l *loader) checkLiteral(name, value string) error {
-	if !strings.Contains(value, " #") && !strings.Contains(value, "\t#") && !strings.HasPrefix(value, `"`) && !strings.HasPrefix(value, "'") {
+	commented := strings.Contains(value, " #") || strings.Contains(value, "\t#")
+	quoted := strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'")
+	if !commented && !quoted {
 		return nil
 	}
 	const literal = "quotes, and a # with all that follows it, are part of the value"
-	// A server that made such a folder would start empty, beside its data.
+	// Refuse a folder that does not exist: the server would create it, and start without its data.
 	if name == "dataDir" || name == "dataLogDir" {
 		if _, err := os.Stat(value); err != nil {
 			return fmt.Errorf("%s: there is no folder %.200q; %s", name, value, literal)
 		}
 	}
-	l.notef(slog.LevelWarn, "%s: %s", name, literal)
+	l.warnf("%s: %s", name, literal)
 	return nil
 }
 
@@ -202,19 +229,25 @@ const maxSuggestedKeyBytes = 80
 
 // suggestion names the nearest other key, if it is within limit edits.
 func (l *loader) suggestion(name string, limit int) string {
-	folded, nearest := foldKey(name[:min(len(name), maxSuggestedKeyBytes)]), ""
+	folded := foldKey(name[:min(len(name), maxSuggestedKeyBytes)])
+	nearest := ""
 	for _, known := range l.names {
 		if known == name {
 			return ""
 		}
 		known = strings.Replace(known, ".*", ".N", 1)
 		if distance := levenshtein.ComputeDistance(folded, foldKey(known)); distance <= limit {
-			nearest, limit = "; the nearest known key is "+known, distance-1
+			nearest = "; the nearest known key is " + known
+			limit = distance - 1
 		}
 	}
 	return nearest
 }
 
-func (l *loader) notef(level slog.Level, format string, arguments ...any) {
-	l.notices = append(l.notices, Notice{level, fmt.Sprintf(format, arguments...)})
+func (l *loader) infof(format string, arguments ...any) {
+	l.notices = append(l.notices, Notice{slog.LevelInfo, fmt.Sprintf(format, arguments...)})
+}
+
+func (l *loader) warnf(format string, arguments ...any) {
+	l.notices = append(l.notices, Notice{slog.LevelWarn, fmt.Sprintf(format, arguments...)})
 }

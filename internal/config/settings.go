@@ -43,9 +43,11 @@ func draftOf(c Config) *draft {
 		return listenerDraft{host, port}
 	}
 	d := &draft{
-		Config: c,
-		client: split(c.ClientAddress), secure: split(c.SecureClientAddress),
-		admin: split(c.AdminAddress), metrics: split(c.MetricsAddress),
+		Config:          c,
+		client:          split(c.ClientAddress),
+		secure:          split(c.SecureClientAddress),
+		admin:           split(c.AdminAddress),
+		metrics:         split(c.MetricsAddress),
 		myID:            strconv.FormatUint(c.ID, 10),
 		snapSizeLimitKB: (c.SnapSizeLimitBytes + 1023) >> 10,
 		adminDisabled:   c.AdminAddress == "",

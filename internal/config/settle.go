@@ -51,7 +51,8 @@ func (c Config) WithDefaults() (Config, error) {
 		return c, fmt.Errorf("admin.commandURL: %q is not a path such as /commands", c.AdminCommandURL)
 	}
 	c.settleWords()
-	for _, settle := range []func() error{c.settleSessions, c.settleMembers, c.settleAddresses, c.settleTLS, c.settleAuth} {
+	steps := []func() error{c.settleSessions, c.settleMembers, c.settleAddresses, c.settleTLS, c.settleAuth}
+	for _, settle := range steps {
 		if err := settle(); err != nil {
 			return c, err
 		}
@@ -77,8 +78,9 @@ func (c *Config) settleSessions() error {
 	c.MinSessionTimeout = cmp.Or(c.MinSessionTimeout, 2*c.TickTime)
 	c.MaxSessionTimeout = cmp.Or(c.MaxSessionTimeout, 20*c.TickTime)
 	if c.MinSessionTimeout > c.MaxSessionTimeout {
-		return fmt.Errorf("minSessionTimeout (%v) is above maxSessionTimeout (%v); unless set, they are 2 and 20 times tickTime",
-			c.MinSessionTimeout, c.MaxSessionTimeout)
+		const hint = "unless set, they are 2 and 20 times tickTime"
+		return fmt.Errorf("minSessionTimeout (%v) is above maxSessionTimeout (%v); %s",
+			c.MinSessionTimeout, c.MaxSessionTimeout, hint)
 	}
 	return nil
 }
@@ -124,10 +126,11 @@ func (c Config) MemberSet() (member.Set, error) {
 	}
 	members := make([]member.Member, len(c.Members))
 	for i, line := range c.Members {
-		var err error
-		if members[i], err = member.ParseLine(line); err != nil {
+		m, err := member.ParseLine(line)
+		if err != nil {
 			return member.Set{}, err
 		}
+		members[i] = m
 	}
 	set, err := member.NewSet(members)
 	if err != nil {
@@ -150,8 +153,10 @@ func (c *Config) settleAddresses() error {
 		c.ClientAddress = DefaultClientAddress
 	}
 	for _, listener := range []struct{ key, address string }{
-		{"clientPort", c.ClientAddress}, {"secureClientPort", c.SecureClientAddress},
-		{"admin.serverPort", c.AdminAddress}, {"metricsProvider.httpPort", c.MetricsAddress},
+		{"clientPort", c.ClientAddress},
+		{"secureClientPort", c.SecureClientAddress},
+		{"admin.serverPort", c.AdminAddress},
+		{"metricsProvider.httpPort", c.MetricsAddress},
 	} {
 		if listener.address == "" {
 			continue

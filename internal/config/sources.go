@@ -80,7 +80,10 @@ func (l *loader) jvmFlagSettings(environ []string) (settings []Setting) {
 // key keeps its own name, and so gets the warning for an unknown key.
 func (l *loader) environmentSettings(environ []string) (settings []Setting) {
 	// Kubernetes sets these for every service whose name starts with "paddock".
-	serviceLink := regexp.MustCompile(`^[^=]*(_SERVICE_(HOST|PORT)\w*=|_PORT_\d+_(TCP|UDP|SCTP)\w*=|_PORT=(tcp|udp|sctp)://)`)
+	serviceLink := regexp.MustCompile(`^[^=]*(` +
+		`_SERVICE_(HOST|PORT)\w*=|` +
+		`_PORT_\d+_(TCP|UDP|SCTP)\w*=|` +
+		`_PORT=(tcp|udp|sctp)://)`)
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		rest, ours := strings.CutPrefix(name, "PADDOCK_")

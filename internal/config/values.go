@@ -23,10 +23,16 @@ type binding struct {
 
 func textKey(name string, field *string, fallback string) binding {
 	return binding{
-		name:   name,
-		parse:  func(text string) error { *field = text; return nil },
-		show:   func() string { return *field },
-		settle: func() error { *field = cmp.Or(*field, fallback); return nil },
+		name: name,
+		parse: func(text string) error {
+			*field = text
+			return nil
+		},
+		show: func() string { return *field },
+		settle: func() error {
+			*field = cmp.Or(*field, fallback)
+			return nil
+		},
 	}
 }
 
@@ -86,7 +92,8 @@ func listKey(name string, field *[]string) binding {
 		parse: func(text string) error {
 			*field = []string{}
 			for item := range strings.SplitSeq(text, ",") {
-				if item = strings.TrimSpace(item); item != "" {
+				item = strings.TrimSpace(item)
+				if item != "" {
 					*field = append(*field, item)
 				}
 			}
@@ -131,7 +138,10 @@ type number interface{ ~int | ~int64 }
 
 // numberKey is a value from 0 to limit. Zero stands for fallback in a Config,
 // so a file may say zero only if that is the fallback.
-func numberKey[T number](name string, field *T, fallback, limit T, parse func(string) (T, error), format func(T) string) binding {
+func numberKey[T number](
+	name string, field *T, fallback, limit T,
+	parse func(string) (T, error), format func(T) string,
+) binding {
 	least := min(fallback, 1)
 	check := func() error {
 		if *field < least || *field > limit {
@@ -142,13 +152,17 @@ func numberKey[T number](name string, field *T, fallback, limit T, parse func(st
 	return binding{
 		name: name,
 		parse: func(text string) (err error) {
-			if *field, err = parse(text); err != nil {
+			*field, err = parse(text)
+			if err != nil {
 				return err
 			}
 			return check()
 		},
-		show:   func() string { return format(*field) },
-		settle: func() error { *field = cmp.Or(*field, fallback); return check() },
+		show: func() string { return format(*field) },
+		settle: func() error {
+			*field = cmp.Or(*field, fallback)
+			return check()
+		},
 	}
 }
 

@@ -128,7 +128,8 @@ func TestWhoGetsIn(t *testing.T) {
 	ca, other := keystoretest.NewCA(t), keystoretest.NewCA(t)
 	good := ca.Issue(t, "good")
 	elsewhere, foreign := ca.Issue(t, "elsewhere", "192.0.2.1"), other.Issue(t, "foreign")
-	plain, skip := func(*Options) {}, func(o *Options) { o.SkipHostnameVerification, o.VerifyClientHostname = true, true }
+	plain := func(*Options) {}
+	skip := func(o *Options) { o.SkipHostnameVerification, o.VerifyClientHostname = true, true }
 	strict := func(o *Options) { o.VerifyClientHostname = true }
 	for name, c := range map[string]struct {
 		server, client keystoretest.Identity
@@ -171,7 +172,8 @@ func TestProtocolsAndSuites(t *testing.T) {
 	if err != nil || state.CipherSuite != tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384 {
 		t.Errorf("got %s, %v", tls.CipherSuiteName(state.CipherSuite), err)
 	}
-	if options.Protocols = []string{"TLSv1.3"}; options.Validate() == nil {
+	options.Protocols = []string{"TLSv1.3"}
+	if options.Validate() == nil {
 		t.Error("TLS 1.3 with none of its suites was accepted")
 	}
 	options.CipherSuites = nil

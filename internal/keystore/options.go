@@ -49,7 +49,8 @@ func (o Options) template() (config *tls.Config, dropped []string, err error) {
 		return nil, nil, errors.New("keyStore.location: not set, and TLS needs a key")
 	}
 	if o.TrustStore.Location == "" && config.ClientAuth != tls.NoClientCert {
-		return nil, nil, errors.New("trustStore.location: not set, and needed to check client certificates unless clientAuth is none")
+		const why = "needed to check client certificates unless clientAuth is none"
+		return nil, nil, errors.New("trustStore.location: not set, and " + why)
 	}
 
 	tls12, tls13 := len(o.Protocols) == 0, len(o.Protocols) == 0
@@ -70,7 +71,8 @@ func (o Options) template() (config *tls.Config, dropped []string, err error) {
 	}
 
 	if len(o.CipherSuites) > 0 {
-		known, has13 := tls.CipherSuites(), false
+		known := tls.CipherSuites()
+		has13 := false
 		for _, name := range o.CipherSuites {
 			switch i := slices.IndexFunc(known, func(s *tls.CipherSuite) bool { return s.Name == name }); {
 			case i < 0:
@@ -81,7 +83,9 @@ func (o Options) template() (config *tls.Config, dropped []string, err error) {
 				config.CipherSuites = append(config.CipherSuites, known[i].ID)
 			}
 		}
-		if tls12, tls13 = tls12 && len(config.CipherSuites) > 0, tls13 && has13; !tls12 && !tls13 {
+		tls12 = tls12 && len(config.CipherSuites) > 0
+		tls13 = tls13 && has13
+		if !tls12 && !tls13 {
 			return nil, nil, errors.New("ciphersuites: none of them is supported under the enabled protocols")
 		}
 	}

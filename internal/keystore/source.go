@@ -73,11 +73,13 @@ func (s *Source) load() (changed bool, err error) {
 		return false, nil
 	}
 	var m material
-	if m.identity, err = keys.identity(); err != nil {
+	m.identity, err = keys.identity()
+	if err != nil {
 		return false, keyError(err)
 	}
 	if s.options.TrustStore.Location != "" {
-		if m.roots, err = trust.roots(); err != nil {
+		m.roots, err = trust.roots()
+		if err != nil {
 			return false, trustError(err)
 		}
 	}
@@ -89,7 +91,8 @@ func (s *Source) load() (changed bool, err error) {
 	return true, nil
 }
 
-// latest never waits for another handshake's look at the files.
+// latest rereads the files if that is due. While another handshake is reading
+// them, it returns the stores in use and does not wait.
 func (s *Source) latest() *material {
 	if !s.checking.TryLock() {
 		return s.current.Load()
@@ -136,7 +139,8 @@ func (s *Source) Configs() (server, client *tls.Config) {
 func (s *Source) configForClient(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	m := s.latest()
 	config := s.template.Clone()
-	config.Certificates, config.ClientCAs = []tls.Certificate{m.identity}, m.roots
+	config.Certificates = []tls.Certificate{m.identity}
+	config.ClientCAs = m.roots
 	if s.options.VerifyClientHostname && !s.options.SkipHostnameVerification {
 		config.VerifyConnection = func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 {
@@ -169,13 +173,14 @@ func verifyClientHost(ctx context.Context, certificate *x509.Certificate, remote
 	if len(certificate.DNSNames) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 		defer cancel()
-		names, _ = net.DefaultResolver.LookupAddr(ctx, host) // no name is a refusal, below
+		names, _ = net.DefaultResolver.LookupAddr(ctx, host) // a failed lookup gives no names, which is refused below
 	}
 	for _, name := range names {
 		if certificate.VerifyHostname(strings.TrimSuffix(name, ".")) == nil {
 			return nil
 		}
 	}
-	return fmt.Errorf("the certificate of %q names neither its address %s nor that address's names %q (see clientHostnameVerification)",
-		certificate.Subject, host, names)
+	const hint = "see clientHostnameVerification"
+	return fmt.Errorf("the certificate of %q names neither its address %s nor that address's names %q (%s)",
+		certificate.Subject, host, names, hint)
 }

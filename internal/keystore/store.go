@@ -54,7 +54,8 @@ func (s Store) read() (content, error) {
 	}
 	var err error
 	if s.PasswordPath != "" {
-		if c.password, err = readFile(s.PasswordPath); err != nil {
+		c.password, err = readFile(s.PasswordPath)
+		if err != nil {
 			return c, fmt.Errorf("passwordPath: %w", err)
 		}
 		c.password = strings.TrimRight(c.password, "\r\n")
@@ -99,7 +100,8 @@ func (c content) decodePEM() (e entries, err error) {
 	rest := bytes.TrimPrefix([]byte(c.data), []byte("\ufeff"))
 	for blocks := 0; ; blocks++ {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest = pem.Decode(rest)
+		if block == nil {
 			// pem.Decode skips a damaged block, which would hide a half-written chain.
 			if blocks != strings.Count(c.data, "-----BEGIN ") {
 				return e, errors.New("a PEM block is damaged or cut short")
@@ -131,7 +133,8 @@ func (c content) decodePEM() (e entries, err error) {
 }
 
 func (c content) decodePKCS12() (e entries, err error) {
-	if e.certificates, err = pkcs12.DecodeTrustStore([]byte(c.data), c.password); err == nil {
+	e.certificates, err = pkcs12.DecodeTrustStore([]byte(c.data), c.password)
+	if err == nil {
 		return e, nil
 	}
 	key, first, others, err := pkcs12.DecodeChain([]byte(c.data), c.password)
@@ -142,7 +145,7 @@ func (c content) decodePKCS12() (e entries, err error) {
 }
 
 func (c content) decodeJKS() (e entries, err error) {
-	if !c.sealedAsJKS() {
+	if !c.jksDigestMatches() {
 		return e, errors.New("wrong password or damaged JKS file")
 	}
 	store := jks.New(jks.WithOrderedAliases())
@@ -176,15 +179,15 @@ func (c content) decodeJKS() (e entries, err error) {
 	return e, nil
 }
 
-// sealedAsJKS checks the digest that ends a JKS file. The library does so only
+// jksDigestMatches checks the digest that ends a JKS file. The library does so only
 // after it has allocated whatever a damaged length field asks for.
-func (c content) sealedAsJKS() bool {
-	var sealed []byte
+func (c content) jksDigestMatches() bool {
+	var password []byte
 	for _, b := range []byte(c.password) {
-		sealed = append(sealed, 0, b)
+		password = append(password, 0, b)
 	}
 	end := max(len(c.data)-sha1.Size, 0)
-	sum := sha1.Sum(append(append(sealed, "Mighty Aphrodite"...), c.data[:end]...))
+	sum := sha1.Sum(slices.Concat(password, []byte("Mighty Aphrodite"), []byte(c.data[:end])))
 	return string(sum[:]) == c.data[end:]
 }
 
@@ -204,10 +207,12 @@ func (c content) identity() (tls.Certificate, error) {
 	}
 	signer, isSigner := e.key.(crypto.Signer)
 	if !isSigner {
-		return tls.Certificate{}, errors.New("it holds no private key; a PEM key store has the key and its certificates in one file")
+		const hint = "a PEM key store has the key and its certificates in one file"
+		return tls.Certificate{}, errors.New("it holds no private key; " + hint)
 	}
 	public, canCompare := signer.Public().(interface{ Equal(crypto.PublicKey) bool })
-	next := slices.IndexFunc(e.certificates, func(c *x509.Certificate) bool { return canCompare && public.Equal(c.PublicKey) })
+	matchesKey := func(c *x509.Certificate) bool { return canCompare && public.Equal(c.PublicKey) }
+	next := slices.IndexFunc(e.certificates, matchesKey)
 	if next < 0 {
 		return tls.Certificate{}, errors.New("it holds no certificate for its private key")
 	}
@@ -216,7 +221,8 @@ func (c content) identity() (tls.Certificate, error) {
 		link := e.certificates[next]
 		identity.Certificate = append(identity.Certificate, link.Raw)
 		e.certificates = slices.DeleteFunc(e.certificates, link.Equal)
-		next = slices.IndexFunc(e.certificates, func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) })
+		isIssuer := func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) }
+		next = slices.IndexFunc(e.certificates, isIssuer)
 	}
 	return identity, nil
 }

@@ -19,13 +19,21 @@ func (m *Monitor) writeConns(b *bytes.Buffer, detailed bool) {
 		t := c.Traffic
 		fmt.Fprintf(b, " /%s[1](queued=%d,recved=%d,sent=%d", c.Address, c.Queued, t.Received, t.Sent)
 		if detailed && c.Session != 0 {
-			fmt.Fprintf(b, ",sid=%#x,lop=%s,est=%d,to=%d,lcxid=%#x,lzxid=%#x,lresp=%d,llat=%d,minlat=%d,avglat=%d,maxlat=%d",
-				uint64(c.Session), lastOperation(&c), c.Opened.UnixMilli(), c.Timeout.Milliseconds(), uint64(c.LastID), uint64(c.LastZxid),
-				c.ActiveAt.UnixMilli(), c.LastLatency.Milliseconds(), t.MinLatency.Milliseconds(), averageLatency(t).Milliseconds(), t.MaxLatency.Milliseconds())
+			writeSessionDetails(b, &c)
 		}
 		b.WriteString(")\n")
 	}
 	b.WriteByte('\n')
+}
+
+func writeSessionDetails(b *bytes.Buffer, c *pipeline.ConnInfo) {
+	fmt.Fprintf(b, ",sid=%#x,lop=%s", uint64(c.Session), lastOperation(c))
+	fmt.Fprintf(b, ",est=%d,to=%d", c.Opened.UnixMilli(), c.Timeout.Milliseconds())
+	fmt.Fprintf(b, ",lcxid=%#x,lzxid=%#x", uint64(c.LastID), uint64(c.LastZxid))
+	fmt.Fprintf(b, ",lresp=%d,llat=%d", c.ActiveAt.UnixMilli(), c.LastLatency.Milliseconds())
+	t := c.Traffic
+	fmt.Fprintf(b, ",minlat=%d,avglat=%d,maxlat=%d",
+		t.MinLatency.Milliseconds(), averageLatency(t).Milliseconds(), t.MaxLatency.Milliseconds())
 }
 
 // lastOperation abbreviates a connection's last request as ZooKeeper does: CREA, SETD, MULT and so on.
@@ -63,7 +71,8 @@ func (w watchIndex) byPath() map[string][]int64 {
 type watchSummary struct{ connections, paths, watches int }
 
 func (w watchIndex) summary() watchSummary {
-	s, distinct := watchSummary{connections: len(w)}, map[string]struct{}{}
+	s := watchSummary{connections: len(w)}
+	distinct := map[string]struct{}{}
 	for _, paths := range w {
 		s.watches += len(paths)
 		for _, path := range paths {
@@ -113,7 +122,7 @@ func writeIndented(b *bytes.Buffer, paths []string) {
 	}
 }
 
-// listedEphemerals ends a list that was cut with a count, which no path can be taken for.
+// listedEphemerals ends a truncated list with "and N more", which cannot be mistaken for a path.
 func listedEphemerals(s pipeline.SessionInfo) []string {
 	if s.Unlisted == 0 {
 		return s.Ephemerals

@@ -46,15 +46,15 @@ func (m *Monitor) commands() []command {
 	nothing := func() document { return nil }
 	return []command{
 		report(whileServing, m.configuration, "configuration", "conf", "config"),
-		report(whileServing, func() document { m.replica.ResetTraffic(true); return nil }, "connection_stat_reset", "crst"),
-		report(whileServing, func() document { return m.connections(true) }, "connections", "cons"),
+		report(whileServing, m.resetConnectionStats, "connection_stat_reset", "crst"),
+		report(whileServing, m.connectionDetails, "connections", "cons"),
 		report(whileServing, m.folderSizes, "dirs"),
 		report(whileServing, m.sessionDump, "dump"),
-		report(always, func() document { return textFields(m.environment()) }, "environment", "env", "envi"),
-		report(always, func() document { return document{field("tracemask", m.traceMask.Load())} }, "get_trace_mask", "gtmk"),
+		report(always, m.environmentFields, "environment", "env", "envi"),
+		report(always, m.getTraceMask, "get_trace_mask", "gtmk"),
 		report(whileServing, m.digests, "hash"),
 		report(whileServing, m.initialConfiguration, "initial_configuration", "icfg"),
-		report(whileServing, func() document { return document{field("read_only", m.replica.View().Mode == "read-only")} }, "is_read_only", "isro"),
+		report(whileServing, m.isReadOnly, "is_read_only", "isro"),
 		report(whileServing, m.lastSnapshot, "last_snapshot", "lsnp"),
 		{names: []string{"leader", "lead"}, access: whileServing, run: m.inEnsemble(m.leader)},
 		report(always, m.monitor, "monitor", "mntr"),
@@ -66,14 +66,14 @@ func (m *Monitor) commands() []command {
 		report(whileServing, m.serverStats, "server_stats", "srvr"),
 		{names: []string{"set_trace_mask", "stmk"}, run: m.setTraceMask},
 		{names: []string{"snapshot", "snap"}, access: superUserOnly, method: http.MethodGet, run: m.snapshot},
-		report(whileServing, func() document { m.replica.ResetTraffic(false); return nil }, "stat_reset", "srst"),
-		report(whileServing, func() document { return append(m.serverStats(), m.connections(false)...) }, "stats", "stat"),
-		report(always, func() document { return textFields(m.environment()) }, "system_properties", "sysp"),
+		report(whileServing, m.resetServerStats, "stat_reset", "srst"),
+		report(whileServing, m.stats, "stats", "stat"),
+		report(always, m.environmentFields, "system_properties", "sysp"),
 		{names: []string{"transfer_leader"}, access: superUserOnly, method: http.MethodPost, run: m.transferLeader},
 		report(whileServing, m.votingView, "voting_view"),
 		report(whileServing, m.watchTotals, "watch_summary", "wchs"),
-		report(whileServing, func() document { return document{field("session_id_to_watched_paths", m.watches())} }, "watches", "wchc"),
-		report(whileServing, func() document { return document{field("path_to_session_ids", m.watches().byPath())} }, "watches_by_path", "wchp"),
+		report(whileServing, m.watchesBySession, "watches", "wchc"),
+		report(whileServing, m.watchesByPath, "watches_by_path", "wchp"),
 		{names: []string{"zabstate"}, run: m.inEnsemble(m.zabState)},
 	}
 }
@@ -94,7 +94,8 @@ func (m *Monitor) runCommand(w http.ResponseWriter, r *http.Request, commands []
 		return
 	}
 	found := commands[at]
-	switch c.name = found.names[0]; {
+	c.name = found.names[0]
+	switch {
 	case found.method != "" && r.Method != found.method:
 		w.Header().Set("Allow", found.method)
 		c.fail(http.StatusMethodNotAllowed, "use "+found.method)

@@ -29,7 +29,9 @@ func (d document) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = append(append(append(b, encode(f.name)...), ':'), f.value...)
+		b = append(b, encode(f.name)...)
+		b = append(b, ':')
+		b = append(b, f.value...)
 	}
 	return append(b, '}'), nil
 }

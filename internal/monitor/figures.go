@@ -49,8 +49,13 @@ func (l *figureList) counter(name string, value int64, help string) {
 // timing adds a summary in milliseconds, with the quantiles of recent, which is sorted.
 func (l *figureList) timing(name string, label property, t pipeline.Timing, recent []time.Duration, help string) {
 	f := figure{
-		kind: summaryFigure, name: name, help: help, label: label,
-		value: milliseconds(t.Total), count: t.Count, extremes: &[2]float64{milliseconds(t.Min), milliseconds(t.Max)},
+		kind:     summaryFigure,
+		name:     name,
+		help:     help,
+		label:    label,
+		value:    milliseconds(t.Total),
+		count:    t.Count,
+		extremes: &[2]float64{milliseconds(t.Min), milliseconds(t.Max)},
 	}
 	if len(recent) > 0 {
 		f.quantiles = map[float64]float64{}
@@ -117,11 +122,11 @@ func (m *Monitor) figures(s *pipeline.Status) (l figureList) {
 func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
 	t := s.Traffic
 	l.duration("avg_latency", averageLatency(t), "Mean time from a write's admission to its reply, in ms.")
-	// Agents read these two as integers. The summary below has their fractions.
+	// Monitoring tools parse these two as integers. The summary below has their fractions.
 	l.gauge("min_latency", t.MinLatency.Milliseconds(), "Least latency of a write, in whole ms.")
 	l.gauge("max_latency", t.MaxLatency.Milliseconds(), "Greatest latency of a write, in whole ms.")
-	l.timing("updatelatency", property{}, pipeline.Timing{Count: t.Writes, Total: t.TotalLatency, Min: t.MinLatency, Max: t.MaxLatency}, nil,
-		"Time from a write's admission to its reply, in ms.")
+	writes := pipeline.Timing{Count: t.Writes, Total: t.TotalLatency, Min: t.MinLatency, Max: t.MaxLatency}
+	l.timing("updatelatency", property{}, writes, nil, "Time from a write's admission to its reply, in ms.")
 	l.gauge("packets_received", t.Received, "Requests received.")
 	l.gauge("packets_sent", t.Sent, "Replies and notifications sent.")
 	l.counter("read_count", t.Reads, "Reads answered.")
@@ -140,7 +145,8 @@ func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
 
 func addState(l *figureList, s *pipeline.Status) {
 	l.gauge("serving", oneIf(s.Mode != ""), "1 while the server serves clients.")
-	l.gauge("short_of_space", oneIf(s.ShortOfSpace), "1 while writes that grow the data are refused for want of disk or memory.")
+	l.gauge("short_of_space", oneIf(s.ShortOfSpace),
+		"1 while writes that grow the data are refused for want of disk or memory.")
 	l.gauge("znode_count", int64(nodeCount(s)), "Znodes, with the root counted twice as in ZooKeeper.")
 	l.gauge("ephemerals_count", int64(s.Ephemerals), "Ephemeral znodes.")
 	l.gauge("watch_count", int64(s.Watches), "Watches on this server.")
@@ -152,22 +158,35 @@ func addState(l *figureList, s *pipeline.Status) {
 	l.counter("digest_mismatches_count", s.DigestMismatches, "Times that a follower's state differed from this leader's.")
 	l.counter("snapshot_error_count", s.SnapshotFailures, "Snapshots that failed.")
 	l.timing("snapshottime", property{}, s.Snapshots, nil, "Time to take a snapshot, in ms.")
-	l.timing("dbinittime", property{}, pipeline.Timing{Count: 1, Total: s.Recovery, Min: s.Recovery, Max: s.Recovery}, nil, "Time to recover at start-up, in ms.")
+	recovery := pipeline.Timing{Count: 1, Total: s.Recovery, Min: s.Recovery, Max: s.Recovery}
+	l.timing("dbinittime", property{}, recovery, nil, "Time to recover at start-up, in ms.")
 }
 
 func (m *Monitor) addStages(l *figureList, s *pipeline.Status) {
 	recent := m.replica.RecentStageTimes()
 	for i, stage := range s.Stages {
 		label := property{"stage", stage.Name}
-		*l = append(*l,
-			figure{name: "stage_queue_depth", help: "Requests or transactions waiting for a stage.", label: label, value: float64(stage.Depth)},
-			figure{kind: summaryFigure, name: "stage_batch_size", help: "Transactions in a stage's batch.", label: label, value: float64(stage.Items), count: stage.Count})
+		*l = append(*l, figure{
+			name:  "stage_queue_depth",
+			help:  "Requests or transactions waiting for a stage.",
+			label: label,
+			value: float64(stage.Depth),
+		})
+		*l = append(*l, figure{
+			kind:  summaryFigure,
+			name:  "stage_batch_size",
+			help:  "Transactions in a stage's batch.",
+			label: label,
+			value: float64(stage.Items),
+			count: stage.Count,
+		})
 		l.timing("stage_time", label, stage.Timing, recent[i], "Time that a batch spends in a stage, in ms.")
 		switch {
 		case stage.Name == "prep":
 			l.counter("proposal_count", stage.Items, "Transactions that this server proposed.")
 		case stage.Name == "propose" && !m.cfg.NoSync:
-			l.timing("fsynctime", property{}, stage.Timing, recent[i], "Time to write and fsync one group of log records, in ms.")
+			l.timing("fsynctime", property{}, stage.Timing, recent[i],
+				"Time to write and fsync one group of log records, in ms.")
 		case stage.Name == "commit":
 			l.counter("commit_count", stage.Items, "Transactions committed.")
 		}
@@ -209,8 +228,10 @@ func addLeader(l *figureList, s *pipeline.Status) {
 			voters++
 		}
 		*l = append(*l, figure{
-			name: "follower_lag", help: "Transactions in the leader's log that a follower has not acknowledged.",
-			label: property{"follower", strconv.FormatUint(f.ID, 10)}, value: float64(txn.Distance(f.Acked, s.Last)),
+			name:  "follower_lag",
+			help:  "Transactions in the leader's log that a follower has not acknowledged.",
+			label: property{"follower", strconv.FormatUint(f.ID, 10)},
+			value: float64(txn.Distance(f.Acked, s.Last)),
 		})
 	}
 	l.gauge("learners", int64(len(s.Followers)), "Followers and observers that are connected.")

@@ -68,8 +68,11 @@ type property struct{ key, value string }
 
 func (m *Monitor) environment() []property {
 	all := []property{
-		{"zookeeper.version", m.build.ZooKeeper()}, {"paddock.version", m.build.Version}, {"go.version", m.build.Go},
-		{"os.name", runtime.GOOS}, {"os.arch", runtime.GOARCH},
+		{"zookeeper.version", m.build.ZooKeeper()},
+		{"paddock.version", m.build.Version},
+		{"go.version", m.build.Go},
+		{"os.name", runtime.GOOS},
+		{"os.arch", runtime.GOARCH},
 	}
 	if host, err := os.Hostname(); err == nil {
 		all = append(all, property{"host.name", host})
@@ -83,7 +86,7 @@ func (m *Monitor) environment() []property {
 	return all
 }
 
-// folderBytes adds up the files in dir. One that is purged meanwhile counts for nothing.
+// folderBytes adds up the files in dir. It skips one that is purged meanwhile.
 func folderBytes(dir string) (total int64) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

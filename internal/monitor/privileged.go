@@ -47,7 +47,8 @@ func (m *Monitor) admitSuperUser(c *call) bool {
 
 func (m *Monitor) snapshot(c *call) {
 	streaming := c.r.URL.Query().Get("streaming")
-	switch reason := m.unready(); {
+	reason := m.unready()
+	switch {
 	case streaming != "" && !strings.EqualFold(streaming, "true") && !strings.EqualFold(streaming, "false"):
 		c.fail(http.StatusBadRequest, "streaming must be true or false")
 	case m.cfg.SnapshotDisabled:
@@ -67,17 +68,20 @@ func (m *Monitor) answerWithSnapshot(c *call, streaming bool) {
 	allowWrites(c.w, stallTimeout)
 	var file *os.File
 	if err == nil && streaming {
-		// Once open, the file outlives a purge.
+		// An open file stays readable even if the server purges it.
 		file, err = os.Open(filepath.Join(m.cfg.DataDir, info.Name))
 	}
 	if err != nil {
 		c.fail(status, err.Error())
 		return
 	}
-	m.cfg.Logger.Info("took a snapshot for the super user", "client", c.r.RemoteAddr, "file", info.Name, "streaming", streaming)
-	h, size := c.w.Header(), strconv.FormatInt(info.Bytes, 10)
+	m.cfg.Logger.Info("took a snapshot for the super user",
+		"client", c.r.RemoteAddr, "file", info.Name, "streaming", streaming)
+	h := c.w.Header()
+	size := strconv.FormatInt(info.Bytes, 10)
 	// These two are spelled as ZooKeeper spells them, which Set would not keep.
-	h["last_zxid"], h["snapshot_size"] = []string{strconv.FormatInt(info.Zxid, 10)}, []string{size}
+	h["last_zxid"] = []string{strconv.FormatInt(info.Zxid, 10)}
+	h["snapshot_size"] = []string{size}
 	if !streaming {
 		c.succeed(document{field("last_zxid", info.Zxid), field("snapshot_size", info.Bytes)})
 		return
@@ -93,7 +97,7 @@ func (m *Monitor) answerWithSnapshot(c *call, streaming bool) {
 	}
 }
 
-// takeSnapshot also returns the HTTP status that a failure deserves.
+// takeSnapshot also returns the HTTP status to answer with if it fails.
 func (m *Monitor) takeSnapshot(ctx context.Context) (snapshot.Info, int, error) {
 	bounded, cancel := context.WithTimeout(ctx, stallTimeout)
 	defer cancel()

@@ -11,7 +11,11 @@ import (
 // prometheusHandler has a registry of its own, since a process may hold many servers.
 func (m *Monitor) prometheusHandler() http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		collector{m},
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	// A compressor would take more memory than the few kilobytes that it saves.
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
 }

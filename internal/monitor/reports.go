@@ -14,14 +14,19 @@ import (
 func (m *Monitor) configuration() document {
 	c := &m.cfg
 	return document{
-		field("client_port", portOf(c.ClientAddress)), field("data_dir", c.DataDir), field("data_log_dir", c.DataLogDir),
-		field("tick_time", c.TickTime.Milliseconds()), field("max_client_cnxns", c.MaxConnectionsPerAddress),
-		field("min_session_timeout", c.MinSessionTimeout.Milliseconds()), field("max_session_timeout", c.MaxSessionTimeout.Milliseconds()),
-		field("server_id", c.ID), field("client_port_listen_backlog", -1),
+		field("client_port", portOf(c.ClientAddress)),
+		field("data_dir", c.DataDir),
+		field("data_log_dir", c.DataLogDir),
+		field("tick_time", c.TickTime.Milliseconds()),
+		field("max_client_cnxns", c.MaxConnectionsPerAddress),
+		field("min_session_timeout", c.MinSessionTimeout.Milliseconds()),
+		field("max_session_timeout", c.MaxSessionTimeout.Milliseconds()),
+		field("server_id", c.ID),
+		field("client_port_listen_backlog", -1),
 	}
 }
 
-// initialConfiguration gives the text of conf, where ZooKeeper gives its file, passwords and all.
+// initialConfiguration gives the text of conf. ZooKeeper gives its zoo.cfg, but that would reveal passwords.
 func (m *Monitor) initialConfiguration() document {
 	var text bytes.Buffer
 	m.conf(&text)
@@ -45,18 +50,31 @@ func (m *Monitor) serverStats() document {
 	s := m.replica.Status()
 	t := s.Traffic
 	d := document{
-		field("version", m.build.ZooKeeper()), field("read_only", s.Mode == "read-only"),
+		field("version", m.build.ZooKeeper()),
+		field("read_only", s.Mode == "read-only"),
 		field("server_stats", document{
-			field("packets_sent", t.Sent), field("packets_received", t.Received), field("uptime", time.Since(m.started).Milliseconds()),
-			field("data_dir_size", folderBytes(m.cfg.DataDir)), field("log_dir_size", folderBytes(m.cfg.DataLogDir)),
-			field("last_processed_zxid", s.Zxid), field("outstanding_requests", s.Outstanding), field("server_state", s.Mode),
-			field("min_latency", t.MinLatency.Milliseconds()), field("avg_latency", milliseconds(averageLatency(t))),
-			field("max_latency", t.MaxLatency.Milliseconds()), field("num_alive_client_connections", s.Connections),
+			field("packets_sent", t.Sent),
+			field("packets_received", t.Received),
+			field("uptime", time.Since(m.started).Milliseconds()),
+			field("data_dir_size", folderBytes(m.cfg.DataDir)),
+			field("log_dir_size", folderBytes(m.cfg.DataLogDir)),
+			field("last_processed_zxid", s.Zxid),
+			field("outstanding_requests", s.Outstanding),
+			field("server_state", s.Mode),
+			field("min_latency", t.MinLatency.Milliseconds()),
+			field("avg_latency", milliseconds(averageLatency(t))),
+			field("max_latency", t.MaxLatency.Milliseconds()),
+			field("num_alive_client_connections", s.Connections),
 			field("auth_failed_count", s.AuthFailures),
 		}),
 	}
-	if p := s.Proposals; s.Mode == "leader" {
-		d = append(d, field("proposal_stats", document{field("last_buffer_size", p.Last), field("min_buffer_size", p.Min), field("max_buffer_size", p.Max)}))
+	if s.Mode == "leader" {
+		p := s.Proposals
+		d = append(d, field("proposal_stats", document{
+			field("last_buffer_size", p.Last),
+			field("min_buffer_size", p.Min),
+			field("max_buffer_size", p.Max),
+		}))
 	}
 	return append(d, field("node_count", nodeCount(&s)))
 }
@@ -66,14 +84,24 @@ func (m *Monitor) connections(detailed bool) document {
 	for _, c := range m.replica.Conns(false) {
 		t := c.Traffic
 		d := document{
-			field("remote_socket_address", c.Address), field("interest_ops", 1), field("outstanding_requests", c.Queued),
-			field("packets_received", t.Received), field("packets_sent", t.Sent),
+			field("remote_socket_address", c.Address),
+			field("interest_ops", 1),
+			field("outstanding_requests", c.Queued),
+			field("packets_received", t.Received),
+			field("packets_sent", t.Sent),
 		}
 		if detailed {
-			d = append(d, field("session_id", c.Session), field("last_operation", lastOperation(&c)), field("established", c.Opened.UnixMilli()),
-				field("session_timeout", c.Timeout.Milliseconds()), field("last_cxid", c.LastID), field("last_zxid", c.LastZxid),
-				field("last_response_time", c.ActiveAt.UnixMilli()), field("last_latency", c.LastLatency.Milliseconds()),
-				field("min_latency", t.MinLatency.Milliseconds()), field("avg_latency", averageLatency(t).Milliseconds()),
+			d = append(d,
+				field("session_id", c.Session),
+				field("last_operation", lastOperation(&c)),
+				field("established", c.Opened.UnixMilli()),
+				field("session_timeout", c.Timeout.Milliseconds()),
+				field("last_cxid", c.LastID),
+				field("last_zxid", c.LastZxid),
+				field("last_response_time", c.ActiveAt.UnixMilli()),
+				field("last_latency", c.LastLatency.Milliseconds()),
+				field("min_latency", t.MinLatency.Milliseconds()),
+				field("avg_latency", averageLatency(t).Milliseconds()),
 				field("max_latency", t.MaxLatency.Milliseconds()))
 		}
 		if c.Secure {
@@ -86,7 +114,8 @@ func (m *Monitor) connections(detailed bool) document {
 }
 
 func (m *Monitor) sessionDump() document {
-	ephemerals, timeouts := map[int64][]string{}, map[int64]int64{}
+	ephemerals := map[int64][]string{}
+	timeouts := map[int64]int64{}
 	for _, s := range m.replica.Sessions() {
 		timeouts[s.ID] = s.Timeout.Milliseconds()
 		if paths := listedEphemerals(s); len(paths) > 0 {
@@ -98,7 +127,11 @@ func (m *Monitor) sessionDump() document {
 
 func (m *Monitor) watchTotals() document {
 	s := m.watches().summary()
-	return document{field("num_connections", s.connections), field("num_paths", s.paths), field("num_total_watches", s.watches)}
+	return document{
+		field("num_connections", s.connections),
+		field("num_paths", s.paths),
+		field("num_total_watches", s.watches),
+	}
 }
 
 func (m *Monitor) digests() document {
@@ -145,7 +178,10 @@ func (m *Monitor) votingView() document {
 		if who.Observer || members.Standalone() {
 			continue
 		}
-		d := document{field("server_addresses", []string{who.PeerAddress()}), field("election_addresses", []string{electionAddress(who)})}
+		d := document{
+			field("server_addresses", []string{who.PeerAddress()}),
+			field("election_addresses", []string{electionAddress(who)}),
+		}
 		if who.ClientPort != 0 {
 			d = append(d, field("client_address", net.JoinHostPort(who.ClientHost, strconv.Itoa(who.ClientPort))))
 		}
@@ -168,9 +204,51 @@ func (m *Monitor) zabState() document {
 	if inQuorum(view) {
 		phase = "broadcast"
 	}
-	return append(d, field("client_address", m.cfg.ClientAddress), field("voting", view.Members.IsVoter(m.cfg.ID)),
-		field("last_zxid", txn.Hex(view.Last)), field("zab_epoch", txn.Epoch(view.Last)), field("zab_counter", uint32(view.Last)),
+	return append(d,
+		field("client_address", m.cfg.ClientAddress),
+		field("voting", view.Members.IsVoter(m.cfg.ID)),
+		field("last_zxid", txn.Hex(view.Last)),
+		field("zab_epoch", txn.Epoch(view.Last)),
+		field("zab_counter", uint32(view.Last)),
 		field("zabstate", phase))
 }
 
 func inQuorum(view *pipeline.EnsembleView) bool { return view.Mode != "" && view.Mode != "read-only" }
+
+func (m *Monitor) resetConnectionStats() document {
+	m.replica.ResetTraffic(true)
+	return nil
+}
+
+func (m *Monitor) connectionDetails() document {
+	return m.connections(true)
+}
+
+func (m *Monitor) environmentFields() document {
+	return textFields(m.environment())
+}
+
+func (m *Monitor) getTraceMask() document {
+	return document{field("tracemask", m.traceMask.Load())}
+}
+
+func (m *Monitor) isReadOnly() document {
+	return document{field("read_only", m.replica.View().Mode == "read-only")}
+}
+
+func (m *Monitor) resetServerStats() document {
+	m.replica.ResetTraffic(false)
+	return nil
+}
+
+func (m *Monitor) stats() document {
+	return append(m.serverStats(), m.connections(false)...)
+}
+
+func (m *Monitor) watchesBySession() document {
+	return document{field("session_id_to_watched_paths", m.watches())}
+}
+
+func (m *Monitor) watchesByPath() document {
+	return document{field("path_to_session_ids", m.watches().byPath())}
+}

@@ -43,14 +43,24 @@ func (m *Monitor) lookUpWord(word string, rest io.Reader) (write func(*bytes.Buf
 	case "srvr", "stat":
 		return func(b *bytes.Buffer) { m.srvr(b, word == "stat") }, true
 	case "crst":
-		return func(b *bytes.Buffer) { m.replica.ResetTraffic(true); b.WriteString("Connection stats reset.\n") }, true
+		return m.crst, true
 	case "srst":
-		return func(b *bytes.Buffer) { m.replica.ResetTraffic(false); b.WriteString("Server stats reset.\n") }, true
+		return m.srst, true
 	}
 	return map[string]func(*bytes.Buffer){
 		"conf": m.conf, "cons": m.cons, "dirs": m.dirs, "dump": m.dump, "hash": m.hash,
 		"mntr": m.mntr, "wchc": m.wchc, "wchp": m.wchp, "wchs": m.wchs,
 	}[word], true
+}
+
+func (m *Monitor) crst(b *bytes.Buffer) {
+	m.replica.ResetTraffic(true)
+	b.WriteString("Connection stats reset.\n")
+}
+
+func (m *Monitor) srst(b *bytes.Buffer) {
+	m.replica.ResetTraffic(false)
+	b.WriteString("Server stats reset.\n")
 }
 
 func (m *Monitor) isro(b *bytes.Buffer) {
@@ -94,8 +104,10 @@ func (m *Monitor) srvr(b *bytes.Buffer, withClients bool) {
 		m.writeConns(b, false)
 	}
 	t := s.Traffic
-	fmt.Fprintf(b, "Latency min/avg/max: %d/%s/%d\n", t.MinLatency.Milliseconds(), javaDouble(milliseconds(averageLatency(t))), t.MaxLatency.Milliseconds())
-	fmt.Fprintf(b, "Received: %d\nSent: %d\nConnections: %d\nOutstanding: %d\n", t.Received, t.Sent, s.Connections, s.Outstanding)
+	average := javaDouble(milliseconds(averageLatency(t)))
+	fmt.Fprintf(b, "Latency min/avg/max: %d/%s/%d\n", t.MinLatency.Milliseconds(), average, t.MaxLatency.Milliseconds())
+	fmt.Fprintf(b, "Received: %d\nSent: %d\n", t.Received, t.Sent)
+	fmt.Fprintf(b, "Connections: %d\nOutstanding: %d\n", s.Connections, s.Outstanding)
 	fmt.Fprintf(b, "Zxid: %#x\nMode: %s\nNode count: %d\n", s.Zxid, s.Mode, nodeCount(&s))
 	if s.Mode == "leader" {
 		fmt.Fprintf(b, "Proposal sizes last/min/max: %d/%d/%d\n", s.Proposals.Last, s.Proposals.Min, s.Proposals.Max)
@@ -111,7 +123,8 @@ func (m *Monitor) conf(b *bytes.Buffer) {
 	fmt.Fprintf(b, "dataDir=%s\ndataDirSize=%d\n", c.DataDir, folderBytes(c.DataDir))
 	fmt.Fprintf(b, "dataLogDir=%s\ndataLogSize=%d\n", c.DataLogDir, folderBytes(c.DataLogDir))
 	fmt.Fprintf(b, "tickTime=%d\nmaxClientCnxns=%d\n", c.TickTime.Milliseconds(), c.MaxConnectionsPerAddress)
-	fmt.Fprintf(b, "minSessionTimeout=%d\nmaxSessionTimeout=%d\n", c.MinSessionTimeout.Milliseconds(), c.MaxSessionTimeout.Milliseconds())
+	fmt.Fprintf(b, "minSessionTimeout=%d\n", c.MinSessionTimeout.Milliseconds())
+	fmt.Fprintf(b, "maxSessionTimeout=%d\n", c.MaxSessionTimeout.Milliseconds())
 	fmt.Fprintf(b, "clientPortListenBacklog=-1\nserverId=%d\n", c.ID)
 	members := m.replica.View().Members
 	if members.Standalone() {

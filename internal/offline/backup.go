@@ -77,7 +77,8 @@ func download(ctx context.Context, o BackupOptions, file io.Writer) (zxid int64,
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 400))
-		return 0, fmt.Errorf("%s answered %d %s: %q", o.URL, response.StatusCode, http.StatusText(response.StatusCode), reason)
+		status := response.StatusCode
+		return 0, fmt.Errorf("%s answered %d %s: %q", o.URL, status, http.StatusText(status), reason)
 	}
 	zxid, zxidErr := strconv.ParseInt(response.Header.Get("last_zxid"), 0, 64)
 	size, sizeErr := strconv.ParseInt(response.Header.Get("snapshot_size"), 10, 64)

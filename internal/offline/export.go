@@ -45,12 +45,14 @@ func Export(f store.Folders, dir string, logger *slog.Logger) (Result, error) {
 	result := resultOf(target, st)
 	result.Notes = exportNotes(f, dir, st)
 	if !promise.Trusted {
-		result.Notes = append(result.Notes, "This member began empty and had not caught up, so it counts towards no quorum of exports.")
+		const note = "This member began empty and had not caught up, so it counts towards no quorum of exports."
+		result.Notes = append(result.Notes, note)
 	}
 	staging := filepath.Join(dir, "export-unfinished")
 	staged := filepath.Join(staging, zkdata.Subfolder)
 	defer os.RemoveAll(staging)
-	if err = os.RemoveAll(staging); err == nil {
+	err = os.RemoveAll(staging)
+	if err == nil {
 		err = writeFolder(f, staged, st)
 	}
 	st.Close() // before the copy is loaded, so that memory holds one at a time
@@ -79,7 +81,8 @@ func writeFolder(f store.Folders, dir string, st *state.State) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(zkdata.WriteSnapshot(io.NewOffsetWriter(file, 0), st), file.Sync(), file.Close(), f.FS.SyncDir(dir))
+	err = zkdata.WriteSnapshot(io.NewOffsetWriter(file, 0), st)
+	return errors.Join(err, file.Sync(), file.Close(), f.FS.SyncDir(dir))
 }
 
 func exportNotes(f store.Folders, dir string, st *state.State) (notes []string) {
@@ -90,18 +93,20 @@ func exportNotes(f store.Folders, dir string, st *state.State) (notes []string) 
 			ttlNodes++
 		}
 	}
+	notef := func(format string, arguments ...any) { notes = append(notes, fmt.Sprintf(format, arguments...)) }
 	if !st.Members.Standalone() {
-		notes = append(notes, fmt.Sprintf("This member's rank is %s. Use the export with the highest rank on every member.", txn.Hex(st.Zxid)),
-			fmt.Sprintf("Each member of an ensemble needs its own myid beside %s; the export writes none.", zkdata.Subfolder))
+		notef("This member's rank is %s. Use the export with the highest rank on every member.", txn.Hex(st.Zxid))
+		notef("Each member of an ensemble needs its own myid beside %s; the export writes none.", zkdata.Subfolder)
 	}
 	if ttlNodes > 0 {
-		notes = append(notes, fmt.Sprintf("The data has TTL nodes (%d): start ZooKeeper with -Dzookeeper.extendedTypesEnabled=true, or it will delete them.", ttlNodes))
+		const flag = "-Dzookeeper.extendedTypesEnabled=true"
+		notef("The data has TTL nodes (%d): start ZooKeeper with %s, or it will delete them.", ttlNodes, flag)
 	}
 	if largest > defaultMaxBuffer {
-		notes = append(notes, fmt.Sprintf("A node holds %d bytes: start ZooKeeper and its clients with -Djute.maxbuffer above that.", largest))
+		notef("A node holds %d bytes: start ZooKeeper and its clients with -Djute.maxbuffer above that.", largest)
 	}
 	if old := filepath.Join(f.LogDir, zkdata.Subfolder); f.LogDir != f.DataDir && mustNotExist(old, "") != nil {
-		notes = append(notes, fmt.Sprintf("Move the old logs in %s away before ZooKeeper starts on %s.", old, dir))
+		notef("Move the old logs in %s away before ZooKeeper starts on %s.", old, dir)
 	}
 	return notes
 }

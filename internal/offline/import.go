@@ -25,8 +25,8 @@ import (
 const markerName = "zookeeper-import.json"
 
 // marker records the ZooKeeper folder that Paddock's data has superseded. It is
-// written before that data, so the data is never there without it. It stands
-// apart from the data, so that it can tell a first start from a loss.
+// written before that data, so the data is never there without it. It is a separate
+// file, so that Import can tell a first start from the loss of Paddock's data.
 type marker struct {
 	Source zkdata.Fingerprint `json:"source"`
 	Zxid   int64              `json:"zxid"`
@@ -91,8 +91,9 @@ func Import(f store.Folders, hasPeers bool, logger *slog.Logger) error {
 		// No server has used these folders since the marker was written, if it was.
 		return importFrom(f, source, m.AcceptedEpoch, logger)
 	case empty && hasPeers && written == "":
-		// With its old data this server would vote as if it had forgotten nothing.
-		logger.Warn("Paddock's files are gone, and ZooKeeper's are older: starting empty, to catch up from the other servers", "marker", markerPath(f))
+		// Do not import again: the server would vote with stale data, as if it had lost no write.
+		logger.Warn("Paddock's files are gone, and ZooKeeper's are older: starting empty, to catch up from the other servers",
+			"marker", markerPath(f))
 		return nil
 	case empty:
 		return fmt.Errorf("the Paddock data that replaced ZooKeeper's in %s is gone: restore a backup, "+
@@ -103,9 +104,11 @@ func Import(f store.Folders, hasPeers bool, logger *slog.Logger) error {
 	if accepted, unused := m.unused(f); unused {
 		return importFrom(f, source, accepted, logger)
 	}
-	return fmt.Errorf("ZooKeeper's files have changed since Paddock's data in %s was made (%s is new), so that data may be stale. "+
+	return fmt.Errorf("ZooKeeper's files have changed since Paddock's data in %s was made (%s is new), "+
+		"so that data may be stale. "+
 		"To go on from ZooKeeper's data, delete promise, snapshot-*, txnlog-* and %s on every member. "+
-		"To go on from Paddock's, move %s out of dataDir and dataLogDir", f.DataDir, written, markerName, zkdata.Subfolder)
+		"To go on from Paddock's, move %s out of dataDir and dataLogDir",
+		f.DataDir, written, markerName, zkdata.Subfolder)
 }
 
 // unused reports whether the folders hold the import and nothing since, as they
@@ -135,13 +138,19 @@ func importFrom(f store.Folders, source zkdata.Fingerprint, acceptedEpoch uint32
 	if written := after.WrittenSince(source, st.Zxid); written != "" {
 		return fmt.Errorf("ZooKeeper wrote %s during the import: stop it, then start Paddock again", written)
 	}
-	if err := (marker{source, st.Zxid, true, acceptedEpoch}).save(f); err != nil {
+	importing := marker{Source: source, Zxid: st.Zxid, Importing: true, AcceptedEpoch: acceptedEpoch}
+	if err := importing.save(f); err != nil {
 		return err
 	}
 	if err := f.Seed(st, max(acceptedEpoch, loaded.AcceptedEpoch), logger); err != nil {
 		return err
 	}
-	logger.Info("imported ZooKeeper's data", "snapshot", loaded.Snapshot, "transactions", loaded.Transactions, "zxid", txn.Hex(st.Zxid),
-		"znodes", st.Tree.Len(), "sessions", st.SessionCount(), "took", time.Since(started).Round(time.Millisecond))
+	logger.Info("imported ZooKeeper's data",
+		"snapshot", loaded.Snapshot,
+		"transactions", loaded.Transactions,
+		"zxid", txn.Hex(st.Zxid),
+		"znodes", st.Tree.Len(),
+		"sessions", st.SessionCount(),
+		"took", time.Since(started).Round(time.Millisecond))
 	return marker{Source: source, Zxid: st.Zxid}.save(f)
 }

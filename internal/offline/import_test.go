@@ -175,7 +175,7 @@ func TestRestoreSupersedesZooKeeperAndEarlierRestores(t *testing.T) {
 		must(t, Import(f, false, quiet()))
 		st, promise, err := f.Load()
 		must(t, err)
-		if st.Zxid>>32 != info.Zxid>>32+epochLeap || promise.AcceptedEpoch != 1<<20 || st.SessionCount()+st.EphemeralCount() > 0 {
+		if st.Zxid>>32 != info.Zxid>>32+restoreEpochGap || promise.AcceptedEpoch != 1<<20 || st.SessionCount()+st.EphemeralCount() > 0 {
 			t.Errorf("zxid %#x, %+v, %d sessions", st.Zxid, promise, st.SessionCount())
 		}
 		st.Close()

@@ -96,7 +96,8 @@ func (i *inspection) promise(dir string) {
 		i.fault(err)
 	case found:
 		i.files++
-		i.Out.Info("promise", "file", filepath.Join(dir, store.PromiseFile), "acceptedEpoch", p.AcceptedEpoch, "trusted", p.Trusted)
+		path := filepath.Join(dir, store.PromiseFile)
+		i.Out.Info("promise", "file", path, "acceptedEpoch", p.AcceptedEpoch, "trusted", p.Trusted)
 	}
 }
 
@@ -111,8 +112,13 @@ func (i *inspection) snapshot(path string, newest bool) {
 	defer st.Close()
 	i.files++
 	i.snapshotZxid, i.lastZxid = st.Zxid, st.Zxid
-	i.Out.Info("snapshot", "file", path, "zxid", txn.Hex(st.Zxid), "znodes", st.Tree.Len(), "sessions", st.SessionCount(),
-		"voters", st.Members.Voters(), "digest", fmt.Sprintf("%016x", st.Digest()))
+	i.Out.Info("snapshot",
+		"file", path,
+		"zxid", txn.Hex(st.Zxid),
+		"znodes", st.Tree.Len(),
+		"sessions", st.SessionCount(),
+		"voters", st.Members.Voters(),
+		"digest", fmt.Sprintf("%016x", st.Digest()))
 	if i.Nodes && newest {
 		i.printState(st)
 	}
@@ -126,14 +132,19 @@ func (i *inspection) printState(st *state.State) {
 	for path, r := range st.Tree.Walk([]byte("/"), nil) {
 		st.Stat(r, &s)
 		m := st.Tree.Meta(r)
-		i.withData("node", st.Data(r), append(lifetimeFields(path, m.Lifetime, m.Owner),
-			"czxid", txn.Hex(s.Czxid), "mzxid", txn.Hex(s.Mzxid), "pzxid", txn.Hex(s.Pzxid), "ctime", s.Ctime, "mtime", s.Mtime,
-			"version", s.Version, "cversion", s.Cversion, "aversion", s.Aversion, "children", s.NumChildren, "acl", aclText(st.Tree.ACL(r)))...)
+		fields := append(lifetimeFields(path, m.Lifetime, m.Owner),
+			"czxid", txn.Hex(s.Czxid), "mzxid", txn.Hex(s.Mzxid), "pzxid", txn.Hex(s.Pzxid),
+			"ctime", s.Ctime, "mtime", s.Mtime,
+			"version", s.Version, "cversion", s.Cversion, "aversion", s.Aversion,
+			"children", s.NumChildren,
+			"acl", aclText(st.Tree.ACL(r)))
+		i.withData("node", st.Data(r), fields...)
 	}
 }
 
 func (i *inspection) withData(what string, data []byte, fields ...any) {
-	if fields = append(fields, "bytes", len(data)); i.Data && data != nil {
+	fields = append(fields, "bytes", len(data))
+	if i.Data && data != nil {
 		fields = append(fields, "data", data)
 	}
 	i.Out.Info(what, fields...)

@@ -63,7 +63,11 @@ func (i *inspection) log(fs vfs.FS, dir, only string) {
 	var s segmentSummary
 	printSummary := func() {
 		if s.transactions > 0 {
-			i.Out.Info("segment", "file", s.file, "firstZxid", txn.Hex(s.first), "lastZxid", txn.Hex(s.last), "transactions", s.transactions)
+			i.Out.Info("segment",
+				"file", s.file,
+				"firstZxid", txn.Hex(s.first),
+				"lastZxid", txn.Hex(s.last),
+				"transactions", s.transactions)
 		}
 	}
 	visit := func(file string, offset int64, b txn.Batch) error {
@@ -73,8 +77,9 @@ func (i *inspection) log(fs vfs.FS, dir, only string) {
 		case s.file != "" && b.Last() <= s.last:
 			return nil
 		case s.file == "" && i.snapshotZxid > 0 && b.Prev() > i.snapshotZxid:
-			i.fault(&txnlog.DamageError{File: file, Offset: offset,
-				Reason: fmt.Sprintf("the log starts after zxid %#x, but the newest sound snapshot ends at %#x", b.Prev(), i.snapshotZxid)})
+			reason := fmt.Sprintf("the log starts after zxid %#x, but the newest sound snapshot ends at %#x",
+				b.Prev(), i.snapshotZxid)
+			i.fault(&txnlog.DamageError{File: file, Offset: offset, Reason: reason})
 		}
 		if file != s.file {
 			printSummary()
@@ -83,20 +88,24 @@ func (i *inspection) log(fs vfs.FS, dir, only string) {
 		if err := i.batch(b); err != nil {
 			return &txnlog.DamageError{File: file, Offset: offset, Reason: err.Error()}
 		}
-		s.last, s.transactions, i.lastZxid = b.Last(), s.transactions+b.Count(), max(i.lastZxid, b.Last())
+		s.last = b.Last()
+		s.transactions += b.Count()
+		i.lastZxid = max(i.lastZxid, b.Last())
 		return nil
 	}
 	var err error
 	for range attempts {
 		previous := err
-		if err = txnlog.Scan(fs, dir, visit); errors.Is(err, errPastSegment) {
+		err = txnlog.Scan(fs, dir, visit)
+		if errors.Is(err, errPastSegment) {
 			err = nil
 		}
 		if err == nil || previous != nil && err.Error() == previous.Error() {
 			break
 		}
 	}
-	if printSummary(); err != nil {
+	printSummary()
+	if err != nil {
 		i.fault(err)
 	}
 }

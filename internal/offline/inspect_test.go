@@ -19,7 +19,8 @@ func TestInspectChecksThePromise(t *testing.T) {
 	inspector := Inspector{FS: vfs.OS{}, Out: slog.New(slog.NewTextHandler(&out, nil))}
 	for _, path := range []string{dir, promise} {
 		out.Reset()
-		if must(t, inspector.Inspect(path)); !strings.Contains(out.String(), "acceptedEpoch=7 trusted=true\n") {
+		must(t, inspector.Inspect(path))
+		if !strings.Contains(out.String(), "acceptedEpoch=7 trusted=true\n") {
 			t.Errorf("%s gives\n%s", path, &out)
 		}
 	}

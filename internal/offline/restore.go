@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// epochLeap is more elections than an ensemble will have held since its backup.
+	// restoreEpochGap is more elections than an ensemble will have held since its backup.
 	// Its clients have then seen no zxid above the restored one, and as a session's
 	// id is a zxid, none of their ids is given out again.
-	epochLeap = 1 << 16
+	restoreEpochGap = 1 << 16
 	// maxEpoch leaves room for elections before a zxid turns negative.
-	maxEpoch = math.MaxInt32 - epochLeap
+	maxEpoch = math.MaxInt32 - restoreEpochGap
 
 	recoveredFolder = "recovered"
 )
@@ -53,7 +53,8 @@ func Restore(f store.Folders, o RestoreOptions, logger *slog.Logger) (Result, er
 	if (!empty || !source.Empty()) && !o.Force {
 		return Result{}, fmt.Errorf("%s already holds data: give --force to replace it with the backup", f.DataDir)
 	}
-	// The data being replaced may come from a restore too, with epochs past the leap. If it is damaged, nothing is known.
+	// The data being replaced may come from a restore too, and so have epochs past the gap.
+	// If it is damaged, its epoch is unknown and cannot be taken into account.
 	if old, promise, err := f.Load(); err == nil {
 		old.Close()
 		o.AfterEpoch = max(o.AfterEpoch, promise.AcceptedEpoch)
@@ -93,22 +94,24 @@ func Recover(f store.Folders, logger *slog.Logger) (Result, error) {
 	}
 	result := resultOf(filepath.Join(dir, info.Name), st)
 	if err := reseed(f, st, promise.AcceptedEpoch, logger); err != nil {
-		return Result{}, fmt.Errorf("%w; the data is safe in %s, from which `paddock restore --force` can finish", err, result.Path)
+		const remedy = "from which `paddock restore --force` can finish"
+		return Result{}, fmt.Errorf("%w; the data is safe in %s, %s", err, result.Path, remedy)
 	}
 	result.Notes = []string{"This member now seeds a new ensemble. Copy that file to every other member, " +
 		"run `paddock restore --force --from FILE` there, and then start them all."}
 	if !promise.Trusted {
-		result.Notes = append(result.Notes, "This member began empty and had not caught up, so it may lack much. Prefer any other survivor.")
+		const note = "This member began empty and had not caught up, so it may lack much. Prefer any other survivor."
+		result.Notes = append(result.Notes, note)
 	}
 	return result, nil
 }
 
 func reseed(f store.Folders, st *state.State, acceptedEpoch uint32, logger *slog.Logger) error {
-	epoch := txn.Epoch(st.Zxid) + epochLeap
+	epoch := txn.Epoch(st.Zxid) + restoreEpochGap
 	if highest := max(epoch, acceptedEpoch); highest > maxEpoch || st.Zxid < 0 {
 		return fmt.Errorf("the epoch %d is over the limit of %d", highest, maxEpoch)
 	}
-	disown(st, txn.FirstZxid(epoch))
+	dropEnsembleState(st, txn.FirstZxid(epoch))
 	// ZooKeeper's files, if they are still here, are superseded and must never be imported over this.
 	source, err := zkdata.Folders(f).Fingerprint()
 	if err == nil && !source.Empty() {
@@ -120,20 +123,23 @@ func reseed(f store.Folders, st *state.State, acceptedEpoch uint32, logger *slog
 	return f.Seed(st, acceptedEpoch, logger)
 }
 
-// disown removes, at zxid, what ties a state to its ensemble. The sessions go
+// dropEnsembleState removes, at zxid, the membership and the sessions. The sessions go
 // because their clients may have seen writes that the state lacks, such as the
 // release of a lock.
-func disown(st *state.State, zxid int64) {
+func dropEnsembleState(st *state.State, zxid int64) {
 	for _, session := range st.Sessions() {
 		for path := range st.EphemeralPaths(session.ID) {
-			st.Apply(&txn.Txn{Kind: txn.ClosingSession, Session: session.ID, Zxid: zxid, Changes: []txn.Change{{Op: wire.OpDelete, Path: path}}}, nil)
+			changes := []txn.Change{{Op: wire.OpDelete, Path: path}}
+			st.Apply(&txn.Txn{Kind: txn.ClosingSession, Session: session.ID, Zxid: zxid, Changes: changes}, nil)
 		}
 		st.Apply(&txn.Txn{Kind: txn.CloseSession, Session: session.ID, Zxid: zxid}, nil)
 	}
 	path := []byte(member.ConfigPath)
 	if config := st.Tree.Find(path); st.Tree.DataLen(config) > 0 {
 		m := st.Tree.Meta(config)
-		st.Apply(&txn.Txn{Zxid: zxid, Time: m.Mtime, Changes: []txn.Change{{Op: wire.OpSetData, Path: path, Data: []byte{}, Version: m.Version}}}, nil)
+		changes := []txn.Change{{Op: wire.OpSetData, Path: path, Data: []byte{}, Version: m.Version}}
+		st.Apply(&txn.Txn{Zxid: zxid, Time: m.Mtime, Changes: changes}, nil)
 	}
-	st.Members, st.Zxid = member.Set{}, zxid
+	st.Members = member.Set{}
+	st.Zxid = zxid
 }

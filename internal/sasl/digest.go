@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	serverRealm   = "zk-sasl-md5"
-	digestURI     = "zookeeper/" + serverRealm
-	firstUse      = "00000001"
-	maxTokenBytes = 4096
-	nonceBytes    = 30
+	serverRealm     = "zk-sasl-md5"
+	digestURI       = "zookeeper/" + serverRealm
+	firstNonceCount = "00000001"
+	maxTokenBytes   = 4096
+	nonceBytes      = 30
 )
 
 // proof holds what both sides hash.
@@ -37,12 +37,13 @@ func (p proof) rspauth() string  { return p.digest("") }
 func (p proof) digest(method string) string {
 	secret := md5.Sum([]byte(p.user + ":" + p.realm + ":" + p.password))
 	a1 := string(secret[:]) + ":" + p.nonce + ":" + p.clientNonce + p.authorizationIDPart
-	return hexMD5(strings.Join([]string{hexMD5(a1), p.nonce, firstUse, p.clientNonce, "auth", hexMD5(method + ":" + p.uri)}, ":"))
+	a2 := method + ":" + p.uri
+	return hexMD5(strings.Join([]string{hexMD5(a1), p.nonce, firstNonceCount, p.clientNonce, "auth", hexMD5(a2)}, ":"))
 }
 
-// narrowed has the user and password in ISO 8859-1 where they fit, as the RFC
+// inLatin1 has the user and password in ISO 8859-1 where they fit, as the RFC
 // demands. Java does so; some clients hash UTF-8 regardless.
-func (p proof) narrowed() proof {
+func (p proof) inLatin1() proof {
 	for _, text := range []*string{&p.user, &p.password} {
 		if narrow, err := charmap.ISO8859_1.NewEncoder().String(*text); err == nil {
 			*text = narrow
@@ -71,7 +72,8 @@ func parseDirectives(token []byte) (map[string]string, error) {
 	}
 	directives := make(map[string]string)
 	for rest := string(token); ; {
-		if rest = strings.TrimLeft(rest, ", \t\r\n"); rest == "" {
+		rest = strings.TrimLeft(rest, ", \t\r\n")
+		if rest == "" {
 			return directives, nil
 		}
 		name, after, found := strings.Cut(rest, "=")
@@ -82,8 +84,10 @@ func parseDirectives(token []byte) (map[string]string, error) {
 		if _, repeated := directives[name]; repeated {
 			return nil, fmt.Errorf("the SASL token repeats %.40q", name)
 		}
-		if after = strings.TrimLeft(after, " \t"); strings.HasPrefix(after, `"`) {
-			if directives[name], rest, found = cutQuoted(after[1:]); !found {
+		after = strings.TrimLeft(after, " \t")
+		if strings.HasPrefix(after, `"`) {
+			directives[name], rest, found = cutQuoted(after[1:])
+			if !found {
 				return nil, fmt.Errorf("the SASL token has no closing quote for %.40q", name)
 			}
 		} else {

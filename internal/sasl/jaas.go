@@ -103,7 +103,8 @@ func (p *jaasParser) module(wanted bool, users Users) {
 			// Java would substitute a property; as a literal, the password would be public.
 			p.fail(fmt.Sprintf("the password of %.80q refers to a Java property, which cannot be expanded", user))
 		}
-		if password := p.word("a value in quotes"); wanted && isUser && user != "" {
+		password := p.word("a value in quotes")
+		if wanted && isUser && user != "" {
 			users[user] = password
 		}
 	}
@@ -147,7 +148,11 @@ func (p *jaasParser) escape() rune {
 		return r
 	}
 	digits := string(r)
-	for next := p.scanner.Peek(); '0' <= next && next <= '7' && (len(digits) == 1 || len(digits) == 2 && r <= '3'); next = p.scanner.Peek() {
+	maxDigits := 2
+	if r <= '3' {
+		maxDigits = 3
+	}
+	for len(digits) < maxDigits && '0' <= p.scanner.Peek() && p.scanner.Peek() <= '7' {
 		digits += string(p.scanner.Next())
 	}
 	code, _ := strconv.ParseUint(digits, 8, 8) // at most 377

@@ -46,44 +46,52 @@ func (e *Exchange) challenge(token []byte) (reply []byte, err error) {
 	if _, err := parseDirectives(token); err != nil {
 		return nil, err
 	}
-	if e.nonce, err = newNonce(e.random); err != nil {
+	e.nonce, err = newNonce(e.random)
+	if err != nil {
 		return nil, err
 	}
 	return fmt.Appendf(nil, `realm="%s",nonce="%s",charset=utf-8,algorithm=md5-sess`, serverRealm, e.nonce), nil
 }
 
 func (e *Exchange) verify(token []byte) (reply []byte, user string, err error) {
-	said, err := parseDirectives(token)
+	directives, err := parseDirectives(token)
 	if err != nil {
 		return nil, "", err
 	}
 	for _, name := range []string{"username", "nonce", "cnonce", "nc", "digest-uri", "response"} {
-		if said[name] == "" {
+		if directives[name] == "" {
 			return nil, "", fmt.Errorf("the SASL response has no %s", name)
 		}
 	}
-	user = said["username"]
+	user = directives["username"]
 	password, known := e.users[user]
-	p := proof{user: user, realm: said["realm"], password: password, nonce: e.nonce, clientNonce: said["cnonce"], uri: said["digest-uri"]}
-	actAs, hasActAs := said["authzid"]
+	p := proof{
+		user:        user,
+		realm:       directives["realm"],
+		password:    password,
+		nonce:       e.nonce,
+		clientNonce: directives["cnonce"],
+		uri:         directives["digest-uri"],
+	}
+	actAs, hasActAs := directives["authzid"]
 	if hasActAs {
 		p.authorizationIDPart = ":" + actAs
 	}
 	switch {
-	case said["nonce"] != e.nonce || said["nc"] != firstUse:
+	case directives["nonce"] != e.nonce || directives["nc"] != firstNonceCount:
 		return nil, "", errors.New("the SASL response does not answer this connection's challenge")
 	case p.realm != "" && p.realm != serverRealm:
 		return nil, "", fmt.Errorf("the SASL realm is %.80q, not %s", p.realm, serverRealm)
 	case !strings.EqualFold(p.uri, digestURI):
 		return nil, "", fmt.Errorf("the SASL digest-uri is %.80q, not %s", p.uri, digestURI)
-	case said["qop"] != "" && said["qop"] != "auth":
-		return nil, "", fmt.Errorf("the SASL qop is %.80q, and only auth is supported", said["qop"])
+	case directives["qop"] != "" && directives["qop"] != "auth":
+		return nil, "", fmt.Errorf("the SASL qop is %.80q, and only auth is supported", directives["qop"])
 	case actAs != "" && actAs != user:
 		return nil, "", fmt.Errorf("the SASL user %.80q may not act as %.80q", user, actAs)
 	}
 	// An unknown user costs the same work as a wrong password.
-	for _, p := range []proof{p.narrowed(), p} {
-		if subtle.ConstantTimeCompare([]byte(p.response()), []byte(said["response"])) == 1 && known {
+	for _, p := range []proof{p.inLatin1(), p} {
+		if subtle.ConstantTimeCompare([]byte(p.response()), []byte(directives["response"])) == 1 && known {
 			return []byte("rspauth=" + p.rspauth()), user, nil
 		}
 	}

@@ -24,12 +24,14 @@ func Parse(address string) (List, error) {
 	var list List
 	entries, rest, _ := strings.Cut(strings.TrimSpace(address), "/")
 	if rest != "" {
-		if list.Chroot = "/" + rest; !wire.ValidPath([]byte(list.Chroot)) {
+		list.Chroot = "/" + rest
+		if !wire.ValidPath([]byte(list.Chroot)) {
 			return List{}, fmt.Errorf("chroot %.100q is not a valid path", list.Chroot)
 		}
 	}
 	for entry := range strings.SplitSeq(entries, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		server := entry
@@ -53,5 +55,5 @@ func isHostPort(server string) bool {
 	return err == nil && number != 0 && host != "" && !strings.ContainsFunc(host, unicode.IsSpace)
 }
 
-// Nth deals the servers out in turn, and starts again after the last.
+// Nth returns server n, wrapping around after the last.
 func (l List) Nth(n int) string { return l.Servers[n%len(l.Servers)] }

@@ -46,7 +46,8 @@ func (d *decoder) take(n int) (b []byte) {
 	case d.err != nil:
 		return nil
 	case d.stream != nil:
-		if d.err = d.fill(n); d.err != nil {
+		d.err = d.fill(n)
+		if d.err != nil {
 			if errors.Is(d.err, io.EOF) || errors.Is(d.err, io.ErrUnexpectedEOF) {
 				d.err = errCutShort
 			}
@@ -119,7 +120,8 @@ func (d *decoder) bufferUpTo(limit int) []byte {
 }
 
 func (d *decoder) acl() wire.ACLList {
-	n, start := d.count(), d.offset
+	n := d.count()
+	start := d.offset
 	if n < 0 {
 		return nil
 	}

@@ -157,8 +157,8 @@ func logOf(first int64, records ...record) []byte {
 	return e
 }
 
-// story uses every type of record, and makes and removes the same names again.
-func story() []record {
+// sampleRecords uses every type of record, and makes and removes the same names again.
+func sampleRecords() []record {
 	return []record{
 		{typeCreateSession, encoder{}.int32(4000)},
 		persistent("/a", 1),

@@ -59,7 +59,8 @@ func logName(zxid int64) string { return logPrefix + strconv.FormatInt(zxid, 16)
 
 // files returns the snapshots and the logs, oldest first.
 func (f Folders) files() (snapshots, logs []dataFile, err error) {
-	if snapshots, err = f.list(f.DataDir, snapshotPrefix); err == nil {
+	snapshots, err = f.list(f.DataDir, snapshotPrefix)
+	if err == nil {
 		logs, err = f.list(f.LogDir, logPrefix)
 	}
 	return snapshots, logs, err
@@ -107,7 +108,8 @@ func (f Folders) checkLayout() error {
 	}
 	strays, err := f.list(f.DataDir, logPrefix)
 	if len(strays) > 0 {
-		return fmt.Errorf("%s is in dataDir, but dataLogDir is %s: give both the values that ZooKeeper had", strays[0].path, f.LogDir)
+		const remedy = "give both the values that ZooKeeper had"
+		return fmt.Errorf("%s is in dataDir, but dataLogDir is %s: %s", strays[0].path, f.LogDir, remedy)
 	}
 	return err
 }

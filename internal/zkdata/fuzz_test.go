@@ -24,7 +24,7 @@ func FuzzSnapshot(f *testing.F) {
 		f.Add(uint8(i), compress(f, suffix, snapshotOf(f, randomState(f, 1))))
 	}
 	f.Add(uint8(0), emptySnapshot(f))
-	f.Add(uint8(0), snapshotOf(f, load(f, files{"snapshot.0": emptySnapshot(f), "log.1": logOf(1, story()...)})))
+	f.Add(uint8(0), snapshotOf(f, load(f, files{"snapshot.0": emptySnapshot(f), "log.1": logOf(1, sampleRecords()...)})))
 	f.Add(uint8(0), []byte(encoder(snapshotMagic).int32(formatVersion).int64(0).int32(0).int32(0).int32(maxFieldBytes))) // a length with nothing behind it
 	f.Fuzz(func(t *testing.T, format uint8, content []byte) {
 		fuzztest.LimitAllocation(t, len(content))
@@ -34,7 +34,7 @@ func FuzzSnapshot(f *testing.F) {
 }
 
 func FuzzLog(f *testing.F) {
-	f.Add(logOf(1, story()...))
+	f.Add(logOf(1, sampleRecords()...))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		fuzztest.LimitAllocation(t, len(content))
 		checkRewrite(t, files{"snapshot.0": emptySnapshot(t), "log.1": content})
@@ -52,7 +52,7 @@ func FuzzFolder(f *testing.F) {
 		}
 		fuzztest.LimitAllocation(t, len(snapshot)+len(log)+len(current)+len(accepted))
 		checkRewrite(t, files{
-			snapshotPrefix + snapshot: emptySnapshot(t), logPrefix + log: logOf(1, story()...),
+			snapshotPrefix + snapshot: emptySnapshot(t), logPrefix + log: logOf(1, sampleRecords()...),
 			"currentEpoch": []byte(current), "acceptedEpoch": []byte(accepted),
 		})
 	})
@@ -60,14 +60,14 @@ func FuzzFolder(f *testing.F) {
 
 // FuzzRecord gets past the checksum.
 func FuzzRecord(f *testing.F) {
-	for _, r := range story() {
+	for _, r := range sampleRecords() {
 		f.Add(r.kind, []byte(r.body))
 	}
 	f.Fuzz(func(t *testing.T, kind int32, body []byte) {
 		fuzztest.LimitAllocation(t, len(body))
 		l := newLoader(0)
 		defer l.builder.Close()
-		for i, r := range append(story(), record{kind, body}) {
+		for i, r := range append(sampleRecords(), record{kind, body}) {
 			if l.replay(payload(int64(i+1), r)) != nil {
 				return
 			}

@@ -33,7 +33,7 @@ type loader struct {
 	transactions int
 	snapshotEnd  int64               // the last zxid that the snapshot may show, if it says
 	lackingACL   map[string]struct{} // by path
-	awaited      map[int64]error     // damaged snapshots, whose zxids the log must make up for
+	damaged      map[int64]error     // skipped snapshots by zxid, until the replay reaches that zxid
 }
 
 func newLoader(zxid int64) *loader {
@@ -58,11 +58,12 @@ func (f Folders) Load(logger *slog.Logger) (Loaded, error) {
 		return Loaded{}, err
 	}
 	defer l.builder.Close()
-	if err := f.replayLogs(l, logs); err != nil || len(l.awaited) > 0 {
+	if err := f.replayLogs(l, logs); err != nil || len(l.damaged) > 0 {
 		if err == nil {
-			err = fmt.Errorf("the log cannot take the place of a damaged snapshot: it lacks zxid %#x", slices.Max(slices.Collect(maps.Keys(l.awaited))))
+			lacking := slices.Max(slices.Collect(maps.Keys(l.damaged)))
+			err = fmt.Errorf("the log cannot take the place of a damaged snapshot: it lacks zxid %#x", lacking)
 		}
-		return Loaded{}, errors.Join(append(slices.Collect(maps.Values(l.awaited)), err)...)
+		return Loaded{}, errors.Join(append(slices.Collect(maps.Values(l.damaged)), err)...)
 	}
 	st, err := l.finish(max(l.zxid, txn.FirstZxid(current)), logger)
 	if err != nil {
@@ -72,13 +73,13 @@ func (f Folders) Load(logger *slog.Logger) (Loaded, error) {
 }
 
 func (f Folders) loadNewest(snapshots []dataFile, logger *slog.Logger) (_ *loader, used string, faults error) {
-	awaited := map[int64]error{}
+	damaged := map[int64]error{}
 	for _, s := range slices.Backward(snapshots) {
 		l := newLoader(s.zxid)
 		err := f.read(s.path, func(file *io.SectionReader) error { return l.readSnapshot(s.path, file) })
 		if err == nil {
-			delete(awaited, s.zxid)
-			l.awaited = awaited
+			delete(damaged, s.zxid)
+			l.damaged = damaged
 			return l, s.path, nil
 		}
 		l.builder.Close()
@@ -87,8 +88,9 @@ func (f Folders) loadNewest(snapshots []dataFile, logger *slog.Logger) (_ *loade
 		}
 		logger.Warn("passing over a damaged ZooKeeper snapshot", "reason", err)
 		// The zxid that starts an epoch is in no log.
-		if faults = errors.Join(faults, err); s.zxid != txn.FirstZxid(txn.Epoch(s.zxid)) {
-			awaited[s.zxid] = err
+		faults = errors.Join(faults, err)
+		if s.zxid != txn.FirstZxid(txn.Epoch(s.zxid)) {
+			damaged[s.zxid] = err
 		}
 	}
 	return nil, "", faults
@@ -99,7 +101,8 @@ func (f Folders) replayLogs(l *loader, logs []dataFile) error {
 		logs = logs[1:]
 	}
 	for _, log := range logs {
-		if err := f.read(log.path, func(file *io.SectionReader) error { return readLog(log.path, file, file.Size(), l.replay) }); err != nil {
+		replay := func(file *io.SectionReader) error { return readLog(log.path, file, file.Size(), l.replay) }
+		if err := f.read(log.path, replay); err != nil {
 			return err
 		}
 	}
@@ -116,23 +119,24 @@ func (f Folders) read(path string, use func(*io.SectionReader) error) error {
 	if err != nil {
 		return err
 	}
-	source := &failureKeeper{ReaderAt: file}
-	if err := use(io.NewSectionReader(source, 0, size)); source.failure == nil {
-		return err
+	source := &errorRecorder{ReaderAt: file}
+	err = use(io.NewSectionReader(source, 0, size))
+	if source.failure != nil {
+		return source.failure
 	}
-	return source.failure
+	return err
 }
 
-// failureKeeper remembers a failed read, which the decoders above it take for damage.
-type failureKeeper struct {
+// errorRecorder remembers a failed read, which the decoders above it take for damage.
+type errorRecorder struct {
 	io.ReaderAt
 	failure error
 }
 
-func (k *failureKeeper) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := k.ReaderAt.ReadAt(p, offset)
+func (r *errorRecorder) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
-		k.failure = err
+		r.failure = err
 	}
 	return n, err
 }
@@ -145,7 +149,8 @@ func (l *loader) finish(zxid int64, logger *slog.Logger) (*state.State, error) {
 		}
 	}
 	if l.snapshotEnd > l.zxid {
-		logger.Warn("ZooKeeper's log ends before its snapshot was finished, so the last changes may be there in part: is a log missing?",
+		logger.Warn("ZooKeeper's log ends before its snapshot was finished, "+
+			"so the last changes may be there in part: is a log missing?",
 			"log", txn.Hex(l.zxid), "snapshot", txn.Hex(l.snapshotEnd))
 	}
 	for _, path := range slices.Sorted(maps.Keys(l.lackingACL)) {

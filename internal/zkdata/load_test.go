@@ -34,7 +34,7 @@ func TestSnapshotRoundTrip(t *testing.T) {
 }
 
 func TestReplay(t *testing.T) {
-	st := load(t, files{"snapshot.0": emptySnapshot(t), "log.1": logOf(1, story()...)})
+	st := load(t, files{"snapshot.0": emptySnapshot(t), "log.1": logOf(1, sampleRecords()...)})
 	for path, want := range map[string]tree.Meta{
 		"/":      {Counter: 5, Pzxid: 18},
 		"/a":     {Czxid: 9, Mzxid: 9, Pzxid: 11, Ctime: 1009, Mtime: 1009, Counter: 2, Lifetime: txn.Container},
@@ -56,7 +56,7 @@ func TestReplay(t *testing.T) {
 }
 
 func TestSnapshotAheadOfItsName(t *testing.T) {
-	records := story()
+	records := sampleRecords()
 	whole := logOf(1, records...)
 	want := describe(load(t, files{"snapshot.0": emptySnapshot(t), "log.1": whole}))
 	for end := range len(records) + 1 {
@@ -71,7 +71,7 @@ func TestSnapshotAheadOfItsName(t *testing.T) {
 
 func TestOldRecords(t *testing.T) {
 	for _, closing := range []encoder{nil, encoder{}.int32(2).int64(-1), encoder{}.int32(-1)} {
-		st := load(t, files{"snapshot.0": emptySnapshot(t), "log.1": logOf(1, story()[0], create(typeCreate, "/e", 31, 1), record{typeCloseSession, closing})})
+		st := load(t, files{"snapshot.0": emptySnapshot(t), "log.1": logOf(1, sampleRecords()[0], create(typeCreate, "/e", 31, 1), record{typeCloseSession, closing})})
 		if root := st.Tree.Meta(tree.Root); st.Tree.Len() != 4 || st.SessionCount() != 0 || root.Counter != 1 || root.Pzxid != 3 {
 			t.Errorf("closing with %x leaves\n%s", closing, describe(st))
 		}
@@ -92,16 +92,18 @@ func TestUnlistedACL(t *testing.T) {
 		loaded, err := folder(t, files{"snapshot.0": content, "log.1": log}).Load(slog.New(slog.NewTextHandler(&logged, nil)))
 		must(t, err)
 		got := loaded.State.Tree.ACL(loaded.State.Tree.Find([]byte("/a"))).Decode()
-		if loaded.State.Close(); got[0].Perms != want || strings.Contains(logged.String(), "/a") != (want == 0) {
+		loaded.State.Close()
+		if got[0].Perms != want || strings.Contains(logged.String(), "/a") != (want == 0) {
 			t.Errorf("the ACL is %v, want %v; logged %q", got, want, &logged)
 		}
 	}
 }
 
 func TestEveryDamagedSnapshotIsRefused(t *testing.T) {
-	plain := snapshotOf(t, load(t, files{"snapshot.0": emptySnapshot(t), "log.1": logOf(1, story()...)}))
+	plain := snapshotOf(t, load(t, files{"snapshot.0": emptySnapshot(t), "log.1": logOf(1, sampleRecords()...)}))
 	for _, suffix := range []string{"", gzipSuffix, snappySuffix} {
-		content, name := compress(t, suffix, plain), "snapshot.13"+suffix
+		content := compress(t, suffix, plain)
+		name := "snapshot.13" + suffix
 		for i := range content {
 			flipped := bytes.Clone(content)
 			flipped[i] ^= 0x40
@@ -120,8 +122,11 @@ func TestEveryDamagedSnapshotIsRefused(t *testing.T) {
 }
 
 func TestTornTailAndDamagedLog(t *testing.T) {
-	records, padding := story()[:4], make([]byte, 300)
-	start, end, whole := len(logOf(1, records[0])), len(logOf(1, records[:2]...)), logOf(1, records...)
+	records := sampleRecords()[:4]
+	padding := make([]byte, 300)
+	start := len(logOf(1, records[0]))
+	end := len(logOf(1, records[:2]...))
+	whole := logOf(1, records...)
 	for i := start; i < end; i++ {
 		for _, torn := range [][]byte{whole[:i], slices.Concat(whole[:i], padding)} {
 			if st := load(t, files{"snapshot.0": emptySnapshot(t), "log.1": torn}); st.Zxid != 1 {
@@ -130,7 +135,8 @@ func TestTornTailAndDamagedLog(t *testing.T) {
 		}
 		for _, value := range []byte{0, whole[i] ^ 0x10} {
 			bad := slices.Concat(whole, padding)
-			if bad[i] = value; value == whole[i] {
+			bad[i] = value
+			if value == whole[i] {
 				continue
 			}
 			_, err := tryLoad(t, files{"snapshot.0": emptySnapshot(t), "log.1": bad})
@@ -142,7 +148,8 @@ func TestTornTailAndDamagedLog(t *testing.T) {
 }
 
 func TestChoiceOfFiles(t *testing.T) {
-	empty, r := emptySnapshot(t), story()
+	empty := emptySnapshot(t)
+	r := sampleRecords()
 	for name, c := range map[string]struct {
 		files    files
 		zxid     int64

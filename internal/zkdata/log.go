@@ -35,7 +35,8 @@ func readLog(path string, file io.ReaderAt, size int64, use func(payload []byte)
 	}
 	if head != [fileHeaderBytes]byte{} {
 		d := decoder{record: head[:]}
-		if d.fileHeader(logMagic); d.err != nil {
+		d.fileHeader(logMagic)
+		if d.err != nil {
 			return &DamageError{path, 0, d.err.Error()}
 		}
 		offset = fileHeaderBytes
@@ -44,12 +45,14 @@ func readLog(path string, file io.ReaderAt, size int64, use func(payload []byte)
 		if _, err := io.ReadFull(in, head[:frameHeadBytes]); err != nil {
 			return err
 		}
-		sum, length := binary.BigEndian.Uint64(head[:]), int64(binary.BigEndian.Uint32(head[8:]))
+		sum := binary.BigEndian.Uint64(head[:])
+		length := int64(binary.BigEndian.Uint32(head[8:]))
 		if length == 0 || length >= size-offset-frameHeadBytes {
 			break
 		}
 		if length > maxRecordBytes {
-			return &DamageError{path, offset, fmt.Sprintf("a record of %d bytes is over the limit of %d", length, maxRecordBytes)}
+			reason := fmt.Sprintf("a record of %d bytes is over the limit of %d", length, maxRecordBytes)
+			return &DamageError{path, offset, reason}
 		}
 		body = slices.Grow(body[:0], int(length)+1)[:length+1]
 		if _, err := io.ReadFull(in, body); err != nil {
@@ -76,7 +79,8 @@ func readLog(path string, file io.ReaderAt, size int64, use func(payload []byte)
 // holdsRecord looks for a whole record at every offset from start on.
 func holdsRecord(file io.ReaderAt, start, size int64) (bool, error) {
 	const stride = 64 << 10
-	// Data can be made of likely records. Having to check this much counts as finding one.
+	// Node data can hold many lookalike records, so the checksum work is bounded.
+	// Running out of budget counts as finding a record.
 	budget := 4 * size
 	window := make([]byte, stride+frameHeadBytes)
 	for ; start < size; start += stride {
@@ -88,7 +92,8 @@ func holdsRecord(file io.ReaderAt, start, size int64) (bool, error) {
 			continue
 		}
 		for i := range min(stride, n-frameHeadBytes) {
-			sum, length := binary.BigEndian.Uint64(window[i:]), int64(binary.BigEndian.Uint32(window[i+8:]))
+			sum := binary.BigEndian.Uint64(window[i:])
+			length := int64(binary.BigEndian.Uint32(window[i+8:]))
 			payload := start + int64(i) + frameHeadBytes
 			if sum == 0 || sum>>32 != 0 || length < txnHeadBytes || payload+length >= size {
 				continue
@@ -104,7 +109,8 @@ func holdsRecord(file io.ReaderAt, start, size int64) (bool, error) {
 			if _, err := io.Copy(actual, io.NewSectionReader(file, payload, length)); err != nil {
 				return false, err
 			}
-			if budget -= length; budget < 0 || uint64(actual.Sum32()) == sum {
+			budget -= length
+			if budget < 0 || uint64(actual.Sum32()) == sum {
 				return true, nil
 			}
 		}

@@ -37,17 +37,21 @@ type txnHead struct{ session, zxid, time int64 }
 // or absence is a fault.
 func (l *loader) replay(payload []byte) error {
 	d := &decoder{record: payload}
-	session, _ := d.int64(), d.int32()
-	h, kind := txnHead{session, d.int64(), d.int64()}, d.int32()
+	session := d.int64()
+	d.int32() // the client's id
+	h := txnHead{session: session, zxid: d.int64(), time: d.int64()}
+	kind := d.int32()
 	if d.err != nil || h.zxid <= l.zxid {
 		return d.err
 	}
-	if opensEpoch := h.zxid == txn.FirstZxid(txn.Epoch(h.zxid))+1 && txn.Epoch(h.zxid) > txn.Epoch(l.zxid); h.zxid != l.zxid+1 && !opensEpoch {
+	epoch := txn.Epoch(h.zxid)
+	opensEpoch := epoch > txn.Epoch(l.zxid) && h.zxid == txn.FirstZxid(epoch)+1
+	if h.zxid != l.zxid+1 && !opensEpoch {
 		return fmt.Errorf("zxid %#x follows %#x, so transactions are missing", h.zxid, l.zxid)
 	}
 	l.zxid = h.zxid
 	l.transactions++
-	delete(l.awaited, h.zxid)
+	delete(l.damaged, h.zxid)
 	switch kind {
 	case typeCreateSession:
 		l.openSession(h.session, d.int32())
@@ -79,7 +83,9 @@ func (l *loader) applyMulti(d *decoder, h txnHead) {
 	count := d.count()
 	entries := *d
 	for n := count; n > 0 && d.err == nil; n-- {
-		if kind, _ := d.int32(), d.bufferUpTo(maxRecordBytes); kind == typeError {
+		kind := d.int32()
+		d.bufferUpTo(maxRecordBytes) // skip the body
+		if kind == typeError {
 			return
 		}
 	}
@@ -99,7 +105,8 @@ func (l *loader) apply(d *decoder, kind int32, h txnHead) {
 	case typeDelete, typeDeleteContainer:
 		l.remove(d.buffer(), h.zxid)
 	case typeSetData, typeReconfig:
-		l.builder.Replay(&txn.Change{Op: wire.OpSetData, Path: d.buffer(), Data: d.buffer(), Version: d.int32()}, h.zxid, h.time)
+		c := txn.Change{Op: wire.OpSetData, Path: d.buffer(), Data: d.buffer(), Version: d.int32()}
+		l.builder.Replay(&c, h.zxid, h.time)
 	case typeSetACL:
 		c := txn.Change{Op: wire.OpSetACL, Path: d.buffer(), ACL: d.acl(), Version: d.int32()}
 		l.builder.Replay(&c, h.zxid, h.time)
@@ -136,7 +143,8 @@ func (l *loader) create(d *decoder, kind int32, h txnHead) {
 	if parent == nil {
 		return
 	}
-	existing, zxid := t.Find(c.Path), h.zxid
+	existing := t.Find(c.Path)
+	zxid := h.zxid
 	if c.Version == -1 {
 		c.Version = parent.Counter + 1
 	}

@@ -76,7 +76,8 @@ func (l *loader) readSnapshot(path string, source io.Reader) (err error) {
 	}
 	l.readNodes(d, acls)
 	d.seal()
-	if l.readTrailers(d); d.err != nil {
+	l.readTrailers(d)
+	if d.err != nil {
 		return &DamageError{path, d.offset, d.err.Error()}
 	}
 	return nil
@@ -87,7 +88,8 @@ func (l *loader) readNodes(d *decoder, acls map[int64]wire.ACLList) {
 	copied := []byte{}
 	for d.err == nil {
 		start := d.offset
-		if path = append(path[:0], d.buffer()...); string(path) == "/" {
+		path = append(path[:0], d.buffer()...)
+		if string(path) == "/" {
 			return
 		} else if len(path) == 0 {
 			path = append(path, '/')
@@ -103,7 +105,8 @@ func (l *loader) readNodes(d *decoder, acls map[int64]wire.ACLList) {
 			Version: d.int32(), Counter: d.int32(), Aversion: d.int32(),
 		}
 		m.Lifetime, m.Owner = lifetimeOf(d.int64())
-		if m.Pzxid = d.int64(); d.err != nil {
+		m.Pzxid = d.int64()
+		if d.err != nil {
 			return
 		}
 		if !listed {
@@ -111,7 +114,8 @@ func (l *loader) readNodes(d *decoder, acls map[int64]wire.ACLList) {
 			acl = wire.EncodeACL([]wire.ACL{{Scheme: "world", ID: "anyone"}})
 			l.lackingACL[string(path)] = struct{}{}
 		}
-		if d.err = l.builder.PutNode(path, data, acl, m); d.err != nil {
+		d.err = l.builder.PutNode(path, data, acl, m)
+		if d.err != nil {
 			d.offset = start
 		}
 	}
@@ -147,7 +151,8 @@ func (d *decoder) left() int {
 }
 
 func (d *decoder) seal() {
-	want, start := int64(d.sum.Sum32()), d.offset
+	want := int64(d.sum.Sum32())
+	start := d.offset
 	if got := d.int64(); d.err == nil && got != want {
 		d.offset = start
 		d.fail("the checksum of the bytes before this offset does not match")

@@ -31,7 +31,7 @@ func (d badSector) Open(name string) (vfs.File, error) {
 func TestFailedReadIsNotDamage(t *testing.T) {
 	for _, suffix := range []string{"", gzipSuffix, snappySuffix} {
 		for _, word := range []string{"snapshot.0", "log.1"} {
-			f := folder(t, files{"snapshot.0" + suffix: compress(t, suffix, emptySnapshot(t)), "log.1": logOf(1, story()...)})
+			f := folder(t, files{"snapshot.0" + suffix: compress(t, suffix, emptySnapshot(t)), "log.1": logOf(1, sampleRecords()...)})
 			f.FS = badSector{f.FS, word}
 			_, err := f.Load(slog.New(slog.DiscardHandler))
 			if damage := (*DamageError)(nil); !errors.Is(err, syscall.EIO) || errors.As(err, &damage) {

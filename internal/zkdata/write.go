@@ -54,7 +54,8 @@ func WriteSnapshot(w io.Writer, st *state.State) error {
 	}
 
 	for path, r := range st.Tree.Walk([]byte("/"), nil) {
-		data, m := st.Data(r), st.Tree.Meta(r)
+		data := st.Data(r)
+		m := st.Tree.Meta(r)
 		switch string(path) {
 		case "/":
 			path = path[:0]

@@ -28,10 +28,10 @@ var (
 	keepFlag   = flag.Bool("keep", false, "keep the logs and data folders of a run that passes too")
 )
 
-// patience bounds each wait for progress. It is long, since the machine may be busy.
-const patience = 90 * time.Second
+// waitTimeout bounds each wait for progress. It is long, since the machine may be busy.
+const waitTimeout = 90 * time.Second
 
-// slowRecovery is worth a mention, and no failure.
+// A recovery that takes longer than slowRecovery is logged, but does not fail the test.
 const slowRecovery = 5 * time.Second
 
 type campaign struct {
@@ -43,7 +43,7 @@ type campaign struct {
 	admin         session
 	reconfiguring atomic.Bool
 
-	diary                      strings.Builder
+	faultLog                   strings.Builder
 	logger                     *log.Logger
 	injected, checked, reached tally
 }
@@ -58,11 +58,11 @@ func TestChaos(t *testing.T) {
 	}
 	t.Logf("seed %d, %d faults", seed, *faultsFlag)
 	c := &campaign{t: t, network: newNetwork(t), nodes: newNodes(t)}
-	c.logger = log.New(&c.diary, "", log.Lmicroseconds)
+	c.logger = log.New(&c.faultLog, "", log.Lmicroseconds)
 	c.admin = session{address: addresses(c.nodes), options: []client.Option{client.WithDigest(superUser, superPassword), client.WithSessionTimeout(4 * time.Second)}}
 	defer c.keepEvidence(seed)
 	c.awaitHealth()
-	c.plant()
+	c.createTree()
 	c.load = startWorkload(t.Context(), c.nodes, seed)
 	defer c.report()
 	defer c.checkHistories()
@@ -72,13 +72,14 @@ func TestChaos(t *testing.T) {
 	for round := 1; c.injected.total() < *faultsFlag && inTime(); round++ {
 		c.note("round %d", round)
 		c.play(plan.round())
-		mended := time.Now()
+		healed := time.Now()
 		c.awaitHealth()
-		if took := time.Since(mended); took > slowRecovery {
+		if took := time.Since(healed); took > slowRecovery {
 			t.Logf("round %d took %v to recover", round, took.Round(time.Millisecond))
 		}
 		c.checked.add("recoveries after healing", 1)
-		if c.tidy(); round%10 == 0 {
+		c.tidy()
+		if round%10 == 0 {
 			t.Logf("%d faults in %v", c.injected.total(), time.Since(c.load.began).Round(time.Second))
 		}
 	}
@@ -96,14 +97,15 @@ func (c *campaign) supervise() {
 	}
 }
 
-// await tries until attempt succeeds, and meanwhile looks after the servers.
+// await tries until attempt succeeds, and meanwhile restarts servers that have stopped.
 func (c *campaign) await(what string, attempt func(context.Context) error) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(30 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(30 * time.Millisecond) {
 		c.supervise()
-		ctx, cancel := context.WithTimeout(c.t.Context(), patience/6)
+		ctx, cancel := context.WithTimeout(c.t.Context(), waitTimeout/6)
 		err := attempt(ctx)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
@@ -112,8 +114,8 @@ func (c *campaign) await(what string, attempt func(context.Context) error) {
 	}
 }
 
-// through runs use in a new session with one server.
-func through(ctx context.Context, n *node, use func(*client.Client) error) error {
+// withSession runs use in a new session with one server.
+func withSession(ctx context.Context, n *node, use func(*client.Client) error) error {
 	if n.Field("Mode") == "" {
 		return errors.New("it is not serving")
 	}
@@ -134,7 +136,7 @@ func (c *campaign) awaitHealth() {
 	})
 	for _, n := range c.nodes {
 		c.await(fmt.Sprintf("server %d takes a write and counts in quorums", n.ID), func(ctx context.Context) error {
-			err := through(ctx, n, func(probe *client.Client) error {
+			err := withSession(ctx, n, func(probe *client.Client) error {
 				_, err := probe.Create(ctx, "/probe", nil, client.Ephemeral(), client.Sequential())
 				return err
 			})
@@ -147,16 +149,16 @@ func (c *campaign) awaitHealth() {
 	c.note("healthy")
 }
 
-func (c *campaign) plant() {
+func (c *campaign) createTree() {
 	var ops []client.Op
 	for _, path := range []string{"/order", "/ledger", "/churn", "/ballast", "/fenced", "/ephemeral", watched, watched + "/0"} {
 		ops = append(ops, client.CreateOp(path, nil))
 	}
 	rng := rand.New(rand.NewPCG(0, 0))
 	for i := range ballastNodes {
-		ops = append(ops, client.CreateOp(fmt.Sprint("/ballast/", i), noise(rng, ballastNodeBytes)))
+		ops = append(ops, client.CreateOp(fmt.Sprint("/ballast/", i), randomBytes(rng, ballastNodeBytes)))
 	}
-	c.await("the tree is planted", func(ctx context.Context) error {
+	c.await("the tree is created", func(ctx context.Context) error {
 		admin, err := c.admin.get(ctx)
 		if err == nil {
 			_, err = admin.Multi(ctx, ops...)
@@ -193,14 +195,14 @@ func (c *campaign) awaitWorkers() {
 	}
 }
 
-// keepEvidence copies what explains a failure out of the mounts that are about to go.
+// keepEvidence copies what explains a failure out of the mounts, which end with the test.
 func (c *campaign) keepEvidence(seed uint64) {
 	if !c.t.Failed() && !*keepFlag {
 		return
 	}
 	c.logger.SetOutput(io.Discard)
 	dir := filepath.Join(filepath.Dir(processtest.Binary(c.t)), fmt.Sprint("seed-", seed))
-	must(c.t, os.RemoveAll(dir), os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "faults.log"), []byte(c.diary.String()), 0o600))
+	must(c.t, os.RemoveAll(dir), os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "faults.log"), []byte(c.faultLog.String()), 0o600))
 	for _, n := range c.nodes {
 		n.Kill()
 		name := filepath.Join(dir, fmt.Sprint("server", n.ID))

@@ -9,20 +9,20 @@ import (
 	"time"
 )
 
-// fate is what a client learnt of a write.
-type fate string
+// outcome is what a client learnt of a write.
+type outcome string
 
 const (
-	acknowledged fate = "acknowledged"
-	refused      fate = "refused"
-	unknown      fate = "unknown"
+	acknowledged outcome = "acknowledged"
+	refused      outcome = "refused"
+	unknown      outcome = "unknown"
 )
 
 // request is a write of value to a node that only its session writes, or a read that found value.
 // The node starts at value 0 and version 0, and the values written rise.
 type request struct {
 	write   bool
-	fate    fate
+	outcome outcome
 	value   int
 	version int32
 	zxid    int64
@@ -31,18 +31,19 @@ type request struct {
 // checkOrder takes one session's requests in the order sent.
 func checkOrder(requests []request) error {
 	var last request // the latest that was answered
-	var doubtful []int
+	var uncertain []int
 	for i, r := range requests {
-		if r.fate != acknowledged {
-			if r.write && r.fate == unknown {
-				doubtful = append(doubtful, r.value)
+		if r.outcome != acknowledged {
+			if r.write && r.outcome == unknown {
+				uncertain = append(uncertain, r.value)
 			}
 			continue
 		}
-		// Of the doubtful writes, between fewest and most have applied.
-		applied, fewest, most := int(r.version-last.version), 0, len(doubtful)
+		// Of the uncertain writes, between fewest and most have applied.
+		applied := int(r.version - last.version)
+		fewest, most := 0, len(uncertain)
 		var problem string
-		switch at := slices.Index(doubtful, r.value); {
+		switch at := slices.Index(uncertain, r.value); {
 		case r.zxid < last.zxid || r.write && r.zxid == last.zxid:
 			problem = "took effect before an earlier one"
 		case r.write:
@@ -60,15 +61,16 @@ func checkOrder(requests []request) error {
 		if problem != "" {
 			return fmt.Errorf("request %d %s; it is the last of %+v", i, problem, requests[max(0, i-12):i+1])
 		}
-		last, doubtful = r, nil
+		last = r
+		uncertain = nil
 	}
 	return nil
 }
 
 // entry is the creation of a node that nobody deletes.
 type entry struct {
-	name string
-	fate fate
+	name    string
+	outcome outcome
 }
 
 func checkLedger(entries []entry, found []string) error {
@@ -77,8 +79,8 @@ func checkLedger(entries []entry, found []string) error {
 		present[name] = true
 	}
 	for _, e := range entries {
-		if e.fate != unknown && present[e.name] != (e.fate == acknowledged) {
-			return fmt.Errorf("the create of %s was %s, but present is %v", e.name, e.fate, present[e.name])
+		if e.outcome != unknown && present[e.name] != (e.outcome == acknowledged) {
+			return fmt.Errorf("the create of %s was %s, but present is %v", e.name, e.outcome, present[e.name])
 		}
 		delete(present, e.name)
 	}
@@ -88,18 +90,18 @@ func checkLedger(entries []entry, found []string) error {
 	return nil
 }
 
-// glance is a read of a watched node's version, with the number of events
+// watchedRead is a read of a watched node's version, with the number of events
 // that the watch had delivered before the read was sent and after it was answered.
-type glance struct{ before, version, after int }
+type watchedRead struct{ before, version, after int }
 
 // oneShot is a watch that a read of the version armed has set.
 type oneShot struct {
-	armed   int
-	glances []glance
+	armed int
+	reads []watchedRead
 }
 
 func checkOneShot(w oneShot) error {
-	for _, g := range w.glances {
+	for _, g := range w.reads {
 		switch {
 		case g.version < w.armed:
 			return fmt.Errorf("time went backwards: %+v", w)
@@ -112,13 +114,14 @@ func checkOneShot(w oneShot) error {
 	return nil
 }
 
-// checkPersistent takes the glances of one connection. With one event for each
+// checkPersistent takes the reads of one connection. With one event for each
 // change, some one version at which the watch began must explain them all.
-func checkPersistent(glances []glance) error {
+func checkPersistent(reads []watchedRead) error {
 	earliest, latest := math.MinInt, math.MaxInt
-	for i, g := range glances {
-		if earliest, latest = max(earliest, g.version-g.after), min(latest, g.version-g.before); earliest > latest {
-			return fmt.Errorf("an event was lost, late, early or repeated by the last of %+v", glances[max(0, i-8):i+1])
+	for i, g := range reads {
+		earliest, latest = max(earliest, g.version-g.after), min(latest, g.version-g.before)
+		if earliest > latest {
+			return fmt.Errorf("an event was lost, late, early or repeated by the last of %+v", reads[max(0, i-8):i+1])
 		}
 	}
 	return nil
@@ -134,17 +137,17 @@ func checkStream(versions []int32) error {
 	return nil
 }
 
-// tenure is a time throughout which a client was told that it held the lock.
-type tenure struct {
+// lockHold is a time throughout which a client was told that it held the lock.
+type lockHold struct {
 	from, to time.Duration
 	token    int64
 	wrote    int64 // the zxid of its fenced write, or 0
 }
 
-func checkLock(tenures []tenure) error {
-	tenures = slices.SortedFunc(slices.Values(tenures), func(a, b tenure) int { return cmp.Compare(a.token, b.token) })
-	var holder, writer tenure
-	for _, t := range tenures {
+func checkLock(holds []lockHold) error {
+	holds = slices.SortedFunc(slices.Values(holds), func(a, b lockHold) int { return cmp.Compare(a.token, b.token) })
+	var holder, writer lockHold
+	for _, t := range holds {
 		if t.token == holder.token {
 			return fmt.Errorf("%+v has the token of %+v", t, holder)
 		}
@@ -164,15 +167,15 @@ func checkLock(tenures []tenure) error {
 	return nil
 }
 
-// sighting is a linearizable look for a session's ephemeral node. Either the
-// session had ended before the look, or it was confirmed alive afterwards.
-type sighting struct {
+// ephemeralLookup is a linearizable read of a session's ephemeral node. Either the
+// session had ended before the read, or it was confirmed alive afterwards.
+type ephemeralLookup struct {
 	session int64
 	ended   string // how, or "" if it lived
 	present bool
 }
 
-func checkEphemeral(s sighting) error {
+func checkEphemeral(s ephemeralLookup) error {
 	switch {
 	case s.present && s.ended != "":
 		return fmt.Errorf("the node of session %#x exists after it %s", s.session, s.ended)
@@ -182,8 +185,8 @@ func checkEphemeral(s sighting) error {
 	return nil
 }
 
-// replica is a server's final state. A server keeps its digest up by increments,
-// so contents, a hash of every node as a client reads it, is the check on its memory.
+// replica is a server's final state. A server updates its digest incrementally, so damage
+// in its memory shows only in contents, a hash of every node as a client reads it.
 type replica struct {
 	digest   string // with its zxid
 	contents uint64

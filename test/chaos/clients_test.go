@@ -72,17 +72,17 @@ func (r *records[T]) add(record T) {
 type workload struct {
 	began      time.Time
 	workers    []*worker
-	busy, late []*worker // stirred before a fault starts, and before it ends
+	busy, late []*worker // woken before a fault starts, and before it ends
 	stop       func()
 
-	registers   *registertest.Recorder
-	sessions    records[*[]request]
-	ledger      records[entry]
-	oneShots    records[*oneShot]
-	persistents records[*[]glance]
-	streams     records[*[]int32]
-	tenures     records[tenure]
-	sightings   records[sighting]
+	registers        *registertest.Recorder
+	sessions         records[*[]request]
+	ledger           records[entry]
+	oneShots         records[*oneShot]
+	persistents      records[*[]watchedRead]
+	streams          records[*[]int32]
+	holds            records[lockHold]
+	ephemeralLookups records[ephemeralLookup]
 }
 
 func addresses(nodes []*node) string {
@@ -96,7 +96,11 @@ func addresses(nodes []*node) string {
 func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	l := &workload{began: time.Now(), registers: registertest.NewRecorder(), stop: func() { cancel(); running.Wait() }}
+	l := &workload{began: time.Now(), registers: registertest.NewRecorder()}
+	l.stop = func() {
+		cancel()
+		running.Wait()
+	}
 	start := func(job string, pace time.Duration, s session, prepare func(*worker) step) {
 		id := len(l.workers) + 1
 		w := &worker{session: s, name: fmt.Sprint(job, id), rng: rand.New(rand.NewPCG(seed, uint64(id))), wake: make(chan struct{})}
@@ -107,12 +111,12 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 	const ms = time.Millisecond
 	anywhere := addresses(nodes)
 	for _, protocol := range [][]client.Option{nil, {client.WithZooKeeperProtocol()}} {
-		lasting := func(address string, timeout time.Duration) session {
+		withTimeout := func(address string, timeout time.Duration) session {
 			return session{address: address, options: append(slices.Clone(protocol), client.WithSessionTimeout(timeout))}
 		}
-		steady, brief := lasting(anywhere, 4*time.Second), lasting(anywhere, shortSession)
+		steady, brief := withTimeout(anywhere, 4*time.Second), withTimeout(anywhere, shortSession)
 		for _, n := range nodes { // so that a deposed leader has clients to mislead
-			start("registers", 60*ms, lasting(n.Addr, 4*time.Second), func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Call })
+			start("registers", 60*ms, withTimeout(n.Addr, 4*time.Second), func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Call })
 		}
 		start("order", 100*ms, steady, l.pipeline)
 		start("ledger", 100*ms, steady, l.appendToLedger)
@@ -121,7 +125,7 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 		start("persistent", 50*ms, steady, l.watchAlways)
 		for range 2 {
 			start("lock", 100*ms, brief, l.takeLock)
-			start("ephemeral", 200*ms, steady, l.outliveSession)
+			start("ephemeral", 200*ms, steady, l.checkEphemeralLifetime)
 		}
 	}
 	start("stream", 0, session{address: anywhere}, l.followStream)
@@ -147,7 +151,7 @@ func (w *worker) repeat(ctx context.Context, pace time.Duration, next step) {
 			w.steps.Add(1)
 		} else {
 			w.lastErr.Store(&err)
-			rest(ctx, 20*time.Millisecond)
+			sleep(ctx, 20*time.Millisecond)
 		}
 		select {
 		case <-ctx.Done():
@@ -157,8 +161,8 @@ func (w *worker) repeat(ctx context.Context, pace time.Duration, next step) {
 	}
 }
 
-// stir ends the workers' rest. Paced clients seldom have a request in flight otherwise.
-func stir(workers []*worker) {
+// wakeAll cuts short the workers' pause between steps. Paced clients seldom have a request in flight otherwise.
+func wakeAll(workers []*worker) {
 	for _, w := range workers {
 		select {
 		case w.wake <- struct{}{}:
@@ -171,14 +175,14 @@ func (w *worker) upTo(d time.Duration) time.Duration {
 	return time.Duration(w.rng.Int64N(int64(d) + 1))
 }
 
-func rest(ctx context.Context, d time.Duration) {
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
 }
 
-func fateOf(err error) fate {
+func outcomeOf(err error) outcome {
 	switch {
 	case err == nil:
 		return acknowledged

@@ -28,7 +28,7 @@ func (n *node) resize(bytes int64) error {
 }
 
 // fillDisk shrinks the disk to what is in use, and spare bytes more.
-func (n *node) fillDisk(spare int64) (mend func()) {
+func (n *node) fillDisk(spare int64) (heal func()) {
 	n.full++
 	n.diskWasFull = n.started
 	var err error = syscall.EINVAL
@@ -39,7 +39,8 @@ func (n *node) fillDisk(spare int64) (mend func()) {
 	}
 	must(n.t, err)
 	return func() {
-		if n.full--; n.full == 0 {
+		n.full--
+		if n.full == 0 {
 			must(n.t, n.resize(diskBytes))
 		}
 	}
@@ -66,7 +67,8 @@ func (n *node) flip(pattern string, rng *rand.Rand) string {
 	must(n.t, err)
 	defer f.Close()
 	content, err := io.ReadAll(f)
-	if must(n.t, err); pattern == segments {
+	must(n.t, err)
+	if pattern == segments {
 		content = beforeLastWrite(content)
 	}
 	if len(content) == 0 {
@@ -86,9 +88,11 @@ func beforeLastWrite(segment []byte) []byte {
 	if len(segment) < headerBytes {
 		return nil
 	}
-	salt, frame := segment[saltOffset:][:saltBytes], len(segment)
+	salt := segment[saltOffset:][:saltBytes]
+	frame := len(segment)
 	for range 2 { // the last frame may be torn
-		if frame = bytes.LastIndex(segment[:frame], salt); frame < headerBytes {
+		frame = bytes.LastIndex(segment[:frame], salt)
+		if frame < headerBytes {
 			return segment[:headerBytes]
 		}
 	}
@@ -119,7 +123,8 @@ func (n *node) tidy() (removedSnapshots, removedSegments int) {
 func (n *node) wipe() {
 	must(n.t, n.resize(diskBytes))
 	n.Wipe()
-	if n.files = nil; n.full > 0 {
+	n.files = nil
+	if n.full > 0 {
 		n.fillDisk(0)
 		n.full--
 	}

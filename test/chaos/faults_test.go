@@ -14,7 +14,7 @@ import (
 	"github.com/paddock/paddock/client"
 )
 
-// play carries out one round's plan, and returns when all its faults are mended.
+// play carries out one round's plan, and returns when all its faults are healed.
 func (c *campaign) play(faults []fault) {
 	type event struct {
 		at    time.Duration
@@ -25,27 +25,31 @@ func (c *campaign) play(faults []fault) {
 		events = append(events, event{f.start, i}, event{f.end, i})
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
-	began, firstLeader, mends := time.Now(), c.leader(), make([]func(), len(faults))
+	began := time.Now()
+	firstLeader := c.leader()
+	heals := make([]func(), len(faults))
 	for _, e := range events {
 		for c.supervise(); time.Since(began) < e.at; c.supervise() {
 			time.Sleep(min(e.at-time.Since(began), 20*time.Millisecond))
 		}
-		f, leader := faults[e.fault], firstLeader
-		if mend := mends[e.fault]; mend != nil {
-			c.note("mending: %s", f.kind)
-			stir(c.load.late)
+		f := faults[e.fault]
+		if heal := heals[e.fault]; heal != nil {
+			c.note("healing: %s", f.kind)
+			wakeAll(c.load.late)
 			time.Sleep(2 * time.Millisecond)
-			mend()
+			heal()
 			continue
 		}
+		leader := firstLeader
 		if f.atLeader && !f.kind.losesData() {
 			leader = c.leader()
 		}
 		rng := rand.New(rand.NewPCG(f.seed, 0))
-		stir(c.load.busy)
+		wakeAll(c.load.busy)
 		time.Sleep(time.Duration(rng.Int64N(int64(2 * time.Millisecond))))
 		var detail string
-		if detail, mends[e.fault] = c.inject(f.kind, f.aimedAt(leader), rng); detail != "" {
+		detail, heals[e.fault] = c.inject(f.kind, f.aimedAt(leader), rng)
+		if detail != "" {
 			c.note("%s: %s", f.kind, detail)
 			c.injected.add(string(f.kind), 1)
 		}
@@ -54,7 +58,7 @@ func (c *campaign) play(faults []fault) {
 
 // inject starts a fault and describes it. With no description it is not counted:
 // it found nothing to harm, or it counts itself once it has taken effect.
-func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string, mend func()) {
+func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string, heal func()) {
 	n := c.nodes[servers[0]]
 	detail = fmt.Sprint("server ", n.ID)
 	cut := func(links []link) (string, func()) {
@@ -71,7 +75,8 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		if i < 0 {
 			return "", func() {}
 		}
-		if n = c.nodes[servers[i]]; k == kill {
+		n = c.nodes[servers[i]]
+		if k == kill {
 			return fmt.Sprint("server ", n.ID), n.kill()
 		}
 		return fmt.Sprint("server ", n.ID), n.pause()
@@ -92,9 +97,9 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 	case fullDisk:
 		return detail, n.fillDisk([]int64{0, 0, 64 << 10}[rng.IntN(3)])
 	case wipe:
-		mend = n.kill()
+		heal = n.kill()
 		n.wipe()
-		return detail, mend
+		return detail, heal
 	case flipLog:
 		return flipByte(n, segments, rng)
 	case flipSnapshot:
@@ -106,53 +111,55 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 
 // flipByte damages a stopped server, or a running one that is then restarted.
 // Either way the damage is found within the round, whose plan has allowed for the loss.
-func flipByte(n *node, pattern string, rng *rand.Rand) (detail string, mend func()) {
-	state, mend := "running", func() { n.kill()() }
+func flipByte(n *node, pattern string, rng *rand.Rand) (detail string, heal func()) {
+	state, heal := "running", func() { n.kill()() }
 	if rng.IntN(2) == 0 {
-		state, mend = "stopped", n.kill()
+		state, heal = "stopped", n.kill()
 	}
 	if where := n.flip(pattern, rng); where != "" {
 		detail = fmt.Sprintf("%s server %d, %s", state, n.ID, where)
 	}
-	return detail, mend
+	return detail, heal
 }
 
 // changeMembers takes the vote from one or two servers, which go on running as
-// observers or outside the membership. All five get it back after mend, once they can.
+// observers or outside the membership. All five get it back after heal, once they can.
 // One session makes both requests, so the first cannot take effect after the second.
-func (c *campaign) changeMembers(servers []int, rng *rand.Rand) (mend func()) {
+func (c *campaign) changeMembers(servers []int, rng *rand.Rand) (heal func()) {
 	var fewer, all []string
 	demoted := 1 + rng.IntN(2)
 	for place, i := range servers {
 		line := c.nodes[i].Line()
-		if all = append(all, line); place >= demoted {
+		all = append(all, line)
+		if place >= demoted {
 			fewer = append(fewer, line)
 		} else if rng.IntN(2) == 0 {
 			fewer = append(fewer, strings.Replace(line, ";", ":observer;", 1))
 		}
 	}
 	ask := func(ctx context.Context, members []string) bool {
-		for ; ctx.Err() == nil; rest(ctx, 50*time.Millisecond) {
+		for ; ctx.Err() == nil; sleep(ctx, 50*time.Millisecond) {
 			admin, err := c.admin.get(c.t.Context())
 			if err == nil {
 				_, err = admin.Reconfig(c.t.Context(), client.Reconfiguration{Members: members})
 			}
-			if c.note("reconfig to %v: error %v", members, err); err == nil {
+			c.note("reconfig to %v: error %v", members, err)
+			if err == nil {
 				return true
 			}
 		}
 		return false
 	}
-	lasting, mend := context.WithCancel(c.t.Context())
+	faultActive, heal := context.WithCancel(c.t.Context())
 	c.reconfiguring.Store(true)
 	go func() {
-		if ask(lasting, fewer) {
+		if ask(faultActive, fewer) {
 			c.injected.add(string(reconfigure), 1)
 		}
-		<-lasting.Done()
+		<-faultActive.Done()
 		c.reconfiguring.Store(!ask(c.t.Context(), all))
 	}()
-	return mend
+	return heal
 }
 
 // leader returns the index of a server that says at once that it leads, or -1.

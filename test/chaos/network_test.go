@@ -53,7 +53,7 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func feed(t *testing.T, input, command string, args ...string) {
+func runWithInput(t *testing.T, input, command string, args ...string) {
 	t.Helper()
 	cmd := exec.Command(command, args...)
 	cmd.Stdin = strings.NewReader(input)
@@ -75,16 +75,16 @@ type network struct {
 }
 
 func newNetwork(t *testing.T) *network {
-	feed(t, fmt.Sprintf("link set lo up\nlink add hub up type bridge\naddress add %s/24 dev hub\n", host(clients)), "ip", "-batch", "-")
+	runWithInput(t, fmt.Sprintf("link set lo up\nlink add hub up type bridge\naddress add %s/24 dev hub\n", host(clients)), "ip", "-batch", "-")
 	for i := range serverCount {
-		feed(t, fmt.Sprintf("netns add %s\nlink add port%d up master hub type veth peer name eth0 netns %[1]s\n", namespace(i), i), "ip", "-batch", "-")
-		feed(t, fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\n", host(i)), "ip", "-netns", namespace(i), "-batch", "-")
+		runWithInput(t, fmt.Sprintf("netns add %s\nlink add port%d up master hub type veth peer name eth0 netns %[1]s\n", namespace(i), i), "ip", "-batch", "-")
+		runWithInput(t, fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\n", host(i)), "ip", "-netns", namespace(i), "-batch", "-")
 	}
 	return &network{t, map[link]int{}}
 }
 
-// cut silently drops the packets on links, until mend.
-func (n *network) cut(links []link) (mend func()) {
+// cut silently drops the packets on links, until heal.
+func (n *network) cut(links []link) (heal func()) {
 	n.change(links, 1)
 	return func() { n.change(links, -1) }
 }
@@ -103,7 +103,7 @@ func (n *network) change(links []link, by int) {
 	for _, hook := range []string{"input", "forward", "output"} {
 		script += fmt.Sprintf("chain %s {\ntype filter hook %[1]s priority 0\n%s}\n", hook, &rules)
 	}
-	feed(n.t, script+"}\n", "nft", "-f", "-")
+	runWithInput(n.t, script+"}\n", "nft", "-f", "-")
 }
 
 func linksFrom(from, to []int) (links []link) {

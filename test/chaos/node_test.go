@@ -16,7 +16,7 @@ import (
 
 const superUser, superPassword = "super", "chaos"
 
-// node is a server, and the faults that are upon it. Only the test's goroutine uses one.
+// node is a server, and its active faults. Only the test's goroutine uses one.
 type node struct {
 	*processtest.Server
 	t    *testing.T
@@ -40,7 +40,8 @@ func newNodes(t *testing.T) (nodes []*node) {
 			n.Kill()
 			must(t, syscall.Unmount(n.disk, syscall.MNT_DETACH))
 		})
-		n.Addr, n.PeerAddr, n.DataDir = host(i)+":2181", host(i)+":2888", filepath.Join(n.disk, "data")
+		n.Addr, n.PeerAddr = host(i)+":2181", host(i)+":2888"
+		n.DataDir = filepath.Join(n.disk, "data")
 		n.Wrap = []string{"ip", "netns", "exec", namespace(i)}
 		n.Configure("dataDir="+n.DataDir, "clientPortAddress="+host(i), "clientPort=2181",
 			"tickTime=100", "maxSessionTimeout=60000", "peerTimeout=300", "snapCount=400", "logRetainBytes=1", "minFreeDisk=1MiB",
@@ -57,19 +58,22 @@ func newNodes(t *testing.T) (nodes []*node) {
 	return nodes
 }
 
-// supervise judges a process that has stopped by itself, and starts one unless a fault forbids it.
+// supervise checks why a process stopped by itself, and starts a new one unless a fault keeps the server down.
 func (n *node) supervise() {
-	n.judgeExit()
+	n.verifyExit()
 	if n.started || n.down > 0 || n.full > 0 && n.diskWasFull {
 		return
 	}
-	n.started, n.logStart, n.diskWasFull = true, len(n.Log()), n.full > 0
-	if n.Start(); n.paused > 0 {
+	n.started = true
+	n.logStart = len(n.Log())
+	n.diskWasFull = n.full > 0
+	n.Start()
+	if n.paused > 0 {
 		n.Pause()
 	}
 }
 
-func (n *node) judgeExit() {
+func (n *node) verifyExit() {
 	if !n.started || n.Running() {
 		return
 	}
@@ -80,20 +84,22 @@ func (n *node) judgeExit() {
 	n.exits++
 }
 
-// kill keeps the server down until mend.
-func (n *node) kill() (mend func()) {
-	n.judgeExit()
+// kill keeps the server down until heal.
+func (n *node) kill() (heal func()) {
+	n.verifyExit()
 	n.Kill()
-	n.started, n.diskWasFull = false, false
+	n.started = false
+	n.diskWasFull = false
 	n.down++
 	return func() { n.down-- }
 }
 
-func (n *node) pause() (mend func()) {
+func (n *node) pause() (heal func()) {
 	n.paused++
 	n.Pause()
 	return func() {
-		if n.paused--; n.paused == 0 {
+		n.paused--
+		if n.paused == 0 {
 			n.Resume()
 		}
 	}

@@ -109,11 +109,14 @@ func (f fault) aimedAt(leader int) []int {
 }
 
 func TestPlansStayWithinTheFaultModel(t *testing.T) {
-	p, dealt := planner{rng: rand.New(rand.NewPCG(1, 0))}, map[kind]bool{}
+	p := planner{rng: rand.New(rand.NewPCG(1, 0))}
+	dealt := map[kind]bool{}
 	for round := range 2000 {
-		losers, fewestVoters := map[int]bool{}, serverCount
+		losers := map[int]bool{}
+		fewestVoters := serverCount
 		for _, f := range p.round() {
-			if dealt[f.kind] = true; f.kind.losesData() {
+			dealt[f.kind] = true
+			if f.kind.losesData() {
 				losers[f.aimedAt(round % serverCount)[0]] = true
 			} else if f.kind == reconfigure {
 				fewestVoters -= 2

@@ -45,7 +45,8 @@ func (t *tally) total() (sum int) {
 
 // verdict notes that a checker has looked at count things.
 func (c *campaign) verdict(what string, count int, err error) {
-	if c.checked.add(what, count); err != nil {
+	c.checked.add(what, count)
+	if err != nil {
 		c.t.Errorf("%s: %v", what, err)
 	}
 }
@@ -54,27 +55,34 @@ func (c *campaign) verdict(what string, count int, err error) {
 func (c *campaign) checkHistories() {
 	l := c.load
 	l.stop()
-	c.verdict("linearizable calls", l.registers.Len(), l.registers.Check(patience))
-	c.verdict("tenures of the lock", len(l.tenures.all), checkLock(l.tenures.all))
-	const ordered, oneShots, persistent, streamed = "requests in session order", "reads against one-shot watches", "reads against persistent watches", "changes in streams"
-	const live, closed, expired = "ephemerals of live sessions", "ephemerals of closed sessions", "ephemerals of expired sessions"
+	c.verdict("linearizable calls", l.registers.Len(), l.registers.Check(waitTimeout))
+	c.verdict("holds of the lock", len(l.holds.all), checkLock(l.holds.all))
+	const (
+		ordered    = "requests in session order"
+		oneShots   = "reads against one-shot watches"
+		persistent = "reads against persistent watches"
+		streamed   = "changes in streams"
+		live       = "ephemerals of live sessions"
+		closed     = "ephemerals of closed sessions"
+		expired    = "ephemerals of expired sessions"
+	)
 	for _, what := range []string{ordered, oneShots, persistent, streamed, live, closed, expired} {
 		c.checked.add(what, 0)
 	}
 	for _, requests := range l.sessions.all {
-		answered := slices.DeleteFunc(slices.Clone(*requests), func(r request) bool { return r.fate != acknowledged })
+		answered := slices.DeleteFunc(slices.Clone(*requests), func(r request) bool { return r.outcome != acknowledged })
 		c.verdict(ordered, len(answered), checkOrder(*requests))
 	}
 	for _, w := range l.oneShots.all {
-		c.verdict(oneShots, len(w.glances), checkOneShot(*w))
+		c.verdict(oneShots, len(w.reads), checkOneShot(*w))
 	}
-	for _, glances := range l.persistents.all {
-		c.verdict(persistent, len(*glances), checkPersistent(*glances))
+	for _, reads := range l.persistents.all {
+		c.verdict(persistent, len(*reads), checkPersistent(*reads))
 	}
 	for _, versions := range l.streams.all {
 		c.verdict(streamed, len(*versions), checkStream(*versions))
 	}
-	for _, s := range l.sightings.all {
+	for _, s := range l.ephemeralLookups.all {
 		c.verdict(map[string]string{"": live, "closed": closed, "expired": expired}[s.ended], 1, checkEphemeral(s))
 	}
 	for _, n := range c.nodes {
@@ -93,7 +101,7 @@ func (c *campaign) checkHistories() {
 // checkFinalState waits for the ensemble to fall quiet, and then reads every server's whole tree.
 func (c *campaign) checkFinalState() {
 	replicas := make([]replica, serverCount)
-	c.await("every session has ended, and the servers are level", func(context.Context) error {
+	c.await("every session has ended, and the servers are at the same zxid", func(context.Context) error {
 		for i, n := range c.nodes {
 			if !strings.Contains(n.Word("mntr"), "zk_global_sessions\t0\n") {
 				return fmt.Errorf("server %d has sessions, or is not serving", n.ID)
@@ -108,7 +116,7 @@ func (c *campaign) checkFinalState() {
 	for i, n := range c.nodes {
 		var nodes []client.Node
 		c.await(fmt.Sprint("the tree is read from server ", n.ID), func(ctx context.Context) error {
-			return through(ctx, n, func(reader *client.Client) error {
+			return withSession(ctx, n, func(reader *client.Client) error {
 				nodes = nil
 				for node, err := range reader.Walk(ctx, "/") {
 					if err != nil {
@@ -147,7 +155,8 @@ func (c *campaign) report() {
 	section := func(title string, t *tally, required bool) {
 		counts := t.copy()
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
-			if title += fmt.Sprintf("\n%9d  %s", counts[name], name); counts[name] == 0 && required {
+			title += fmt.Sprintf("\n%9d  %s", counts[name], name)
+			if counts[name] == 0 && required {
 				c.t.Errorf("the campaign counted none of: %s", name)
 			}
 		}

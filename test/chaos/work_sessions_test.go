@@ -20,27 +20,28 @@ func (l *workload) takeLock(w *worker) step {
 		if err != nil {
 			return err
 		}
-		t, length := tenure{from: time.Since(l.began), token: hold.Token()}, w.upTo(100*time.Millisecond)
+		t := lockHold{from: time.Since(l.began), token: hold.Token()}
+		length := w.upTo(100 * time.Millisecond)
 		if w.rng.IntN(20) == 0 {
 			length = w.upTo(2 * shortSession)
 		}
-		// The clock is read before the lease, so a slow test can only shorten a tenure.
+		// The clock is read before the lease, so a slow test can only shorten a hold.
 		for now := t.from; hold.Context().Err() == nil && t.to < t.from+length; now = time.Since(l.began) {
 			t.to = now
-			rest(ctx, 10*time.Millisecond)
+			sleep(ctx, 10*time.Millisecond)
 		}
 		results, err := c.Multi(ctx, hold.Fence(), client.SetOp("/fenced", nil, client.AnyVersion))
 		if err == nil {
 			t.wrote = results[1].Stat.Mzxid
 		}
-		l.tenures.add(t)
+		l.holds.add(t)
 		return errors.Join(err, hold.Release(ctx))
 	}
 }
 
-// outliveSession makes a session with an ephemeral node, and closes or abandons
+// checkEphemeralLifetime makes a session with an ephemeral node, and closes or abandons
 // it. The worker's own session is the witness.
-func (l *workload) outliveSession(w *worker) step {
+func (l *workload) checkEphemeralLifetime(w *worker) step {
 	return func(ctx context.Context, witness *client.Client) error {
 		owner, err := w.connect(ctx, client.WithSessionTimeout(shortSession))
 		if err != nil {
@@ -57,10 +58,10 @@ func (l *workload) outliveSession(w *worker) step {
 		if _, err := owner.Create(ctx, path, nil, client.Ephemeral()); err != nil {
 			return err
 		}
-		rest(ctx, w.upTo(time.Second))
+		sleep(ctx, w.upTo(time.Second))
 		if present, err := look(); err == nil {
 			if _, err := owner.Set(ctx, "/ephemeral", nil, client.AnyVersion); err == nil {
-				l.sightings.add(sighting{id, "", present})
+				l.ephemeralLookups.add(ephemeralLookup{id, "", present})
 			}
 		}
 		ended, err := w.end(ctx, owner)
@@ -69,7 +70,7 @@ func (l *workload) outliveSession(w *worker) step {
 		}
 		present, err := look()
 		if err == nil {
-			l.sightings.add(sighting{id, ended, present})
+			l.ephemeralLookups.add(ephemeralLookup{id, ended, present})
 		}
 		return err
 	}
@@ -81,7 +82,7 @@ func (w *worker) end(ctx context.Context, owner *client.Client) (string, error) 
 		return "closed", owner.Close()
 	}
 	abandoned := owner.Detach()
-	rest(ctx, shortSession+w.upTo(shortSession/4)) // so that the resumption often races the expiry
+	sleep(ctx, shortSession+w.upTo(shortSession/4)) // so that the resumption often races the expiry
 	resumed, err := w.connect(ctx, client.WithSession(abandoned), client.WithSessionTimeout(shortSession))
 	switch {
 	case errors.Is(err, client.ErrSessionExpired):

@@ -34,7 +34,8 @@ func (l *workload) watchOnce(w *worker) step {
 	var record *oneShot
 	return func(ctx context.Context, c *client.Client) (err error) {
 		if c != owner {
-			if record = new(oneShot); w.rng.IntN(2) == 0 {
+			record = new(oneShot)
+			if w.rng.IntN(2) == 0 {
 				var node client.Node
 				node, watcher, err = c.GetW(ctx, watched)
 				record.armed = int(node.Stat.Version)
@@ -54,7 +55,7 @@ func (l *workload) watchOnce(w *worker) step {
 		if err != nil {
 			return err
 		}
-		record.glances = append(record.glances, glance{before, int(node.Stat.Version), len(watcher.Events())})
+		record.reads = append(record.reads, watchedRead{before, int(node.Stat.Version), len(watcher.Events())})
 		if before > 0 {
 			owner = nil
 		}
@@ -66,7 +67,7 @@ func (l *workload) watchOnce(w *worker) step {
 // replays nothing, so each connection has a record of its own.
 func (l *workload) watchAlways(*worker) step {
 	var watcher *client.Watcher
-	var record *[]glance
+	var record *[]watchedRead
 	var events int
 	drain := func() int {
 		for len(watcher.Events()) > 0 {
@@ -87,12 +88,12 @@ func (l *workload) watchAlways(*worker) step {
 		}
 		before := drain()
 		if record == nil {
-			record = new([]glance)
+			record = new([]watchedRead)
 			l.persistents.add(record)
 		}
 		node, err := c.Get(ctx, watched)
 		if after := drain(); err == nil && record != nil && watcher.Err() == nil {
-			*record = append(*record, glance{before, int(node.Stat.Version), after})
+			*record = append(*record, watchedRead{before, int(node.Stat.Version), after})
 		}
 		return err
 	}
@@ -104,7 +105,8 @@ func (l *workload) followStream(*worker) step {
 	var record *[]int32
 	return func(ctx context.Context, c *client.Client) (err error) {
 		if stream == nil {
-			if stream, err = c.OpenStream(ctx, watched); err != nil {
+			stream, err = c.OpenStream(ctx, watched)
+			if err != nil {
 				return err
 			}
 			record = new([]int32)

@@ -30,31 +30,33 @@ func (l *workload) pipeline(w *worker) step {
 		for range 1 + w.rng.IntN(10) {
 			if w.rng.IntN(2) == 0 {
 				value++
-				written, f := value, c.SetAsync(ctx, path, []byte(strconv.Itoa(value)), client.AnyVersion)
+				written := value
+				f := c.SetAsync(ctx, path, []byte(strconv.Itoa(value)), client.AnyVersion)
 				answers = append(answers, func() (request, error) {
 					stat, err := f.Wait(ctx)
-					return request{true, fateOf(err), written, stat.Version, stat.Mzxid}, err
+					return request{true, outcomeOf(err), written, stat.Version, stat.Mzxid}, err
 				})
 			} else {
 				f := c.GetAsync(ctx, path)
 				answers = append(answers, func() (request, error) {
 					node, err := f.Wait(ctx)
-					if errors.Is(err, client.ErrNoNode) { // an answer, and a wrong one
+					if errors.Is(err, client.ErrNoNode) { // record it, so that the checker reports the missing node
 						err = nil
 					}
-					return request{false, fateOf(err), number(string(node.Data)), node.Stat.Version, f.Zxid()}, err
+					return request{false, outcomeOf(err), number(string(node.Data)), node.Stat.Version, f.Zxid()}, err
 				})
 			}
 		}
 		for _, answer := range answers {
 			r, err := answer()
-			*history, failed = append(*history, r), errors.Join(failed, err)
+			*history = append(*history, r)
+			failed = errors.Join(failed, err)
 		}
 		return failed
 	}
 }
 
-// number returns -1, which no checker accepts, for text that is none.
+// number returns -1, which no checker accepts, for text that is not a number.
 func number(text string) int {
 	n, err := strconv.Atoi(text)
 	if err != nil {
@@ -69,7 +71,7 @@ func (l *workload) appendToLedger(w *worker) step {
 		count++
 		name := fmt.Sprint(w.name, "-", count)
 		_, err := c.Create(ctx, "/ledger/"+name, nil)
-		l.ledger.add(entry{name, fateOf(err)})
+		l.ledger.add(entry{name, outcomeOf(err)})
 		return err
 	}
 }
@@ -82,7 +84,7 @@ const (
 	churnBatch       = 40
 )
 
-func noise(rng *rand.Rand, bytes int) []byte {
+func randomBytes(rng *rand.Rand, bytes int) []byte {
 	data := make([]byte, bytes)
 	for i := range data {
 		data[i] = byte(rng.Uint32())
@@ -101,14 +103,15 @@ func churn(w *worker) step {
 			for ; toCreate > 0 && len(ops) < churnBatch; toCreate-- {
 				created++
 				size := []int{0, 100, 100, w.rng.IntN(400), w.rng.IntN(1 << w.rng.IntN(15))}[w.rng.IntN(5)]
-				ops = append(ops, client.CreateOp(fmt.Sprint("/churn/", created), noise(w.rng, size)))
+				ops = append(ops, client.CreateOp(fmt.Sprint("/churn/", created), randomBytes(w.rng, size)))
 			}
 		case len(toDelete) > 0:
 			for ; len(toDelete) > 0 && len(ops) < churnBatch; toDelete = toDelete[1:] {
 				ops = append(ops, client.DeleteOp("/churn/"+toDelete[0], client.AnyVersion))
 			}
 		default:
-			if toDelete, err = c.Children(ctx, "/churn"); err == nil && len(toDelete) == 0 {
+			toDelete, err = c.Children(ctx, "/churn")
+			if err == nil && len(toDelete) == 0 {
 				toCreate = []int{3, 130, 700, 3000}[w.rng.IntN(4)]
 			} else if w.rng.IntN(2) == 0 {
 				w.rng.Shuffle(len(toDelete), func(i, j int) { toDelete[i], toDelete[j] = toDelete[j], toDelete[i] })

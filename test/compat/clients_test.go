@@ -39,7 +39,8 @@ func TestJavaClientAndCurator(t *testing.T) {
 	exercise(t, java()...)
 
 	t.Run("TLS", func(t *testing.T) {
-		ca, address := keystoretest.NewCA(t), processtest.FreeAddr(t)
+		ca := keystoretest.NewCA(t)
+		address := processtest.FreeAddr(t)
 		host, port, _ := net.SplitHostPort(address)
 		processtest.Start(t, "secureClientPortAddress="+host, "secureClientPort="+port,
 			"ssl.keyStore.location="+ca.Issue(t, "server").KeyStore, "ssl.trustStore.location="+ca.TrustStore)

@@ -163,7 +163,8 @@ func (d *differential) reconnect(slot int) {
 		last := pick(g, request{op: opClose}, request{op: opClose}, auth(pick(g, "world", "sasl", "other", null), "x"), request{op: pick(g, 0, 10, 99, 257, -2)})
 		last.closes = true
 		d.run(slot, last)
-		if next.fresh = last.op == opClose; next.fresh {
+		next.fresh = last.op == opClose
+		if next.fresh {
 			d.connect(slot, hello{timeout: sessionTimeout})
 		} else {
 			d.connect(slot, hello{timeout: sessionTimeout, wrongPassword: true, readOnlyByte: next.readOnlyByte})
@@ -235,10 +236,12 @@ func (d *differential) exchange(s *side, slot int, requests []request) (answers 
 		a := s.await(slot, req)
 		cause := int64(-1)
 		if req.isWrite() {
-			cause, written = a.zxid, append(written, a.zxid)
+			cause = a.zxid
+			written = append(written, a.zxid)
 		}
 		note(slot, a.events, []int64{cause})
-		answers, lines = append(answers, a), append(lines, fmt.Sprintf("reply %d: %s", i, a.text))
+		answers = append(answers, a)
+		lines = append(lines, fmt.Sprintf("reply %d: %s", i, a.text))
 	}
 	if written == nil {
 		return answers, lines
@@ -264,7 +267,8 @@ func (d *differential) compare(s *side, about string, want, got []string) {
 		want, got = want[1:], got[1:]
 	}
 	d.t.Errorf("step %d, %s\nApache: %s\n%s: %s", d.step, about, want[:min(1, len(want))], s.name, got[:min(1, len(got))])
-	if d.differences++; d.differences == 10 {
+	d.differences++
+	if d.differences == 10 {
 		d.t.FailNow()
 	}
 }

@@ -9,17 +9,17 @@ import (
 	"strings"
 )
 
-// generator makes requests over few names, so that they often meet.
+// generator makes requests over few names, so that they often touch the same node.
 type generator struct {
 	*rand.Rand
-	slot     int      // the session that will send them
-	numbered []string // sequential nodes seen lately
-	tame     bool     // make only requests that can succeed, so that a multi has a chance
+	slot      int      // the session that will send them
+	numbered  []string // sequential nodes seen lately
+	onlyValid bool     // make only requests that can succeed, so that a multi has a chance
 }
 
 func pick[T any](g *generator, options ...T) T { return options[g.IntN(len(options))] }
 
-func (g *generator) rarely(oneIn int) bool { return !g.tame && g.IntN(oneIn) == 0 }
+func (g *generator) rarely(oneIn int) bool { return !g.onlyValid && g.IntN(oneIn) == 0 }
 
 func (g *generator) validPath() string {
 	if len(g.numbered) > 0 && g.IntN(5) == 0 {
@@ -121,7 +121,7 @@ func (g *generator) write(inMulti bool) request {
 
 func (g *generator) multi() request {
 	req := request{op: pick(g, opMulti, opMulti, opMulti, opMultiRead)}
-	g.tame = g.IntN(2) == 0
+	g.onlyValid = g.IntN(2) == 0
 	for range g.IntN(4) {
 		op := withWatch(pick(g, opGetData, opGetChildren), g.path(), g.IntN(2) == 0)
 		if req.op == opMulti {
@@ -131,11 +131,11 @@ func (g *generator) multi() request {
 			op = pick(g, withPath(opGetACL, "/a"), withWatch(opExists, "/a", false), setACL("/a", openACL(), -1), withWatch(opGetChildren2, "/a", false))
 		}
 		req.ops = append(req.ops, op)
-		if op.op == opCreate && g.tame { // later operations see earlier ones
+		if op.op == opCreate && g.onlyValid { // later operations see earlier ones
 			req.ops = append(req.ops, pick(g, setData(op.path, "set", 0), withNumber(opDelete, op.path, 0), create(opCreate, op.path+"/a", "", openACL(), 0)))
 		}
 	}
-	g.tame = false
+	g.onlyValid = false
 	return multi(req.op, req.ops...)
 }
 
@@ -158,7 +158,8 @@ func (g *generator) read() request {
 
 func (g *generator) watchOp() request {
 	path := pick(g, g.validPath(), g.path())
-	mode, op := g.watchMode(path), pick(g, opCheckWatches, opCheckWatches, opRemoveWatches)
+	mode := g.watchMode(path)
+	op := pick(g, opCheckWatches, opCheckWatches, opRemoveWatches)
 	switch {
 	case g.rarely(20):
 		return withNumber(pick(g, op, opAddWatch), path, pick(g, -1, 6))

@@ -46,7 +46,8 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func TestGoZooKeeperKernel(t *testing.T) {
 	address := processtest.Start(t).Addr
-	c, other, open := connectGo(t, address), connectGo(t, address), zk.WorldACL(zk.PermAll)
+	c, other := connectGo(t, address), connectGo(t, address)
+	open := zk.WorldACL(zk.PermAll)
 	found, _, events, err := c.ExistsW("/k")
 	equal(t, found || err != nil, false)
 	must(t, errorOf(c.Create("/k", []byte("one"), 0, open)))
@@ -102,12 +103,14 @@ func TestGoZooKeeperWords(t *testing.T) {
 
 func TestGoZooKeeperFailover(t *testing.T) {
 	leader, addresses := leaderFirst(processtest.StartEnsemble(t, 3))
-	c, other, open := connectGo(t, addresses...), connectGo(t, addresses[1]), zk.WorldACL(zk.PermAll)
+	c, other := connectGo(t, addresses...), connectGo(t, addresses[1])
+	open := zk.WorldACL(zk.PermAll)
 	for c.Server() != leader.Addr {
 		c.Close()
 		c = connectGo(t, addresses...)
 	}
-	session, held := c.SessionID(), zk.NewLock(c, "/held", open)
+	session := c.SessionID()
+	held := zk.NewLock(c, "/held", open)
 	must(t, held.Lock())
 	must(t, c.AddAuth("digest", []byte("ann:secret")))
 	must(t, errorOf(c.Create("/mine", nil, zk.FlagEphemeral, zk.AuthACL(zk.PermAll))))

@@ -25,14 +25,16 @@ func startRaw(t *testing.T) rawSession {
 func (s rawSession) expect(req request, want string) {
 	s.t.Helper()
 	s.send(0, []request{req})
-	a, got := s.await(0, req), ""
+	a := s.await(0, req)
+	got := ""
 	for _, e := range a.events {
 		got += fmt.Sprintf("[%s at %s] ", e.text, s.write(e.zxid))
 	}
 	if _, outcome, answered := strings.Cut(a.text, " err "); answered {
 		a.text = outcome
 	}
-	if got = strings.TrimSpace(got + a.text); got != want {
+	got = strings.TrimSpace(got + a.text)
+	if got != want {
 		s.t.Errorf("%v:\n got %s\nwant %s", req, got, want)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
-const programPatience = 2 * time.Minute
+const programTimeout = 2 * time.Minute
 
 // program is a client's process, with which a test converses.
 type program struct {
@@ -30,7 +30,7 @@ type program struct {
 
 func launch(t *testing.T, command ...string) *program {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), programPatience)
+	ctx, cancel := context.WithTimeout(t.Context(), programTimeout)
 	p := &program{t: t, output: filepath.Join(t.TempDir(), "output"), exited: make(chan struct{})}
 	out, err := os.Create(p.output)
 	must(t, err)

@@ -69,7 +69,8 @@ func (s *side) connect(slot int, h hello) string {
 	must(s.t, err)
 	s.t.Cleanup(func() { conn.Close() })
 	s.dials++
-	seen, password := s.writes[len(s.writes)-1], old.password
+	seen := s.writes[len(s.writes)-1]
+	password := old.password
 	if h.fromFuture {
 		seen += 1 << 40
 	}
@@ -141,7 +142,9 @@ func (s *side) await(slot int, req request) (a answer) {
 			c.conn = nil
 			break
 		}
-		xid, zxid, err := r.int(), r.long(), r.int()
+		xid := r.int()
+		zxid := r.long()
+		err := r.int()
 		if xid == -1 {
 			a.events = append(a.events, event{zxid, fmt.Sprintf("event %d state %d %q err %d %v", r.int(), r.int(), r.text(), err, r.rest)})
 			continue
@@ -220,7 +223,9 @@ func sortDigestRuns(list []string) []string {
 
 func (s *side) entries(r *juteReader, req request) (text string) {
 	for i := 0; !r.short; i++ {
-		op, done, err := r.int(), r.bool(), r.int()
+		op := r.int()
+		done := r.bool()
+		err := r.int()
 		body := ""
 		switch {
 		case done:

@@ -57,8 +57,8 @@ func listAll(t *testing.T, c *client.Client) (nodes []client.Node) {
 
 func folders(dir string) store.Folders { return store.Folders{FS: vfs.OS{}, DataDir: dir, LogDir: dir} }
 
-// lasting keeps what does not depend on a session, which only the data folder is sure to preserve.
-func lasting(nodes []client.Node) (kept []client.Node) {
+// withoutSessionEffects keeps what does not depend on a session, which only the data folder is sure to preserve.
+func withoutSessionEffects(nodes []client.Node) (kept []client.Node) {
 	for _, n := range nodes {
 		if path.Base(n.Path) != "ephemeral" {
 			n.Stat.Cversion, n.Stat.Pzxid, n.Stat.NumChildren = 0, 0, 0
@@ -105,7 +105,7 @@ func checkSample(t *testing.T, sample string) {
 	_, err = offline.Restore(folders(filepath.Join(dir, "restored")), offline.RestoreOptions{From: filepath.Join(dir, "backup")}, slog.Default())
 	check(t, err)
 	for _, folder := range []string{"restored", "export", "imported"} {
-		if got, want := lasting(serve(t, filepath.Join(dir, folder))), lasting(want.Nodes); !reflect.DeepEqual(got, want) {
+		if got, want := withoutSessionEffects(serve(t, filepath.Join(dir, folder))), withoutSessionEffects(want.Nodes); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v\nwant %+v", folder, got, want)
 		}
 	}

@@ -129,7 +129,8 @@ func checkEverySnapshot(t *testing.T, f zkdata.Folders, compression string) {
 		must(t, zkdata.WriteSnapshot(content, loaded.State))
 		got := content.Sum64()
 		loaded.State.Close()
-		if used = filepath.Base(loaded.Snapshot); want == 0 {
+		used = filepath.Base(loaded.Snapshot)
+		if want == 0 {
 			want = got
 		} else if got != want || !strings.HasSuffix(used, compression) {
 			t.Errorf("%s leads to the hash %x, and the newest snapshot to %x", used, got, want)
@@ -191,14 +192,16 @@ func startApacheEnsemble(t *testing.T, members, dirs []string) []*apachetest.Ser
 			servers[i] = apachetest.Start(t, apachetest.Options{DataDir: dir, Config: append([]string{"initLimit=20", "syncLimit=10", "preAllocSize=256"}, members...)})
 		})
 	}
-	if starting.Wait(); t.Failed() {
+	starting.Wait()
+	if t.Failed() {
 		t.FailNow()
 	}
 	return servers
 }
 
 func TestEnsembleStoppedAtDifferentPoints(t *testing.T) {
-	members, dirs := memberLines(t), []string{t.TempDir(), t.TempDir(), t.TempDir()}
+	members := memberLines(t)
+	dirs := []string{t.TempDir(), t.TempDir(), t.TempDir()}
 	apache := startApacheEnsemble(t, members, dirs)
 	// Each server writes the membership in its own way.
 	read := func(c *client.Client) map[string]string {
@@ -239,7 +242,8 @@ func TestEnsembleStoppedAtDifferentPoints(t *testing.T) {
 	}
 	c = connect(t, e[0].Addr(), client.WithSession(session))
 	wantNextInQueue(t, c, 2)
-	want, session = read(c), c.Detach()
+	want = read(c)
+	session = c.Detach()
 	must(t, e.Close())
 
 	exported := os.DirFS(export(t, e[0].Config()))

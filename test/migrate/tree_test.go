@@ -72,7 +72,8 @@ func churn(t *testing.T, address string) {
 	ctx := servertest.Context(t)
 	var sessions sync.WaitGroup
 	for worker := range 4 {
-		c, rng := connect(t, address), rand.New(rand.NewPCG(1, uint64(worker)))
+		c := connect(t, address)
+		rng := rand.New(rand.NewPCG(1, uint64(worker)))
 		var filler []client.Op
 		for i := range 1000 {
 			filler = append(filler, client.CreateOp(fmt.Sprintf("/filler-%d-%d", worker, i), []byte("filler")))
@@ -112,7 +113,8 @@ func churn(t *testing.T, address string) {
 // readTree returns every field of every node, by path.
 func readTree(t *testing.T, c *client.Client) map[string]string {
 	t.Helper()
-	ctx, tree := servertest.Context(t), map[string]string{}
+	ctx := servertest.Context(t)
+	tree := map[string]string{}
 	for level := []string{"/"}; len(level) > 0; {
 		var futures [][3]*client.Future[client.Node]
 		for _, p := range level {

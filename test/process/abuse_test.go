@@ -99,10 +99,7 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 	getBig := wire.Request{Op: wire.OpGetData, Path: []byte("/big")}
 	setBig := wire.Request{Op: wire.OpSetData, Path: []byte("/big"), Data: big, Version: -1}
 	setSmall := wire.Request{Op: wire.OpSetData, Path: []byte("/small"), Version: -1}
-	var multiRead wire.Request
-	for multiRead.Op = wire.OpMultiRead; len(multiRead.Ops) < 24; {
-		multiRead.Ops = append(multiRead.Ops, getBig)
-	}
+	multiRead := repeated(wire.OpMultiRead, 24, getBig)
 	for _, abuse := range []struct {
 		name        string
 		connections int
@@ -120,7 +117,8 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 	} {
 		t.Run(abuse.name, func(t *testing.T) {
 			t.Parallel()
-			s, ctx := startCapped(t), servertest.Context(t)
+			s := startCapped(t)
+			ctx := servertest.Context(t)
 			c := servertest.Connect(t, s.Addr)
 			_, err := c.Create(ctx, "/big", big)
 			must(t, errors.Join(err, c.EnsurePath(ctx, "/small")))
@@ -145,7 +143,8 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 			_, err = c.Set(ctx, "/big", big, -1)
 			must(t, err)
 			node, err := c.Get(ctx, "/big")
-			if must(t, err); len(node.Data) != len(big) {
+			must(t, err)
+			if len(node.Data) != len(big) {
 				t.Errorf("read %d bytes", len(node.Data))
 			}
 			checkMemory(t, s)
@@ -163,7 +162,9 @@ func TestStalledReaderGetsEveryReplyInOrder(t *testing.T) {
 	for i := range count {
 		request := wire.Request{ID: int64(i + 1), Op: wire.OpGetData, Path: []byte("/n")}
 		if i%10 == 9 {
-			request.Op, request.Data, request.Version = wire.OpSetData, make([]byte, 4096), int32(i/10)
+			request.Op = wire.OpSetData
+			request.Data = make([]byte, 4096)
+			request.Version = int32(i / 10)
 		}
 		requests = encoder.Append(requests, &request)
 	}
@@ -188,7 +189,8 @@ func TestStalledReaderGetsEveryReplyInOrder(t *testing.T) {
 			due = wire.OpSetData
 		}
 		_, err = decoder.Decode(frame, due, &reply)
-		if must(t, err); reply.ID != int64(i+1) || reply.Err != wire.OK || reply.Stat.Version != int32((i+1)/10) {
+		must(t, err)
+		if reply.ID != int64(i+1) || reply.Err != wire.OK || reply.Stat.Version != int32((i+1)/10) {
 			t.Fatalf("reply %d has the id %d, the error %v and the version %d", i+1, reply.ID, reply.Err, reply.Stat.Version)
 		}
 	}

@@ -38,7 +38,8 @@ func TestKillUnderLoadLosesNoAcknowledgedWrite(t *testing.T) {
 	for round := range 6 {
 		c := servertest.Connect(t, s.Addr, client.WithZooKeeperProtocol())
 		l := startLedger(t, c, fmt.Sprint("/round", round), 256)
-		if l.advance(t, 5000); round%2 == 0 {
+		l.advance(t, 5000)
+		if round%2 == 0 {
 			pauseInSnapshot(t, s)
 		}
 		s.Kill()
@@ -57,9 +58,11 @@ func TestKillUnderLoadLosesNoAcknowledgedWrite(t *testing.T) {
 }
 
 func TestSessionAndWatchSurviveAKill(t *testing.T) {
-	s, ctx := processtest.Start(t), servertest.Context(t)
+	s := processtest.Start(t)
+	ctx := servertest.Context(t)
 	for i, options := range [][]client.Option{nil, {client.WithZooKeeperProtocol()}} {
-		c, path := servertest.Connect(t, s.Addr, options...), fmt.Sprint("/mine", i)
+		c := servertest.Connect(t, s.Addr, options...)
+		path := fmt.Sprint("/mine", i)
 		_, err := c.Create(ctx, path, nil, client.Ephemeral())
 		must(t, err)
 		_, watcher, err := c.GetW(ctx, path)
@@ -92,7 +95,8 @@ func TestSIGTERMDrainsAndExitsZero(t *testing.T) {
 
 	// Every write that the server took was answered, so none is of unknown outcome.
 	count, err := servertest.Connect(t, s.Addr).CountDescendants(servertest.Context(t), l.root)
-	if must(t, err); int64(count) != l.acked.Load() {
+	must(t, err)
+	if int64(count) != l.acked.Load() {
 		t.Errorf("%d nodes exist, and %d were acknowledged", count, l.acked.Load())
 	}
 }
@@ -152,7 +156,8 @@ func TestDamagedLogIsRefusedWithFileAndOffset(t *testing.T) {
 }
 
 func TestDamagedSnapshotFallsBackToTheOlder(t *testing.T) {
-	s, finished := processtest.Start(t, "snapCount=500"), "snapshot-"+strings.Repeat("?", 16)
+	s := processtest.Start(t, "snapCount=500")
+	finished := "snapshot-" + strings.Repeat("?", 16)
 	l := startLedger(t, servertest.Connect(t, s.Addr), "/fallback", 16)
 	servertest.Eventually(t, "there are two snapshots", func() bool { return len(filesLike(t, s, finished)) >= 2 })
 	l.stop()

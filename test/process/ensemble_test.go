@@ -32,7 +32,8 @@ func TestRollingRestartFailsNoRequestOnOtherServers(t *testing.T) {
 				ledgers = append(ledgers, startLedger(t, c, fmt.Sprintf("/round%d-%d", round, s.ID), 16))
 			}
 		}
-		if ledgers[0].advance(t, 200); round == 2 {
+		ledgers[0].advance(t, 200)
+		if round == 2 {
 			victim.Kill()
 		} else if code := victim.Terminate(); code != 0 {
 			t.Fatalf("exit code %d", code)
@@ -57,7 +58,8 @@ func TestSequentialCreatesHappenExactlyOnceThroughFailures(t *testing.T) {
 	var addresses []string
 	for _, s := range e.Servers {
 		proxy := processtest.NewProxy(t, s.Addr)
-		proxies, addresses = append(proxies, proxy), append(addresses, proxy.Addr)
+		proxies = append(proxies, proxy)
+		addresses = append(addresses, proxy.Addr)
 	}
 	connect := func() *client.Client {
 		return servertest.Connect(t, strings.Join(addresses, ","), client.WithSessionTimeout(40*time.Second))
@@ -77,7 +79,8 @@ func TestSequentialCreatesHappenExactlyOnceThroughFailures(t *testing.T) {
 	name := func(i int) string { return fmt.Sprintf("/once/n%010d", i) }
 	for i, streamed := 0, 0; i < count; i++ {
 		node, err := (<-futures).Wait(ctx)
-		if must(t, err); node.Path != name(i) {
+		must(t, err)
+		if node.Path != name(i) {
 			t.Fatalf("create %d made %s", i, node.Path)
 		}
 		for streamed < i-5000 || i == count-1 && streamed < count {
@@ -105,7 +108,8 @@ func TestSequentialCreatesHappenExactlyOnceThroughFailures(t *testing.T) {
 		}
 	}
 	total, err := writer.CountDescendants(ctx, "/once")
-	if must(t, err); total != count {
+	must(t, err)
+	if total != count {
 		t.Errorf("%d nodes exist", total)
 	}
 }
@@ -162,13 +166,14 @@ func TestWipedServerHelpsElectNobody(t *testing.T) {
 
 func TestServerWithoutQuorumDropsItsClients(t *testing.T) {
 	e := processtest.StartProxiedEnsemble(t, 3)
-	lonely, ctx := e.Leader(), servertest.Context(t)
-	c := servertest.Connect(t, lonely.Addr, client.WithSessionTimeout(4*time.Second))
+	isolated := e.Leader()
+	ctx := servertest.Context(t)
+	c := servertest.Connect(t, isolated.Addr, client.WithSessionTimeout(4*time.Second))
 	_, err := c.Create(ctx, "/held", nil, client.Ephemeral())
 	must(t, err)
-	e.Isolate(lonely)
+	e.Isolate(isolated)
 	servertest.Eventually(t, "the client is told", func() bool { return c.State() == client.StateDisconnected })
-	servertest.Eventually(t, "the server says why", func() bool { return strings.Contains(lonely.Log(), "no quorum") })
+	servertest.Eventually(t, "the server says why", func() bool { return strings.Contains(isolated.Log(), "no quorum") })
 
 	other := servertest.Connect(t, e.Leader().Addr)
 	servertest.Eventually(t, "the new leader expires the session", func() bool {
@@ -215,14 +220,16 @@ func TestStrangersOnThePeerPortHarmNothing(t *testing.T) {
 	}
 	servertest.Eventually(t, "the stranger is refused", func() bool { return strings.Contains(e.Servers[0].Log(), "ensemble") })
 	stat, err := servertest.Connect(t, e.Addr()).Exists(servertest.Context(t), "/foreign", client.Linearizable())
-	if must(t, err); stat != nil || stranger.Field("Mode") != "" || epoch() != before {
+	must(t, err)
+	if stat != nil || stranger.Field("Mode") != "" || epoch() != before {
 		t.Error("the stranger had an effect")
 	}
 }
 
 func TestGrowthIsRefusedWhenTheFollowersHaveNoRoom(t *testing.T) {
 	e := processtest.StartEnsemble(t, 3)
-	leader, ctx := e.Leader(), servertest.Context(t)
+	leader := e.Leader()
+	ctx := servertest.Context(t)
 	for _, s := range e.Servers {
 		if s != leader {
 			s.Kill()

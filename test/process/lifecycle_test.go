@@ -64,7 +64,8 @@ func TestGrowHealRestartBackUpAndRestoreUnderLoad(t *testing.T) {
 		healthy()
 	}
 
-	backedUp, backup := &ledger{root: l.root}, filepath.Join(t.TempDir(), "backup")
+	backedUp := &ledger{root: l.root}
+	backup := filepath.Join(t.TempDir(), "backup")
 	backedUp.acked.Store(l.acked.Load())
 	if !succeeds(t, "backup", "--admin", admin, "--to", backup) {
 		t.FailNow()
@@ -86,7 +87,8 @@ func TestGrowHealRestartBackUpAndRestoreUnderLoad(t *testing.T) {
 		if succeeds(t, "restore", "--config", s.Config, "--from", backup) {
 			t.Fatal("restore overwrote data unasked")
 		}
-		if s.Wipe(); !succeeds(t, "restore", "--config", s.Config, "--from", backup) {
+		s.Wipe()
+		if !succeeds(t, "restore", "--config", s.Config, "--from", backup) {
 			t.FailNow()
 		}
 	}
@@ -99,7 +101,8 @@ func TestGrowHealRestartBackUpAndRestoreUnderLoad(t *testing.T) {
 
 	// A restore on one member must not roll the running ones back.
 	mistaken := e.Servers[0]
-	if mistaken.Wipe(); !succeeds(t, "restore", "--config", mistaken.Config, "--from", backup) {
+	mistaken.Wipe()
+	if !succeeds(t, "restore", "--config", mistaken.Config, "--from", backup) {
 		t.FailNow()
 	}
 	mistaken.Start()

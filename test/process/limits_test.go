@@ -138,7 +138,8 @@ func TestLimits(t *testing.T) {
 		}},
 		// The tree holds the parent's name once, so memoryLimit does not see what the paths add up to.
 		{"ephemerals of a session", "", "", func(b bounded) {
-			parent, owner := longName(0, 1_000_000), b.dial(wire.ZooKeeper)
+			parent := longName(0, 1_000_000)
+			owner := b.dial(wire.ZooKeeper)
 			b.Expect(wire.OK, at(wire.OpCreate, parent))
 			for range 300 {
 				owner.Expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte(parent + "/"), Mode: wire.EphemeralSequential})
@@ -227,12 +228,18 @@ func TestLimits(t *testing.T) {
 			create := func(i int) wire.Request { return at(wire.OpCreate, longName(i, 1_000_000)) }
 			b.Expect(wire.OK, several(8, create)...)
 			next := 7
-			servertest.Eventually(b, "growth is refused", func() bool { next++; return b.Ask(create(next))[0].Err == wire.ErrNoSpace })
+			servertest.Eventually(b, "growth is refused", func() bool {
+				next++
+				return b.Ask(create(next))[0].Err == wire.ErrNoSpace
+			})
 			b.Expect(wire.OK, at(wire.OpDelete, longName(0, 1_000_000)))
 		}},
 		{"disk", "minFreeDisk=1000000GiB", "minFreeDisk", func(b bounded) {
 			size := 0
-			servertest.Eventually(b, "growth is refused", func() bool { size++; return b.Ask(setRoot(size))[0].Err == wire.ErrNoSpace })
+			servertest.Eventually(b, "growth is refused", func() bool {
+				size++
+				return b.Ask(setRoot(size))[0].Err == wire.ErrNoSpace
+			})
 			b.Expect(wire.OK, setRoot(0))
 		}},
 		{"history", "logRetainBytes=1 snapCount=2", "", func(b bounded) {

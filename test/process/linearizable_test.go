@@ -57,7 +57,7 @@ func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
 		clients.Go(func() { useRegisters(ctx, r, 2*i, s.Addr) })
 		clients.Go(func() { useRegisters(ctx, r, 2*i+1, s.Addr, client.WithZooKeeperProtocol()) })
 	}
-	faults := []func(s *processtest.Server) (mend func()){
+	faults := []func(s *processtest.Server) (heal func()){
 		func(s *processtest.Server) func() { s.Kill(); return s.Start },
 		func(s *processtest.Server) func() { s.Pause(); return s.Resume },
 		func(s *processtest.Server) func() { e.Isolate(s); return e.Heal },
@@ -74,10 +74,10 @@ func TestHistoriesAreLinearizableUnderFaults(t *testing.T) {
 		for _, pick := range []func() *processtest.Server{e.Leader, e.Follower} {
 			awaitCalls(t, r)
 			victim := pick()
-			mend := fault(victim)
+			heal := fault(victim)
 			waitForOtherLeader(t, e, victim)
 			awaitCalls(t, r)
-			mend()
+			heal()
 			awaitCalls(t, r)
 			e.WaitServing()
 		}

@@ -42,7 +42,9 @@ func runPaddock(t *testing.T, args ...string) (string, error) {
 }
 
 func TestNoSecretIsShown(t *testing.T) {
-	ctx, ca, jaas := servertest.Context(t), keystoretest.NewCA(t), filepath.Join(t.TempDir(), "jaas.conf")
+	ctx := servertest.Context(t)
+	ca := keystoretest.NewCA(t)
+	jaas := filepath.Join(t.TempDir(), "jaas.conf")
 	must(t, os.WriteFile(jaas, []byte(`Server { DigestLoginModule required user_ann="sesame"; };`), 0o600))
 	host, port, _ := net.SplitHostPort(processtest.FreeAddr(t))
 	s, admin := withAdmin(t, "audit.enable=true", "java.security.auth.login.config="+jaas, "secureClientPortAddress="+host, "secureClientPort="+port,
@@ -105,7 +107,8 @@ func TestNoSecretIsShown(t *testing.T) {
 	} {
 		mistake()
 		out, err := runPaddock(t, "config", "check", s.Config)
-		if shown[fmt.Sprint("mistake ", len(shown))] = out; err == nil {
+		shown[fmt.Sprint("mistake ", len(shown))] = out
+		if err == nil {
 			t.Errorf("a mistake was accepted: %s", out)
 		}
 	}
@@ -150,7 +153,8 @@ func TestAllThatIsWrittenIsPrivate(t *testing.T) {
 
 	count := 0
 	must(t, filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
-		if count++; err == nil && path != top && info.Mode().Perm()&0o077 != 0 {
+		count++
+		if err == nil && path != top && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
 		return err

@@ -20,22 +20,22 @@ const roundTimeout = 30 * time.Second
 // churn runs activities, each of which repeats a round at its own pace. What a
 // round leaves behind has a bound even if the round fails, so all growth is the servers'.
 type churn struct {
-	t       *testing.T
-	servers []*processtest.Server
-	noise   []byte
-	names   atomic.Int64
-	running sync.WaitGroup
+	t           *testing.T
+	servers     []*processtest.Server
+	randomBytes []byte
+	names       atomic.Int64
+	running     sync.WaitGroup
 
-	tree                       treeChurn
-	visits, residences, shifts tally
+	tree                                    treeChurn
+	shortSessions, longRounds, replacements tally
 }
 
 type tally struct{ done, interrupted atomic.Int64 }
 
 // newChurn returns once the tree has its full size.
 func newChurn(t *testing.T, servers []*processtest.Server) *churn {
-	c := &churn{t: t, servers: servers, noise: make([]byte, 512<<10)}
-	_, _ = rand.NewChaCha8([32]byte{}).Read(c.noise) // it cannot fail
+	c := &churn{t: t, servers: servers, randomBytes: make([]byte, 512<<10)}
+	_, _ = rand.NewChaCha8([32]byte{}).Read(c.randomBytes) // it cannot fail
 	c.tree.churn = c
 	if err := c.tree.fill(t.Context()); err != nil {
 		t.Fatalf("filling the tree: %v", err)
@@ -44,30 +44,32 @@ func newChurn(t *testing.T, servers []*processtest.Server) *churn {
 }
 
 func (c *churn) start(ctx context.Context) {
-	c.repeat(ctx, &c.shifts, 50*time.Millisecond, c.tree.shift, c.tree.leave)
+	c.repeat(ctx, &c.replacements, 50*time.Millisecond, c.tree.replaceOldest, c.tree.disconnect)
 	for server := range c.servers {
 		for _, native := range []bool{true, false} {
-			r := &resident{churn: c, server: server, native: native}
-			c.repeat(ctx, &c.residences, 400*time.Millisecond, r.round, r.leave)
-			c.repeat(ctx, &c.visits, 600*time.Millisecond, func(ctx context.Context) error { return c.visit(ctx, server, native) }, func() {})
+			r := &longSession{churn: c, server: server, native: native}
+			c.repeat(ctx, &c.longRounds, 400*time.Millisecond, r.round, r.disconnect)
+			c.repeat(ctx, &c.shortSessions, 600*time.Millisecond, func(ctx context.Context) error { return c.shortSession(ctx, server, native) }, func() {})
 		}
 	}
 }
 
-// repeat calls leave after a round that failed, and at the end.
-func (c *churn) repeat(ctx context.Context, count *tally, pace time.Duration, round func(context.Context) error, leave func()) {
+// repeat calls disconnect after a round that failed, and at the end.
+func (c *churn) repeat(ctx context.Context, count *tally, pace time.Duration, round func(context.Context) error, disconnect func()) {
 	c.running.Go(func() {
-		defer leave()
+		defer disconnect()
 		time.Sleep(rand.N(pace))
 		for tick := time.Tick(pace); ctx.Err() == nil; <-tick {
 			bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), roundTimeout)
 			err := round(bounded)
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				count.done.Add(1)
 				continue
 			}
 			count.interrupted.Add(1)
-			if leave(); !comesOfOverload(err) {
+			disconnect()
+			if !causedByOverload(err) {
 				c.t.Error(err)
 				return
 			}
@@ -75,7 +77,7 @@ func (c *churn) repeat(ctx context.Context, count *tally, pace time.Duration, ro
 	})
 }
 
-func comesOfOverload(err error) bool {
+func causedByOverload(err error) bool {
 	return slices.ContainsFunc([]error{
 		client.ErrSessionExpired, client.ErrConnectionLost, client.ErrOutcomeUnknown, client.ErrReadOvertaken,
 		client.ErrSlowConsumer, client.ErrHistoryLost, context.DeadlineExceeded,
@@ -83,9 +85,10 @@ func comesOfOverload(err error) bool {
 }
 
 func (c *churn) report() {
-	for name, count := range map[string]*tally{"short sessions": &c.visits, "rounds in long sessions": &c.residences, "folders replaced": &c.shifts} {
+	for name, count := range map[string]*tally{"short sessions": &c.shortSessions, "rounds in long sessions": &c.longRounds, "folders replaced": &c.replacements} {
 		done, interrupted := count.done.Load(), count.interrupted.Load()
-		if c.t.Logf("%s: %d, and %d interrupted", name, done, interrupted); done <= 4*interrupted {
+		c.t.Logf("%s: %d, and %d interrupted", name, done, interrupted)
+		if done <= 4*interrupted {
 			c.t.Error("that is too little churn to show anything")
 		}
 	}
@@ -98,15 +101,17 @@ func (c *churn) connect(ctx context.Context, server int, native bool, options ..
 	return client.Connect(ctx, c.servers[server].Addr, options...)
 }
 
-// fresh returns prefix and a number that no other name has.
-func (c *churn) fresh(prefix string) string { return fmt.Sprintf("%s%09d", prefix, c.names.Add(1)) }
+// uniqueName returns prefix and a number that no other name has.
+func (c *churn) uniqueName(prefix string) string {
+	return fmt.Sprintf("%s%09d", prefix, c.names.Add(1))
+}
 
 // value has a size of every order up to 4 KiB, and now and then up to 64 KiB.
 func (c *churn) value() []byte {
 	if rand.N(100) == 0 {
-		return c.noise[:rand.N(64<<10)]
+		return c.randomBytes[:rand.N(64<<10)]
 	}
-	return c.noise[:rand.N(1<<rand.N(13))]
+	return c.randomBytes[:rand.N(1<<rand.N(13))]
 }
 
 // inOrder runs steps until one fails.

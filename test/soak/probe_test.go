@@ -57,7 +57,8 @@ func (p *probe) sample(t *testing.T) {
 		}
 		p.series[i] = append(p.series[i], value/g.unit)
 	}
-	if p.last = metrics; p.first == nil {
+	p.last = metrics
+	if p.first == nil {
 		p.first = metrics
 	}
 }

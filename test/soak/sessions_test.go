@@ -10,16 +10,16 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// visit is a short session that tidies up nothing. It is closed, abandoned, or
-// moved to another server and closed there.
-func (c *churn) visit(ctx context.Context, server int, native bool) error {
-	options := []client.Option{client.WithSessionTimeout(4 * time.Second), client.WithDigest(c.fresh("user"), "password")}
+// shortSession leaves its nodes and watches for the server to remove. It is closed,
+// abandoned, or moved to another server and closed there.
+func (c *churn) shortSession(ctx context.Context, server int, native bool) error {
+	options := []client.Option{client.WithSessionTimeout(4 * time.Second), client.WithDigest(c.uniqueName("user"), "password")}
 	s, err := c.connect(ctx, server, native, options...)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	path := c.fresh("/visits/")
+	path := c.uniqueName("/visits/")
 	if _, err := s.Multi(ctx,
 		client.CreateOp(path, nil, client.Container()),
 		client.CreateOp(path+"/own-", c.value(), client.Ephemeral(), client.Sequential(), client.WithACL(client.CreatorACL(client.PermAll))),
@@ -27,7 +27,7 @@ func (c *churn) visit(ctx context.Context, server int, native bool) error {
 	); err != nil {
 		return err
 	}
-	if _, err := c.watchInVain(ctx, s); err != nil {
+	if _, err := c.watchMissingPaths(ctx, s); err != nil {
 		return err
 	}
 	switch rand.N(3) {
@@ -43,9 +43,9 @@ func (c *churn) visit(ctx context.Context, server int, native bool) error {
 	return nil
 }
 
-// watchInVain sets every kind of watch on paths that will never exist.
-func (c *churn) watchInVain(ctx context.Context, s *client.Client) (remove func() error, err error) {
-	path := c.fresh("/never/")
+// watchMissingPaths sets every kind of watch on paths that will never exist.
+func (c *churn) watchMissingPaths(ctx context.Context, s *client.Client) (remove func() error, err error) {
+	path := c.uniqueName("/never/")
 	_, _, err = s.ExistsW(ctx, path)
 	if err == nil {
 		_, err = s.Watch(ctx, path+"/node")
@@ -62,7 +62,8 @@ func (c *churn) watchInVain(ctx context.Context, s *client.Client) (remove func(
 			stream.Close()
 		}
 		for _, watched := range []string{path, path + "/node", path + "/tree"} {
-			if err = s.RemoveWatches(ctx, watched, wire.WatchAny); err != nil && !errors.Is(err, client.ErrNoWatcher) {
+			err = s.RemoveWatches(ctx, watched, wire.WatchAny)
+			if err != nil && !errors.Is(err, client.ErrNoWatcher) {
 				return err
 			}
 		}
@@ -70,8 +71,8 @@ func (c *churn) watchInVain(ctx context.Context, s *client.Client) (remove func(
 	}, err
 }
 
-// resident is a session that lasts, so that no end of a connection clears up after it.
-type resident struct {
+// longSession stays connected, so that it shows leaks which the end of a connection would clean up.
+type longSession struct {
 	*churn
 	server int
 	native bool
@@ -82,29 +83,32 @@ type resident struct {
 	stream  *client.Stream
 }
 
-func (r *resident) arrive(ctx context.Context) (err error) {
-	if r.session, err = r.connect(ctx, r.server, r.native); err != nil {
+func (r *longSession) open(ctx context.Context) (err error) {
+	r.session, err = r.connect(ctx, r.server, r.native)
+	if err != nil {
 		return err
 	}
-	r.home = r.fresh("/residents/")
+	r.home = r.uniqueName("/residents/")
 	if _, err := r.session.Multi(ctx, client.CreateOp(r.home, nil, client.Container()), client.CreateOp(r.home+"/here", nil, client.Ephemeral())); err != nil {
 		return err
 	}
-	if r.watcher, err = r.session.WatchTree(ctx, r.home); err == nil && r.native {
+	r.watcher, err = r.session.WatchTree(ctx, r.home)
+	if err == nil && r.native {
 		r.stream, err = r.session.OpenStream(ctx, r.home, client.Subtree())
 	}
 	return err
 }
 
-// round takes a node through its life, and hears of it in every way.
-func (r *resident) round(ctx context.Context) (err error) {
+// round creates, changes and deletes a node, under every kind of watch.
+func (r *longSession) round(ctx context.Context) (err error) {
 	if r.session == nil {
-		if err := r.arrive(ctx); err != nil {
+		if err := r.open(ctx); err != nil {
 			return err
 		}
 	}
-	s, path := r.session, r.fresh(r.home+"/")
-	acl := []client.ACL{client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, r.fresh("user"), "password")}
+	s := r.session
+	path := r.uniqueName(r.home + "/")
+	acl := []client.ACL{client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, r.uniqueName("user"), "password")}
 	var data, children *client.Watcher
 	var unwatch func() error
 	return inOrder(
@@ -116,13 +120,13 @@ func (r *resident) round(ctx context.Context) (err error) {
 		func() error { return s.Delete(ctx, path, client.AnyVersion) },
 		func() error { _, err = children.Next(ctx); return err },
 		func() error { _, err = data.Next(ctx); return err },
-		func() error { return r.hearOfDeletion(ctx) },
-		func() error { unwatch, err = r.watchInVain(ctx, s); return err },
+		func() error { return r.awaitDeletion(ctx) },
+		func() error { unwatch, err = r.watchMissingPaths(ctx, s); return err },
 		func() error { return unwatch() },
 	)
 }
 
-func (r *resident) hearOfDeletion(ctx context.Context) (err error) {
+func (r *longSession) awaitDeletion(ctx context.Context) (err error) {
 	for event := (client.Event{}); err == nil && event.Type != client.NodeDeleted; {
 		event, err = r.watcher.Next(ctx)
 	}
@@ -134,7 +138,7 @@ func (r *resident) hearOfDeletion(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *resident) leave() {
+func (r *longSession) disconnect() {
 	if r.session != nil {
 		r.session.Close()
 		r.session = nil

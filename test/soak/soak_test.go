@@ -20,7 +20,7 @@ var length = flag.Duration("soak", 0, "how long the churn lasts")
 const (
 	maxSamples = 360
 	// A shorter run is mostly warming up: it tries the test, and its verdict says little.
-	fairLength = 10 * time.Minute
+	conclusiveLength = 10 * time.Minute
 )
 
 func TestSoak(t *testing.T) {
@@ -34,7 +34,8 @@ func TestSoak(t *testing.T) {
 		_, port, _ := net.SplitHostPort(admin)
 		s := processtest.New(t, id, "admin.enableServer=true", "admin.serverPort="+port, "peerTimeout=5000",
 			"snapSizeLimitInKb=8192", "logRetainBytes=8MiB", "znode.container.checkIntervalMs=1000")
-		servers, probes = append(servers, s), append(probes, &probe{server: s, admin: admin})
+		servers = append(servers, s)
+		probes = append(probes, &probe{server: s, admin: admin})
 	}
 	for _, s := range servers {
 		for _, member := range servers {
@@ -58,12 +59,13 @@ func TestSoak(t *testing.T) {
 	}
 	stop()
 	c.running.Wait()
-	if c.report(); !t.Failed() {
-		judge(t, probes)
+	c.report()
+	if !t.Failed() {
+		checkLevels(t, probes)
 	}
 }
 
-func judge(t *testing.T, probes []*probe) {
+func checkLevels(t *testing.T, probes []*probe) {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "server\tfloor of\tfirst third\tsecond\tlast\tmay rise by\t")
@@ -72,7 +74,8 @@ func judge(t *testing.T, probes []*probe) {
 			t.Fatalf("server %d gave only %d samples", p.server.ID, n)
 		}
 		for i, g := range gauges {
-			thirds, verdict := floors(p.series[i]), "level"
+			thirds := floors(p.series[i])
+			verdict := "level"
 			if !levelsOff(p.series[i], g.slack) {
 				verdict = "RISING"
 				t.Fail()
@@ -87,7 +90,7 @@ func judge(t *testing.T, probes []*probe) {
 	}
 	table.Flush()
 	t.Logf("\n%s", &text)
-	if t.Failed() && *length < fairLength {
-		t.Logf("memory can still be warming up in a run of under %v", fairLength)
+	if t.Failed() && *length < conclusiveLength {
+		t.Logf("memory can still be warming up in a run of under %v", conclusiveLength)
 	}
 }

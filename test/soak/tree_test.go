@@ -34,8 +34,8 @@ func (c *treeChurn) fill(ctx context.Context) error {
 			return err
 		}
 	}
-	for written := 0; err == nil && written < warmLogBytes; written += len(c.noise) {
-		_, err = s.Set(ctx, "/large", c.noise, client.AnyVersion)
+	for written := 0; err == nil && written < warmLogBytes; written += len(c.randomBytes) {
+		_, err = s.Set(ctx, "/large", c.randomBytes, client.AnyVersion)
 	}
 	for err == nil && len(c.oldest) < folders {
 		err = c.addFolder(ctx, s)
@@ -44,20 +44,21 @@ func (c *treeChurn) fill(ctx context.Context) error {
 }
 
 func (c *treeChurn) addFolder(ctx context.Context, s *client.Client) error {
-	folder := c.fresh("/tree/")
-	acl := client.WithACL(client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, c.fresh("user"), "password"))
+	folder := c.uniqueName("/tree/")
+	acl := client.WithACL(client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, c.uniqueName("user"), "password"))
 	ops := []client.Op{client.CreateOp(folder, nil)}
 	for range nodesPerFolder {
-		ops = append(ops, client.CreateOp(c.fresh(folder+"/"), c.value(), acl))
+		ops = append(ops, client.CreateOp(c.uniqueName(folder+"/"), c.value(), acl))
 	}
-	c.oldest = append(c.oldest, folder) // whatever the outcome
+	c.oldest = append(c.oldest, folder) // a multi that returns an error may still have made it
 	_, err := s.Multi(ctx, ops...)
 	return err
 }
 
-func (c *treeChurn) shift(ctx context.Context) (err error) {
+func (c *treeChurn) replaceOldest(ctx context.Context) (err error) {
 	if c.session == nil {
-		if c.session, err = c.connect(ctx, rand.N(len(c.servers)), true); err != nil {
+		c.session, err = c.connect(ctx, rand.N(len(c.servers)), true)
+		if err != nil {
 			return err
 		}
 	}
@@ -66,13 +67,13 @@ func (c *treeChurn) shift(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if _, err := c.session.Set(ctx, "/large", c.noise[:rand.N(64<<10)], client.AnyVersion); err != nil {
+	if _, err := c.session.Set(ctx, "/large", c.randomBytes[:rand.N(64<<10)], client.AnyVersion); err != nil {
 		return err
 	}
 	return c.addFolder(ctx, c.session)
 }
 
-func (c *treeChurn) leave() {
+func (c *treeChurn) disconnect() {
 	if c.session != nil {
 		c.session.Close()
 		c.session = nil

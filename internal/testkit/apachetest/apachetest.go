@@ -18,8 +18,8 @@ import (
 // ClassPath holds ZooKeeper's server, client and tools, and a logger that writes to standard error.
 const ClassPath = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
 
-// patience bounds the wait for a start. It only ever runs out on a failure.
-const patience = 2 * time.Minute
+// startTimeout bounds the wait for a start. It only ever runs out on a failure.
+const startTimeout = 2 * time.Minute
 
 // Options may all be left empty.
 type Options struct {
@@ -44,7 +44,12 @@ type Server struct {
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	dir := t.TempDir()
-	s := &Server{Address: options.Address, DataDir: options.DataDir, exited: make(chan struct{}), logFile: filepath.Join(dir, "log")}
+	s := &Server{
+		Address: options.Address,
+		DataDir: options.DataDir,
+		exited:  make(chan struct{}),
+		logFile: filepath.Join(dir, "log"),
+	}
 	if s.DataDir == "" {
 		s.DataDir = t.TempDir()
 	}
@@ -70,7 +75,8 @@ maxClientCnxns=0
 	log, err := os.Create(s.logFile)
 	must(t, err)
 	defer log.Close()
-	java := exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dzookeeper.jmx.log4j.disable=true")
+	java := exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+	java.Args = append(java.Args, "-Dzookeeper.jmx.log4j.disable=true")
 	java.Args = append(java.Args, options.JavaFlags...)
 	java.Args = append(java.Args, "-cp", ClassPath, "org.apache.zookeeper.server.quorum.QuorumPeerMain", config)
 	java.Stdout, java.Stderr = log, log
@@ -82,7 +88,7 @@ maxClientCnxns=0
 	}()
 	t.Cleanup(s.Stop)
 
-	for deadline := time.Now().Add(patience); !s.serving(); {
+	for deadline := time.Now().Add(startTimeout); !s.serving(); {
 		select {
 		case <-s.exited:
 			t.Fatalf("Apache ZooKeeper exited:\n%s", s.Log())

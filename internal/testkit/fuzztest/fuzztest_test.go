@@ -19,7 +19,8 @@ func TestOnlyAnUnexplainedAllocationFails(t *testing.T) {
 		r := &recorder{TB: t}
 		LimitAllocation(r, inputBytes)
 		runtime.KeepAlive(make([]byte, 2*fixedBytes))
-		if r.end(); r.failed != want {
+		r.end()
+		if r.failed != want {
 			t.Errorf("with an input of %d bytes, failed is %v", inputBytes, r.failed)
 		}
 	}

@@ -67,9 +67,11 @@ func (ca *CA) Issue(t testing.TB, commonName string, hosts ...string) Identity {
 	leaf := ca.sign(t, template, ca.Certificate, key)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	check(t, err)
+	keyBlock := &pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}
+	certificateBlock := &pem.Block{Type: "CERTIFICATE", Bytes: leaf.Raw}
 	return Identity{
 		Certificate: tls.Certificate{Certificate: [][]byte{leaf.Raw}, PrivateKey: key, Leaf: leaf},
-		KeyStore:    writePEM(t, &pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}, &pem.Block{Type: "CERTIFICATE", Bytes: leaf.Raw}),
+		KeyStore:    writePEM(t, keyBlock, certificateBlock),
 	}
 }
 

@@ -44,7 +44,8 @@ func startEnsemble(t testing.TB, size int, proxied bool, lines []string) *Ensemb
 			address := to.PeerAddr
 			if proxied && from != to {
 				proxy := NewProxy(t, address)
-				e.links[[2]int{from.ID, to.ID}], address = proxy, proxy.Addr
+				e.links[[2]int{from.ID, to.ID}] = proxy
+				address = proxy.Addr
 			}
 			from.Configure(to.lineVia(address))
 		}
@@ -111,6 +112,6 @@ func (e *Ensemble) Isolate(s *Server) {
 // Heal ends every partition.
 func (e *Ensemble) Heal() {
 	for _, proxy := range e.links {
-		proxy.thaw()
+		proxy.release()
 	}
 }

@@ -60,13 +60,13 @@ func (p *Proxy) Cut() {
 	})
 }
 
-// Hold stops bytes, and the news of a close, in the given directions.
+// Hold stops bytes, and any close, in the given directions.
 func (p *Proxy) Hold(towards, back bool) {
 	p.change(func() { p.held = [2]bool{p.held[0] || towards, p.held[1] || back} })
 }
 
-// thaw lets all that was held go on.
-func (p *Proxy) thaw() { p.change(func() { p.held = [2]bool{} }) }
+// release undoes Hold in both directions.
+func (p *Proxy) release() { p.change(func() { p.held = [2]bool{} }) }
 
 func (p *Proxy) relay(near net.Conn, target string) {
 	far, err := net.Dial("tcp", target)

@@ -82,8 +82,13 @@ func New(t testing.TB, id int, lines ...string) *Server {
 	t.Helper()
 	dir := t.TempDir()
 	s := &Server{
-		ID: id, Addr: FreeAddr(t), PeerAddr: FreeAddr(t), t: t,
-		DataDir: filepath.Join(dir, "data"), Config: filepath.Join(dir, "zoo.cfg"), logPath: filepath.Join(dir, "log"),
+		ID:       id,
+		Addr:     FreeAddr(t),
+		PeerAddr: FreeAddr(t),
+		t:        t,
+		DataDir:  filepath.Join(dir, "data"),
+		Config:   filepath.Join(dir, "zoo.cfg"),
+		logPath:  filepath.Join(dir, "log"),
 	}
 	host, port, _ := net.SplitHostPort(s.Addr)
 	s.Configure("dataDir="+s.DataDir, "clientPortAddress="+host, "clientPort="+port, "tickTime=2000",
@@ -92,7 +97,8 @@ func New(t testing.TB, id int, lines ...string) *Server {
 	s.Wipe()
 	t.Cleanup(func() {
 		s.Kill()
-		if log := s.Log(); t.Failed() {
+		log := s.Log()
+		if t.Failed() {
 			t.Logf("the log of server %d ends:\n%s", id, log[max(0, len(log)-6000):])
 		} else if strings.Contains(log, "\npanic: ") || strings.Contains(log, "replicas differ") {
 			t.Errorf("server %d broke an invariant:\n%s", id, log)
@@ -144,12 +150,14 @@ func (s *Server) Start() {
 	log := s.appendTo(s.logPath)
 	defer log.Close()
 	args := append(s.Wrap[:len(s.Wrap):len(s.Wrap)], Binary(s.t), "serve", "--config", s.Config)
-	cmd, exited := exec.Command(args[0], args[1:]...), make(chan struct{})
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, dieWithParent()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = dieWithParent()
 	s.check(cmd.Start())
+	exited := make(chan struct{})
 	s.cmd, s.exited = cmd, exited
 	go func() {
-		_ = cmd.Wait() // Wait reads the outcome from ProcessState
+		_ = cmd.Wait() // Server.Wait reads the outcome from ProcessState
 		close(exited)
 	}()
 }
@@ -182,7 +190,8 @@ func (s *Server) Wait() int {
 
 // Kill is kill -9.
 func (s *Server) Kill() {
-	if s.signal(syscall.SIGKILL); s.cmd != nil {
+	s.signal(syscall.SIGKILL)
+	if s.cmd != nil {
 		<-s.exited
 	}
 }
@@ -196,7 +205,7 @@ func (s *Server) Terminate() int {
 // Pause freezes the process.
 func (s *Server) Pause() { s.signal(syscall.SIGSTOP) }
 
-// Resume thaws it.
+// Resume continues a paused process.
 func (s *Server) Resume() { s.signal(syscall.SIGCONT) }
 
 // Log returns all that the server has logged, in every run.

@@ -30,8 +30,10 @@ type outcome struct {
 }
 
 func step(state, input, output any) (bool, any) {
-	now, in, out := state.(register), input.(call), output.(outcome)
-	switch next := (register{in.value, now.version + 1}); {
+	now := state.(register)
+	in, out := input.(call), output.(outcome)
+	next := register{in.value, now.version + 1}
+	switch {
 	case in.value == "":
 		return out.register == now, now
 	case in.version != -1 && in.version != now.version:
@@ -41,8 +43,8 @@ func step(state, input, output any) (bool, any) {
 	}
 }
 
-// check gives the search up to patience for each register. An undecided one is an error too.
-func check(history []porcupine.Operation, patience time.Duration) error {
+// check searches each register for up to timeout. An undecided one is an error too.
+func check(history []porcupine.Operation, timeout time.Duration) error {
 	byKey := map[int][]porcupine.Operation{}
 	for _, op := range history {
 		key := op.Input.(call).key
@@ -50,7 +52,7 @@ func check(history []porcupine.Operation, patience time.Duration) error {
 	}
 	model := porcupine.Model{Init: func() any { return register{} }, Step: step}
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		if verdict := porcupine.CheckOperationsTimeout(model, byKey[key], patience); verdict != porcupine.Ok {
+		if verdict := porcupine.CheckOperationsTimeout(model, byKey[key], timeout); verdict != porcupine.Ok {
 			var listing []byte
 			for _, op := range byKey[key] {
 				listing = fmt.Appendf(listing, "\nclient %d, %v to %v: %+v gave %+v",

@@ -19,15 +19,15 @@ import (
 // The search is exponential in a register's writes of unknown outcome. The clients
 // therefore move on to fresh registers as they go, and sooner after such a write.
 const (
-	registersInUse = 3
-	wearLimit      = 400
-	unknownWear    = 100
+	registersInUse    = 3
+	callsPerRegister  = 400
+	unknownWriteCalls = 100 // a write of unknown outcome counts as this many calls
 )
 
 // Recorder gathers the history of many clients.
 type Recorder struct {
 	began   time.Time
-	wear    atomic.Int64
+	calls   atomic.Int64
 	mu      sync.Mutex
 	history []porcupine.Operation
 }
@@ -43,7 +43,7 @@ func (r *Recorder) Len() int {
 }
 
 // Check returns an error unless the history is linearizable. The clients must have stopped.
-func (r *Recorder) Check(patience time.Duration) error { return check(r.history, patience) }
+func (r *Recorder) Check(timeout time.Duration) error { return check(r.history, timeout) }
 
 // Caller makes calls one at a time, through any number of sessions. It uses either Call or Read.
 type Caller struct {
@@ -87,7 +87,7 @@ func (k *Caller) Read(ctx context.Context, c *client.Client) error {
 }
 
 func (k *Caller) pickKey() int {
-	return int(k.recorder.wear.Add(1)/wearLimit) + k.rng.IntN(registersInUse)
+	return int(k.recorder.calls.Add(1)/callsPerRegister) + k.rng.IntN(registersInUse)
 }
 
 func (k *Caller) record(ctx context.Context, c *client.Client, in call) error {
@@ -98,7 +98,7 @@ func (k *Caller) record(ctx context.Context, c *client.Client, in call) error {
 	switch {
 	case out.unknown:
 		ended = math.MaxInt64
-		r.wear.Add(unknownWear)
+		r.calls.Add(unknownWriteCalls)
 	case err != nil:
 		return err
 	case !out.refused:
@@ -106,7 +106,13 @@ func (k *Caller) record(ctx context.Context, c *client.Client, in call) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.history = append(r.history, porcupine.Operation{ClientId: k.id, Input: in, Call: int64(began), Output: out, Return: int64(ended)})
+	r.history = append(r.history, porcupine.Operation{
+		ClientId: k.id,
+		Input:    in,
+		Call:     int64(began),
+		Output:   out,
+		Return:   int64(ended),
+	})
 	return err
 }
 

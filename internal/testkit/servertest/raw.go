@@ -34,7 +34,9 @@ func DialRaw(t testing.TB, address string, hello wire.Hello) *Raw {
 	_ = conn.SetDeadline(time.Now().Add(Patience))
 	r := &Raw{Conn: conn, t: t}
 	r.encoder.Protocol, r.decoder.Protocol = hello.Protocol, hello.Protocol
-	hello.Timeout, hello.Version, hello.Features = 40_000, wire.NativeVersion, wire.FeatureExactlyOnce
+	hello.Timeout = 40_000
+	hello.Version = wire.NativeVersion
+	hello.Features = wire.FeatureExactlyOnce
 	_, _ = conn.Write(wire.AppendHello(nil, &hello)) // a refusal shows as no welcome
 	for r.fill(0) {
 		if welcome, n, _ := wire.DecodeWelcome(r.in); n > 0 {
@@ -67,7 +69,8 @@ func (r *Raw) Ask(requests ...wire.Request) (replies []wire.Reply) {
 	for len(replies) < len(requests) {
 		var reply wire.Reply
 		n, err := r.decoder.Decode(r.in, requests[len(replies)].Op, &reply)
-		switch r.in = r.in[n:]; {
+		r.in = r.in[n:]
+		switch {
 		case err != nil:
 			r.t.Fatal(err)
 		case n == 0:
