@@ -52,7 +52,8 @@ func List(fs vfs.FS, dir string) ([]Info, error) {
 			return nil, err
 		}
 		size, err := file.Size()
-		if err = errors.Join(err, file.Close()); err != nil {
+		err = errors.Join(err, file.Close())
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, Info{name, zxid, size})
@@ -84,7 +85,7 @@ func RemoveAll(fs vfs.FS, dir string) error {
 	return remove(fs, dir, all)
 }
 
-// remove goes from the oldest, and syncs even if there is nothing to remove: an
+// remove removes the oldest first, and syncs even if there is nothing to remove: an
 // earlier process may have died between changing the folder and syncing it.
 func remove(fs vfs.FS, dir string, newestFirst []Info) error {
 	if err := fs.SyncDir(dir); err != nil || len(newestFirst) == 0 {

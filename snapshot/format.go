@@ -2,10 +2,10 @@
 // loads it back.
 //
 // A Writer copies the tree in short steps, from zxid S to zxid E, so each node
-// is as it was at some point between the two. It then adds the transactions in
-// (S, E], which Load replays. A finished file therefore means exactly the state
-// at E, and is named after E. A file has that name only once it is durable and
-// has been read back.
+// is as it was at some point between the two. It then adds the sessions as of
+// E, and the transactions in (S, E], which Load replays. A finished file
+// therefore means exactly the state at E, and is named after E. A file has that
+// name only once it is durable and has been read back.
 //
 // One folder has at most one Writer at a time.
 //
@@ -76,7 +76,8 @@ func checksum(sum uint32, b []byte) uint32 {
 
 func appendFileHeader(b []byte, version uint32) []byte {
 	start := len(b)
-	b = binary.LittleEndian.AppendUint32(append(b, magic...), version)
+	b = append(b, magic...)
+	b = binary.LittleEndian.AppendUint32(b, version)
 	return binary.LittleEndian.AppendUint32(b, checksum(0, b[start:]))
 }
 

@@ -41,8 +41,9 @@ func (l *loader) use(kind blockKind, plain []byte) error {
 	case startBlock:
 		in := binread.New(plain)
 		l.zxid = in.Varint()
-		// The count is only a hint, and must not cost more than the file does.
-		if l.builder.Reserve(int(min(in.Varint(), l.fileBytes))); in.Failed() {
+		// The count is only a hint. A damaged one must not reserve memory beyond the file's size.
+		l.builder.Reserve(int(min(in.Varint(), l.fileBytes)))
+		if in.Failed() {
 			return errMalformed
 		}
 		return nil
@@ -56,7 +57,7 @@ func (l *loader) use(kind blockKind, plain []byte) error {
 	return l.finish(plain)
 }
 
-// replay applies the window's changes to nodes. All else was taken at its end.
+// replay applies the window's changes to nodes. The sessions and members are already as of its end.
 func (l *loader) replay(plain []byte) error {
 	for in := binread.New(plain); in.Len() > 0; {
 		batch, err := txn.ParseBatch(in.Bytes())

@@ -55,7 +55,8 @@ func openReader(fs vfs.FS, path string) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{file: file, path: path, offset: int64(fileHeaderBytes)}
-	if r.size, err = file.Size(); err == nil {
+	r.size, err = file.Size()
+	if err == nil {
 		err = r.checkFileHeader()
 	}
 	if err != nil {
@@ -69,7 +70,8 @@ func (r *reader) readAt(b []byte, offset int64) error {
 	if offset+int64(len(b)) > r.size {
 		return errCutShort
 	}
-	switch n, err := r.file.ReadAt(b, offset); {
+	n, err := r.file.ReadAt(b, offset)
+	switch {
 	case n == len(b):
 		return nil
 	case errors.Is(err, io.EOF):
@@ -98,7 +100,8 @@ func (r *reader) checkFileHeader() error {
 		return r.fault(0, errors.New("it does not start as a Paddock snapshot"))
 	}
 	if version != formatVersion {
-		return fmt.Errorf("snapshot %s has format version %d, and this release reads version %d", r.path, version, formatVersion)
+		const format = "snapshot %s has format version %d, and this release reads version %d"
+		return fmt.Errorf(format, r.path, version, formatVersion)
 	}
 	return nil
 }
@@ -110,7 +113,8 @@ func (r *reader) next(b *block) error {
 		return err
 	}
 	b.kind = blockKind(b.header[0])
-	b.storedSize, b.plainSize = int(binary.LittleEndian.Uint32(b.header[1:])), int(binary.LittleEndian.Uint32(b.header[5:]))
+	b.storedSize = int(binary.LittleEndian.Uint32(b.header[1:]))
+	b.plainSize = int(binary.LittleEndian.Uint32(b.header[5:]))
 	r.offset += int64(blockHeaderBytes + b.storedSize)
 	switch {
 	case b.kind < max(r.kind, startBlock) || b.kind > endBlock || (b.kind == startBlock) != (r.kind == 0):
@@ -162,12 +166,14 @@ func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
 			ring[i].ready.Wait()
 		}
 	}()
-	started, pendingBytes, more := 0, 0, true
+	var started, pendingBytes int
+	more := true
 	for used := 0; more || used < started; used++ {
 		for ; more && started-used < len(ring) && pendingBytes < aheadBytes; started++ {
 			b := &ring[started%len(ring)]
 			b.err = r.next(b)
-			more, pendingBytes = b.err == nil && b.kind != endBlock, pendingBytes+b.plainSize
+			more = b.err == nil && b.kind != endBlock
+			pendingBytes += b.plainSize
 			switch {
 			case b.err != nil:
 			case len(ring) == 1:
@@ -177,13 +183,15 @@ func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
 			}
 		}
 		b := &ring[used%len(ring)]
-		if b.ready.Wait(); b.err == nil {
+		b.ready.Wait()
+		if b.err == nil {
 			b.err = use(b.kind, b.plain)
 		}
 		if b.err != nil {
 			return r.fault(b.offset, b.err)
 		}
-		if pendingBytes -= b.plainSize; b.plainSize > keptBufferBytes {
+		pendingBytes -= b.plainSize
+		if b.plainSize > keptBufferBytes {
 			b.stored, b.plain = nil, nil
 		}
 	}
@@ -200,7 +208,8 @@ func Verify(fs vfs.FS, path string) (Info, error) {
 	var b block
 	var end trailer
 	for err == nil && b.kind != endBlock {
-		if err = r.next(&b); err == nil && b.kind != endBlock {
+		err = r.next(&b)
+		if err == nil && b.kind != endBlock {
 			err = r.fetch(&b)
 		}
 	}

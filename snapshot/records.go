@@ -29,14 +29,17 @@ func (c *nodeCodec) append(b, path []byte, t *tree.Tree, r tree.Ref) []byte {
 	for limit := min(len(path), len(c.path)); shared < limit && path[shared] == c.path[shared]; {
 		shared++
 	}
-	b = binread.AppendBytes(binary.AppendUvarint(b, uint64(shared)), path[shared:])
+	b = binary.AppendUvarint(b, uint64(shared))
+	b = binread.AppendBytes(b, path[shared:])
 	c.path = append(c.path[:shared], path[shared:]...)
 
 	m := t.Meta(r)
 	if acl := t.ACL(r); bytes.Equal(acl, c.acl) {
 		b = append(b, byte(m.Lifetime))
 	} else {
-		b, c.acl = binread.AppendBytes(append(b, byte(m.Lifetime)|markNewACL), acl), acl
+		b = append(b, byte(m.Lifetime)|markNewACL)
+		b = binread.AppendBytes(b, acl)
+		c.acl = acl
 	}
 	b = binread.AppendNullable(b, t.Data(r))
 	for _, v := range [...]int64{
@@ -64,10 +67,15 @@ func loadNodes(b *state.Builder, plain []byte) error {
 		data := in.Nullable()
 		c.czxid += in.Varint()
 		m := tree.Meta{Lifetime: txn.Lifetime(marks &^ markNewACL), Czxid: c.czxid}
-		m.Mzxid, m.Pzxid = m.Czxid+in.Varint(), m.Czxid+in.Varint()
+		m.Mzxid = m.Czxid + in.Varint()
+		m.Pzxid = m.Czxid + in.Varint()
 		c.ctime += in.Varint()
-		m.Ctime, m.Mtime, m.Owner = c.ctime, c.ctime+in.Varint(), in.Varint()
-		m.Version, m.Aversion, m.Counter = int32(in.Varint()), int32(in.Varint()), int32(in.Varint())
+		m.Ctime = c.ctime
+		m.Mtime = c.ctime + in.Varint()
+		m.Owner = in.Varint()
+		m.Version = int32(in.Varint())
+		m.Aversion = int32(in.Varint())
+		m.Counter = int32(in.Varint())
 		if in.Failed() {
 			return errMalformed
 		}
@@ -79,25 +87,36 @@ func loadNodes(b *state.Builder, plain []byte) error {
 }
 
 func appendSession(b []byte, s *state.Session) []byte {
-	b = append(binary.AppendVarint(binary.AppendVarint(b, s.ID), int64(s.Timeout)), s.Secret[:]...)
-	b = binary.AppendVarint(binary.AppendUvarint(binary.AppendUvarint(b, uint64(s.Generation)), s.Seq), s.LastWriteID)
-	if b = append(b, 0); s.Closing {
-		b[len(b)-1] = 1
+	var closing byte
+	if s.Closing {
+		closing = 1
 	}
+	b = binary.AppendVarint(b, s.ID)
+	b = binary.AppendVarint(b, int64(s.Timeout))
+	b = append(b, s.Secret[:]...)
+	b = binary.AppendUvarint(b, uint64(s.Generation))
+	b = binary.AppendUvarint(b, s.Seq)
+	b = binary.AppendVarint(b, s.LastWriteID)
+	b = append(b, closing)
 	for id, body := range s.Results() {
-		b = binread.AppendBytes(binary.AppendVarint(b, id), body)
+		b = binary.AppendVarint(b, id)
+		b = binread.AppendBytes(b, body)
 	}
-	return append(b, 0)
+	return append(b, 0) // no request has id 0, so it ends the results
 }
 
 func loadSessions(b *state.Builder, plain []byte) error {
 	in := binread.New(plain)
 	for in.Len() > 0 {
-		id, timeout := in.Varint(), int32(in.Varint())
+		id := in.Varint()
+		timeout := int32(in.Varint())
 		var secret txn.Secret
 		copy(secret[:], in.Take(len(secret)))
 		s := b.PutSession(id, timeout, secret)
-		s.Generation, s.Seq, s.LastWriteID, s.Closing = uint32(in.Uvarint()), in.Uvarint(), in.Varint(), in.Byte() != 0
+		s.Generation = uint32(in.Uvarint())
+		s.Seq = in.Uvarint()
+		s.LastWriteID = in.Varint()
+		s.Closing = in.Byte() != 0
 		for request := in.Varint(); request != 0; request = in.Varint() {
 			b.PutResult(s, request, in.Bytes())
 		}
@@ -117,13 +136,17 @@ type trailer struct {
 }
 
 func (t trailer) append(b []byte) []byte {
-	b = binary.LittleEndian.AppendUint64(binary.AppendVarint(b, t.zxid), t.digest)
-	return binread.AppendBytes(binary.AppendVarint(b, t.nodes), t.members.Append(nil))
+	b = binary.AppendVarint(b, t.zxid)
+	b = binary.LittleEndian.AppendUint64(b, t.digest)
+	b = binary.AppendVarint(b, t.nodes)
+	return binread.AppendBytes(b, t.members.Append(nil))
 }
 
 func parseTrailer(plain []byte) (t trailer, err error) {
 	in := binread.New(plain)
-	t.zxid, t.digest, t.nodes = in.Varint(), in.Fixed64(), in.Varint()
+	t.zxid = in.Varint()
+	t.digest = in.Fixed64()
+	t.nodes = in.Varint()
 	members := in.Bytes()
 	if in.Failed() || in.Len() > 0 || t.zxid < 0 {
 		return t, errMalformed

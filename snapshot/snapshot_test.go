@@ -112,7 +112,8 @@ func TestCrashAtEveryOperation(t *testing.T) {
 				durable = info
 				_, err = Retain(fs, dir, 1)
 			}
-			if done = err == nil; !done && !errors.Is(err, syscall.ENOSPC) {
+			done = err == nil
+			if !done && !errors.Is(err, syscall.ENOSPC) {
 				t.Fatalf("operation %d failed as %v", n, err)
 			}
 			for _, after := range []*vfs.Mem{fs.Kill(), fs.Crash(s.rng), fs.Crash(s.rng), fs.Crash(s.rng)} {

@@ -42,8 +42,11 @@ type Writer struct {
 
 	start  int64
 	cursor []byte // the last path copied
-	walked bool
-	end    trailer
+
+	// The Copy that ends the walk sets these.
+	walked   bool
+	sessions state.FrozenSessions
+	end      trailer
 
 	// Blocks that wait for Flush lie end to end in plain.
 	plain  []byte
@@ -68,7 +71,8 @@ func Begin(fs vfs.FS, dir string, s *state.State, chunkBytes int) *Writer {
 	}
 	w := &Writer{fs: fs, dir: dir, chunkBytes: min(chunkBytes, maxChunkBytes), start: s.Zxid}
 	w.temp = filepath.Join(dir, FileName(s.Zxid)+temporarySuffix)
-	w.plain = binary.AppendVarint(binary.AppendVarint(nil, s.Zxid), int64(s.Tree.Len()))
+	w.plain = binary.AppendVarint(nil, s.Zxid)
+	w.plain = binary.AppendVarint(w.plain, int64(s.Tree.Len()))
 	w.closeBlock(startBlock)
 	return w
 }
@@ -98,7 +102,8 @@ func (w *Writer) closeBlock(kind blockKind) {
 }
 
 // Copy copies the next chunk of s to memory and reports whether the walk is
-// over. The call that ends it also takes the sessions, and fixes the zxid.
+// over. The call that ends it also fixes the zxid and freezes the sessions,
+// which takes constant time. From then on the Writer does not use s.
 func (w *Writer) Copy(s *state.State) (walked bool) {
 	if w.walked || w.err != nil {
 		return true
@@ -115,17 +120,12 @@ func (w *Writer) Copy(s *state.State) (walked bool) {
 		limit -= nodeCostBytes + len(path)/2
 	}
 	w.cursor = codec.path
-	if w.closeBlock(nodeBlock); !w.walked {
-		return false
+	w.closeBlock(nodeBlock)
+	if w.walked {
+		w.sessions = s.FreezeSessions()
+		w.end = trailer{s.Zxid, s.Digest(), int64(s.Tree.Len()), s.Members}
 	}
-	for _, session := range s.Sessions() {
-		if w.plain = appendSession(w.plain, session); w.openBytes() >= w.chunkBytes {
-			w.closeBlock(sessionBlock)
-		}
-	}
-	w.closeBlock(sessionBlock)
-	w.end = trailer{s.Zxid, s.Digest(), int64(s.Tree.Len()), s.Members}
-	return true
+	return w.walked
 }
 
 // Flush compresses and writes what has been copied.
@@ -180,7 +180,8 @@ func (w *Writer) write(b []byte) error {
 	if _, err := w.file.WriteAt(b, w.size); err != nil {
 		return err
 	}
-	if w.size += int64(len(b)); w.size-w.synced < syncBytes {
+	w.size += int64(len(b))
+	if w.size-w.synced < syncBytes {
 		return nil
 	}
 	w.synced = w.size
@@ -198,15 +199,36 @@ func (w *Writer) Finish(read func(after int64, maxBytes int) ([]txn.Batch, error
 		panic("snapshot: Finish before the walk has ended")
 	}
 	info := Info{Name: FileName(w.end.zxid), Zxid: w.end.zxid}
-	err := w.copyWindow(read)
+	err := w.writeSessions()
+	if err == nil {
+		err = w.copyWindow(read)
+	}
 	if err == nil {
 		err = w.publish(info.Name)
 	}
 	if err != nil {
 		return Info{}, w.abortOn(err)
 	}
-	info.Bytes, w.err = w.size, errEnded
+	info.Bytes = w.size
+	w.err = errEnded
 	return info, nil
+}
+
+// writeSessions writes the frozen sessions, and holds one block of them in memory at a time.
+func (w *Writer) writeSessions() error {
+	for session := range w.sessions.All() {
+		w.plain = appendSession(w.plain, session)
+		if w.openBytes() < w.chunkBytes {
+			continue
+		}
+		w.closeBlock(sessionBlock)
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	w.closeBlock(sessionBlock)
+	w.sessions = state.FrozenSessions{} // lets the collector take what the state has replaced
+	return nil
 }
 
 func (w *Writer) copyWindow(read func(after int64, maxBytes int) ([]txn.Batch, error)) error {
@@ -223,9 +245,12 @@ func (w *Writer) copyWindow(read func(after int64, maxBytes int) ([]txn.Batch, e
 				break
 			}
 			if b.Prev() != after || b.Last() > w.end.zxid {
-				return fmt.Errorf("the log's batch (%#x, %#x] does not start the rest of the window (%#x, %#x]", b.Prev(), b.Last(), after, w.end.zxid)
+				const format = "the log's batch (%#x, %#x] does not start the rest of the window (%#x, %#x]"
+				return fmt.Errorf(format, b.Prev(), b.Last(), after, w.end.zxid)
 			}
-			if w.plain, after = binread.AppendBytes(w.plain, b), b.Last(); w.openBytes() >= w.chunkBytes {
+			w.plain = binread.AppendBytes(w.plain, b)
+			after = b.Last()
+			if w.openBytes() >= w.chunkBytes {
 				w.closeBlock(windowBlock)
 			}
 		}
@@ -262,9 +287,10 @@ func (w *Writer) Abort() {
 	if w.err == nil {
 		w.err = errEnded
 	}
+	w.sessions = state.FrozenSessions{}
 	if w.file != nil {
 		_ = w.file.Close()
-		_ = w.fs.Remove(w.temp) // failing that, RemoveTemporary takes it
+		_ = w.fs.Remove(w.temp) // if this fails, RemoveTemporary removes the file at the next start
 		w.file = nil
 	}
 }

@@ -62,7 +62,9 @@ func pick[T any](rng *rand.Rand, items ...T) T { return items[rng.IntN(len(items
 func (h *History) step() {
 	t := &h.txn
 	if len(h.sessions) == 0 || len(h.sessions) < 4 && h.rng.IntN(10) == 0 {
-		t.Kind, t.Session, t.Timeout, t.Secret = txn.OpenSession, h.zxid, 4000, secretOf(h.zxid)
+		t.Kind = txn.OpenSession
+		t.Session, t.Secret = h.zxid, secretOf(h.zxid)
+		t.Timeout = 4000
 		h.sessions[t.Session] = &session{timeout: t.Timeout, generation: 1, results: map[int64][]byte{}}
 		return
 	}
@@ -70,10 +72,15 @@ func (h *History) step() {
 	s := h.sessions[t.Session]
 	switch choice := h.rng.IntN(40); choice {
 	case 0:
-		s.generation, s.timeout, s.seq = s.generation+1, s.timeout+1, 0
-		t.Kind, t.Generation, t.Timeout = txn.AttachSession, s.generation, s.timeout
+		s.generation++
+		s.timeout++
+		s.seq = 0
+		t.Kind = txn.AttachSession
+		t.Generation = s.generation
+		t.Timeout = s.timeout
 	case 1:
-		t.Kind, s.closing = txn.ClosingSession, true
+		t.Kind = txn.ClosingSession
+		s.closing = true
 	case 2:
 		t.Kind = txn.CloseSession
 		for _, p := range h.ephemerals(t.Session) {
@@ -81,7 +88,8 @@ func (h *History) step() {
 		}
 		delete(h.sessions, t.Session)
 	case 3:
-		h.members = member.Set{Ensemble: 7, Version: h.zxid, Members: []member.Member{{ID: 1, Host: "a", QuorumPort: 1, ElectionPort: 2}}}
+		only := member.Member{ID: 1, Host: "a", QuorumPort: 1, ElectionPort: 2}
+		h.members = member.Set{Ensemble: 7, Version: h.zxid, Members: []member.Member{only}}
 		t.Kind, t.Members = txn.SetMembers, h.members.Append(nil)
 		h.setData("/zookeeper/config", h.members.Text())
 	default:
@@ -103,8 +111,11 @@ func (h *History) write(choice int) {
 	t := &h.txn
 	switch {
 	case choice < 6:
-		t.Op, t.Failure = wire.OpSetData, txn.Failure{Err: wire.ErrBadVersion, Index: -1, Version: 3, Path: []byte("/a")}
-		h.reply.Err, h.reply.Version, h.reply.Path = wire.ErrBadVersion, 3, []byte("/a")
+		t.Op = wire.OpSetData
+		t.Failure = txn.Failure{Err: wire.ErrBadVersion, Index: -1, Version: 3, Path: []byte("/a")}
+		h.reply.Err = wire.ErrBadVersion
+		h.reply.Version = 3
+		h.reply.Path = []byte("/a")
 	case choice < 8:
 		t.Op = wire.OpDeleteTree
 		for _, p := range slices.Backward(h.subtree(pick(h.rng, "/a", "/b", "/a/a", "/zookeeper/quota/a"))) {
@@ -128,11 +139,14 @@ func (h *History) change(result *wire.Reply) {
 	n := h.nodes[p]
 	child := path.Join(p, pick(h.rng, "a", "a", "a-", "b", "zookeeper_stats"))
 	data := pick(h.rng, nil, []byte{}, bytes.Repeat([]byte{byte(h.zxid)}, h.rng.IntN(40)))
-	acl := pick(h.rng, nil, nil, wire.EncodeACL([]wire.ACL{{Perms: wire.PermAll, Scheme: "digest", ID: fmt.Sprint(h.zxid / 8)}}))
+	private := wire.ACL{Perms: wire.PermAll, Scheme: "digest", ID: fmt.Sprint(h.zxid / 8)}
+	acl := pick(h.rng, nil, nil, wire.EncodeACL([]wire.ACL{private}))
+	hasRoom := strings.Count(child, "/") <= 4 && len(h.nodes) < 30
 	reserved := p == "/" || p == "/zookeeper" || p == "/zookeeper/quota" || p == "/zookeeper/config"
 	switch choice := h.rng.IntN(10); {
-	case choice < 6 && h.nodes[child] == nil && n.lifetime != txn.Ephemeral && strings.Count(child, "/") <= 4 && len(h.nodes) < 30:
-		p, result.Path = child, []byte(child)
+	case choice < 6 && h.nodes[child] == nil && n.lifetime != txn.Ephemeral && hasRoom:
+		p = child
+		result.Path = []byte(child)
 		h.create(p, data, acl)
 	case choice < 8 && n.stat.NumChildren == 0 && !reserved:
 		h.delete(p)
@@ -144,14 +158,16 @@ func (h *History) change(result *wire.Reply) {
 		h.setData(p, data)
 	}
 	c := &h.txn.Changes[len(h.txn.Changes)-1]
-	if result.Op = c.Op; c.Op != wire.OpDelete && h.rng.IntN(2) == 0 {
+	result.Op = c.Op
+	if c.Op != wire.OpDelete && h.rng.IntN(2) == 0 {
 		c.WantStat, result.HasStat = true, true
 		_, result.Stat = h.visible(p)
 	}
 }
 
 func (h *History) add(c txn.Change, p string) {
-	c.Path, c.ACL = []byte(p), h.nodes[p].acl
+	c.Path = []byte(p)
+	c.ACL = h.nodes[p].acl
 	h.txn.Changes = append(h.txn.Changes, c)
 }
 
@@ -187,6 +203,7 @@ func (h *History) delete(p string) {
 func (h *History) setData(p string, data []byte) {
 	n := h.nodes[p]
 	n.stat.Version++
-	n.data, n.stat.Mzxid, n.stat.Mtime = data, h.zxid, h.txn.Time
+	n.data = data
+	n.stat.Mzxid, n.stat.Mtime = h.zxid, h.txn.Time
 	h.add(txn.Change{Op: wire.OpSetData, Version: n.stat.Version, Data: data}, p)
 }

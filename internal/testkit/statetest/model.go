@@ -5,6 +5,7 @@ package statetest
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"maps"
 	"path"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
@@ -78,7 +80,8 @@ func (m *model) visible(p string) ([]byte, wire.Stat) {
 	if governed, ok := strings.CutPrefix(path.Dir(p), "/zookeeper/quota/"); ok && path.Base(p) == "zookeeper_stats" {
 		count, size := 0, 0
 		for _, below := range m.subtree("/" + governed) {
-			count, size = count+1, size+len(m.nodes[below].data)
+			count++
+			size += len(m.nodes[below].data)
 		}
 		data = fmt.Appendf(nil, "count=%d,bytes=%d", count, size)
 	}
@@ -95,6 +98,13 @@ func (m *model) Check(s *state.State) error {
 	if !bytes.Equal(s.Members.Append(nil), m.members.Append(nil)) {
 		return fmt.Errorf("members %v, want %v", s.Members, m.members)
 	}
+	if err := m.checkNodes(s); err != nil {
+		return err
+	}
+	return m.checkSessions(s)
+}
+
+func (m *model) checkNodes(s *state.State) error {
 	for p, n := range m.nodes {
 		r := s.Tree.Find([]byte(p))
 		if r == 0 {
@@ -107,30 +117,46 @@ func (m *model) Check(s *state.State) error {
 			return fmt.Errorf("%s is %+v %q %q, want %+v %q %q", p, got, s.Data(r), s.Tree.ACL(r), want, data, n.acl)
 		}
 	}
-	var expirable []string
-	for _, r := range s.Expirable() {
-		expirable = append(expirable, string(s.ExpirablePath(r)))
+	got := sortedPaths(s, s.ExpirableAfter(0))
+	want := m.paths(func(_ string, n *node) bool { return n.lifetime >= txn.Container })
+	if !slices.Equal(got, want) {
+		return fmt.Errorf("expirable nodes are %q, want %q", got, want)
 	}
-	slices.Sort(expirable)
-	if want := m.paths(func(_ string, n *node) bool { return n.lifetime >= txn.Container }); !slices.Equal(expirable, want) {
-		return fmt.Errorf("expirable nodes are %q, want %q", expirable, want)
-	}
+	return nil
+}
+
+func (m *model) checkSessions(s *state.State) error {
 	ephemerals := 0
 	for id, want := range m.sessions {
 		got := s.Session(id)
-		if got == nil || got.Timeout != want.timeout || got.Secret != secretOf(id) || got.Generation != want.generation ||
-			got.Seq != want.seq || got.LastWriteID != want.lastWriteID || got.Closing != want.closing ||
-			!maps.EqualFunc(maps.Collect(got.Results()), want.results, bytes.Equal) {
+		if got == nil || got.Secret != secretOf(id) || !want.matches(got) {
 			return fmt.Errorf("session %d is %+v, want %+v", id, got, want)
 		}
 		owned := m.ephemerals(id)
-		paths := slices.SortedFunc(s.EphemeralPaths(id), bytes.Compare)
-		if ephemerals += len(owned); !slices.EqualFunc(paths, owned, func(a []byte, b string) bool { return string(a) == b }) {
+		if paths := sortedPaths(s, s.EphemeralsAfter(id, 0)); !slices.Equal(paths, owned) {
 			return fmt.Errorf("session %d owns %q, want %q", id, paths, owned)
 		}
+		ephemerals += len(owned)
 	}
 	if s.EphemeralCount() != ephemerals {
 		return fmt.Errorf("%d ephemeral nodes, want %d", s.EphemeralCount(), ephemerals)
 	}
 	return nil
+}
+
+func (s *session) matches(got *state.Session) bool {
+	return got.Timeout == s.timeout &&
+		got.Generation == s.generation &&
+		got.Seq == s.seq &&
+		got.LastWriteID == s.lastWriteID &&
+		got.Closing == s.closing &&
+		maps.EqualFunc(maps.Collect(got.Results()), s.results, bytes.Equal)
+}
+
+func sortedPaths(s *state.State, nodes iter.Seq[tree.Ref]) (paths []string) {
+	for r := range nodes {
+		paths = append(paths, string(s.Tree.AppendPath(nil, r)))
+	}
+	slices.Sort(paths)
+	return paths
 }

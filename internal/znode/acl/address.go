@@ -59,7 +59,8 @@ func parseAddress(text []byte) (netip.Addr, bool) {
 		if !valid || more != (i < 3) {
 			return netip.Addr{}, false
 		}
-		octets[i], text = byte(octet), rest
+		octets[i] = byte(octet)
+		text = rest
 	}
 	return netip.AddrFrom4(octets), true
 }
@@ -67,7 +68,8 @@ func parseAddress(text []byte) (netip.Addr, bool) {
 func parseDecimal(text []byte, limit int) (int, bool) {
 	n := 0
 	for _, digit := range text {
-		if n = n*10 + int(digit-'0'); digit < '0' || digit > '9' || n > limit {
+		n = n*10 + int(digit-'0')
+		if digit < '0' || digit > '9' || n > limit {
 			return 0, false
 		}
 	}

@@ -27,7 +27,8 @@ func (p *Policy) FixUp(list wire.ACLList, who Identities) (wire.ACLList, wire.Co
 	if list == nil {
 		return nil, wire.OK
 	}
-	count, size, hasAuth := 0, listOverheadBytes, false
+	count, size := 0, listOverheadBytes
+	hasAuth := false
 	for entry := range list.All() {
 		if string(entry.Scheme) == schemeAuth {
 			hasAuth = true
@@ -90,11 +91,14 @@ func mayRepeatLarge(list wire.ACLList) bool {
 }
 
 func hashesRepeat(list wire.ACLList, table []uint64) bool {
-	seed, slots := maphash.MakeSeed(), uint64(len(table))
+	seed := maphash.MakeSeed()
+	slots := uint64(len(table))
 	for entry := range list.All() {
-		sum := maphash.Comparable(seed, [3]uint64{uint64(entry.Perms), maphash.Bytes(seed, entry.Scheme), maphash.Bytes(seed, entry.ID)})
+		scheme, id := maphash.Bytes(seed, entry.Scheme), maphash.Bytes(seed, entry.ID)
+		sum := maphash.Comparable(seed, [3]uint64{uint64(entry.Perms), scheme, id})
 		slot := sum % slots
-		for sum |= 1; table[slot] != 0; slot = (slot + 1) % slots {
+		sum |= 1 // 0 marks an empty slot
+		for ; table[slot] != 0; slot = (slot + 1) % slots {
 			if table[slot] == sum {
 				return true
 			}
@@ -112,7 +116,8 @@ func rebuild(list wire.ACLList, who Identities) (wire.ACLList, wire.Code) {
 		}
 	}
 	var result []wire.ACL
-	seen, size := make(map[wire.ACL]bool), listOverheadBytes
+	seen := make(map[wire.ACL]bool)
+	size := listOverheadBytes
 	for entry := range list.All() {
 		given := wire.ACL{Perms: entry.Perms, Scheme: string(entry.Scheme), ID: string(entry.ID)}
 		if seen[given] {

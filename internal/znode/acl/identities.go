@@ -29,7 +29,8 @@ const (
 )
 
 // ErrTooManyIdentities is why a valid credential can be refused.
-var ErrTooManyIdentities = fmt.Errorf("a connection may have %d identities, of %d bytes in all", maxIdentities, maxIdentitiesBytes)
+var ErrTooManyIdentities = fmt.Errorf(
+	"a connection may have %d identities, of %d bytes in all", maxIdentities, maxIdentitiesBytes)
 
 // Identities is the immutable set of a connection's identities, oldest first:
 //
@@ -69,8 +70,10 @@ func (who Identities) With(scheme, id string) (Identities, bool) {
 		return who, false
 	}
 	grown := append(make(Identities, 0, grownSize), who[:size]...)
-	grown = binary.BigEndian.AppendUint16(append(grown, byte(len(scheme))), uint16(len(id)))
-	return append(append(grown, scheme...), id...), true
+	grown = append(grown, byte(len(scheme)))
+	grown = binary.BigEndian.AppendUint16(grown, uint16(len(id)))
+	grown = append(grown, scheme...)
+	return append(grown, id...), true
 }
 
 // List returns the identities. A digest's id includes the hash of its password.

@@ -99,7 +99,7 @@ func (p *Policy) WithCertificate(who Identities, certificate *x509.Certificate) 
 	return who
 }
 
-// withUser adds an identity together with its rank, or neither.
+// withUser adds an identity and, for a super user, the super identity too. If either does not fit, it adds neither.
 func (who Identities) withUser(scheme, id string, isSuper bool) (Identities, bool) {
 	grown, fits := who.With(scheme, id)
 	if fits && isSuper {

@@ -13,7 +13,7 @@ type nameAttribute struct {
 	Value asn1.RawValue
 }
 
-// relativeNameSET is decoded as an ASN.1 SET because of how its name ends.
+// relativeNameSET must end in "SET": that is how encoding/asn1 knows to decode a SET.
 type relativeNameSET []nameAttribute
 
 // formatName prints a DER subject as Java's X500Principal.getName does, or
@@ -42,7 +42,8 @@ func (a nameAttribute) format() string {
 		return label + "=#" + hex.EncodeToString(a.Value.FullBytes)
 	}
 	const blanks = " \r"
-	start, end := len(value)-len(strings.TrimLeft(value, blanks)), len(strings.TrimRight(value, blanks))
+	start := len(value) - len(strings.TrimLeft(value, blanks))
+	end := len(strings.TrimRight(value, blanks))
 	text := []byte(label + "=")
 	for i, b := range []byte(value) {
 		switch {
@@ -87,7 +88,8 @@ func keyword(oid string) string {
 func validName(text []byte) bool {
 	for {
 		label, value, found := bytes.Cut(text, []byte("="))
-		if label = bytes.TrimSpace(label); !found || len(label) == 0 || bytes.ContainsFunc(label, notInLabel) {
+		label = bytes.TrimSpace(label)
+		if !found || len(label) == 0 || bytes.ContainsFunc(label, notInLabel) {
 			return false
 		}
 		end, quoted := 0, false

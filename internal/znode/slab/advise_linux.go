@@ -10,5 +10,5 @@ func preferHugePages(memory []byte) {
 }
 
 func populate(memory []byte) {
-	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // likewise; it needs Linux 5.14
+	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // a hint too, which Linux knows from 5.14 on
 }

@@ -3,6 +3,8 @@ package slab
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/paddock/paddock/internal/invariants"
 )
 
 const (
@@ -61,7 +63,7 @@ type Arena struct {
 // prepare its memory.
 func (a *Arena) BeginFill() { a.filling = true }
 
-// EndFill undoes BeginFill, and returns what was prepared in vain.
+// EndFill undoes BeginFill, and gives the system back the pages that were prepared but not used.
 func (a *Arena) EndFill() {
 	if a.filling {
 		a.filling = false
@@ -108,17 +110,20 @@ func (a *Arena) Alloc(n int) Handle {
 	}
 	if a.withRoom[class] == 0 {
 		memory, mapped := a.newPage(slotBytes)
-		a.link(a.addSpan(span{memory: memory, slotBytes: uint32(slotBytes), free: noSlot, class: uint8(class), mapped: mapped}))
+		empty := span{memory: memory, slotBytes: uint32(slotBytes), free: noSlot, class: uint8(class), mapped: mapped}
+		a.link(a.addSpan(empty))
 	}
 	h := Handle{span: a.withRoom[class]}
 	s := &a.spans[h.span]
 	if s.free != noSlot {
-		h.offset, s.free = s.free, binary.LittleEndian.Uint32(s.memory[s.free:])
+		h.offset = s.free
+		s.free = binary.LittleEndian.Uint32(s.memory[s.free:])
 	} else {
 		h.offset = s.fresh
 		s.fresh += s.slotBytes
 	}
-	if s.used++; s.full() {
+	s.used++
+	if s.full() {
 		a.unlink(h.span)
 	}
 	return h
@@ -127,6 +132,9 @@ func (a *Arena) Alloc(n int) Handle {
 // Free gives up a string.
 func (a *Arena) Free(h Handle) {
 	s := &a.spans[h.span]
+	if invariants.Enabled {
+		invariants.Poison(a.Bytes(h, int(s.slotBytes)))
+	}
 	a.usedBytes -= int64(s.slotBytes)
 	if s.slotBytes > maxPooledBytes {
 		a.dropSpan(h.span)
@@ -137,7 +145,8 @@ func (a *Arena) Free(h Handle) {
 	}
 	binary.LittleEndian.PutUint32(s.memory[h.offset:], s.free)
 	s.free = h.offset
-	if s.used--; s.used == 0 && s.mapped {
+	s.used--
+	if s.used == 0 && s.mapped {
 		a.unlink(h.span)
 		a.releasePage(s)
 		a.dropSpan(h.span)
@@ -153,7 +162,8 @@ func (a *Arena) Close() {
 func (a *Arena) addSpan(s span) uint32 {
 	if n := len(a.idleSpans); n > 0 {
 		i := a.idleSpans[n-1]
-		a.idleSpans, a.spans[i] = a.idleSpans[:n-1], s
+		a.idleSpans = a.idleSpans[:n-1]
+		a.spans[i] = s
 		return i
 	}
 	if a.spans == nil {
@@ -171,12 +181,14 @@ func (a *Arena) dropSpan(i uint32) {
 func (a *Arena) link(i uint32) {
 	s := &a.spans[i]
 	s.prev, s.next = 0, a.withRoom[s.class]
-	a.spans[s.next].prev, a.withRoom[s.class] = i, i
+	a.spans[s.next].prev = i
+	a.withRoom[s.class] = i
 }
 
 func (a *Arena) unlink(i uint32) {
 	s := &a.spans[i]
-	if a.spans[s.next].prev = s.prev; s.prev == 0 {
+	a.spans[s.next].prev = s.prev
+	if s.prev == 0 {
 		a.withRoom[s.class] = s.next
 	} else {
 		a.spans[s.prev].next = s.next

@@ -1,6 +1,10 @@
 package slab
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/paddock/paddock/internal/invariants"
+)
 
 const (
 	chunkShift     = 19
@@ -26,6 +30,12 @@ func (a *Array[T]) Len() uint32 { return a.len }
 
 // At returns item i. The pointer is good until the next Grow.
 func (a *Array[T]) At(i uint32) *T { return &a.chunks[i>>chunkShift][i&(chunkItems-1)] }
+
+// Poison overwrites an item that its owner has freed. See [invariants.Poison].
+func (a *Array[T]) Poison(i uint32) {
+	item := a.At(i)
+	invariants.Poison(unsafe.Slice((*byte)(unsafe.Pointer(item)), unsafe.Sizeof(*item)))
+}
 
 // Grow appends a zero item and returns its index.
 func (a *Array[T]) Grow() uint32 {
@@ -63,7 +73,7 @@ func (a *Array[T]) mapChunk(start, itemBytes int) []T {
 	if start > 0 {
 		preferHugePages(memory)
 	} else {
-		preferHugePages(memory[min(hugePageBytes, len(memory)):]) // a short array stays small
+		preferHugePages(memory[min(hugePageBytes, len(memory)):]) // a short array should not take a whole huge page
 	}
 	if a.expected > start {
 		a.mapped.prefault(memory[:min(a.expected-start, chunkItems)*itemBytes])

@@ -36,7 +36,7 @@ func (m *mappings) add(bytes int) []byte {
 // prefault has another core take the page faults of memory that is about to be filled.
 func (m *mappings) prefault(memory []byte) {
 	m.faulting.Go(func() {
-		// In pieces, since the call holds up other mappings.
+		// Populating blocks the process's other calls of mmap, so each call is kept short.
 		for piece := range slices.Chunk(memory, hugePageBytes) {
 			populate(piece)
 		}

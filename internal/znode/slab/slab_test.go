@@ -44,7 +44,8 @@ func TestStringsKeepTheirContents(t *testing.T) {
 			}
 			h.handle = a.Alloc(h.size)
 			copy(a.Bytes(h.handle, h.size), bytes.Repeat([]byte{h.fill}, h.size))
-			if live = append(live, h); rng.IntN(3) == 0 {
+			live = append(live, h)
+			if rng.IntN(3) == 0 {
 				release()
 			}
 		}

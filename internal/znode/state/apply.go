@@ -26,17 +26,24 @@ func (s *State) Apply(t *txn.Txn, reply *wire.Reply) {
 		if t.Kind != txn.Write {
 			s.applyKind(t)
 		}
-	} else if f := &t.Failure; reply != nil {
-		reply.Err, reply.Path, reply.Index, reply.Count, reply.Version = f.Err, f.Path, f.Index, f.Count, f.Version
+	} else if reply != nil {
+		reportFailure(&t.Failure, reply)
 	}
 	if t.Seq > 0 || t.RequestID > 0 {
 		if session := s.sessionOf(t); session != nil {
-			s.noteWrite(session, t, reply)
+			s.recordWrite(session, t, reply)
 		} else if !failed && t.Kind != txn.CloseSession {
 			diverged(t, "its session is unknown", nil)
 		}
 	}
 	s.Zxid = t.Zxid
+}
+
+func reportFailure(f *txn.Failure, reply *wire.Reply) {
+	reply.Err = f.Err
+	reply.Path = f.Path
+	reply.Version = f.Version
+	reply.Index, reply.Count = f.Index, f.Count
 }
 
 // ApplyBatch applies the transactions of b that follow Zxid. It fails if b
@@ -52,31 +59,46 @@ func (s *State) ApplyBatch(b txn.Batch) error {
 	})
 }
 
-// EachTxn calls apply with each transaction of b. It decodes a few ahead, and
-// looks their nodes up together.
+// EachTxn calls apply with each transaction of b. It decodes a group at a time,
+// and looks the group's nodes up together, so that their cache misses overlap.
 func (s *State) EachTxn(b txn.Batch, apply func(*txn.Txn)) error {
+	// A group does not keep the room of a transaction with more changes than this.
 	const keptChanges = 256
 	if need := min(b.Count(), tree.LookaheadPaths); len(s.group) < need {
 		s.group = append(s.group, make([]txn.Txn, need-len(s.group))...)
 	}
 	cursor := b.Txns()
-	for count := len(s.group); count == len(s.group); s.ahead.Reset() {
-		for count = 0; count < len(s.group) && cursor.Next(&s.group[count]); count++ {
-			if changes := s.group[count].Changes; len(changes) > 0 {
-				s.ahead.Expect(changes[0].Path)
+	for {
+		group := s.decodeGroup(&cursor)
+		for i := range group {
+			t := &group[i]
+			apply(t)
+			if cap(t.Changes) > keptChanges {
+				t.Changes = nil
 			}
 		}
-		s.ahead.Resolve(s.Tree)
-		for i := range count {
-			if apply(&s.group[i]); cap(s.group[i].Changes) > keptChanges {
-				s.group[i].Changes = nil
-			}
+		s.ahead.Reset()
+		if len(group) < len(s.group) {
+			break
 		}
 	}
 	if err := cursor.Err(); err != nil {
 		return fmt.Errorf("the batch at zxid %#x: %w", b.First(), err)
 	}
 	return nil
+}
+
+// decodeGroup decodes the next few transactions, and finds the first node of each.
+func (s *State) decodeGroup(cursor *txn.Cursor) []txn.Txn {
+	count := 0
+	for count < len(s.group) && cursor.Next(&s.group[count]) {
+		if changes := s.group[count].Changes; len(changes) > 0 {
+			s.ahead.Expect(changes[0].Path)
+		}
+		count++
+	}
+	s.ahead.Resolve(s.Tree)
+	return s.group[:count]
 }
 
 func diverged(t *txn.Txn, why string, path []byte) {
@@ -162,7 +184,8 @@ func (s *State) applyKind(t *txn.Txn) {
 		s.addSession(t.Session, t.Timeout, t.Secret)
 	case txn.AttachSession:
 		session := s.mustSession(t)
-		session.Generation, session.Timeout, session.Seq = t.Generation, t.Timeout, 0
+		session.Generation, session.Seq = t.Generation, 0
+		session.Timeout = t.Timeout
 	case txn.ClosingSession:
 		s.mustSession(t).Closing = true
 	case txn.CloseSession:
@@ -179,10 +202,14 @@ func (s *State) applyKind(t *txn.Txn) {
 	}
 }
 
-// sessionOf saves a lookup, since a session's writes come in runs.
+// sessionOf returns the session of t, ready to be changed, or nil. It remembers
+// the last one, since a session's writes come in runs.
 func (s *State) sessionOf(t *txn.Txn) *Session {
 	if s.lastSession == nil || s.lastSession.ID != t.Session {
 		s.lastSession = s.sessions[t.Session]
+	}
+	if s.lastSession != nil && s.lastSession.freezes != s.freezes {
+		s.lastSession = s.replaceFrozen(s.lastSession)
 	}
 	return s.lastSession
 }

@@ -48,8 +48,10 @@ func (b *Builder) PutNode(path, data []byte, acl wire.ACLList, meta tree.Meta) e
 	}
 	r, added := tree.Root, false
 	if len(path) > 1 {
-		if parentPath, _ := wire.SplitPath(path); b.parent == 0 || !bytes.Equal(parentPath, b.parentPath) {
-			b.parent, b.parentPath = b.s.Tree.Find(parentPath), append(b.parentPath[:0], parentPath...)
+		parentPath, _ := wire.SplitPath(path)
+		if b.parent == 0 || !bytes.Equal(parentPath, b.parentPath) {
+			b.parent = b.s.Tree.Find(parentPath)
+			b.parentPath = append(b.parentPath[:0], parentPath...)
 		}
 		if b.parent == 0 {
 			return fmt.Errorf("node %.200q has no parent", path)
@@ -71,17 +73,20 @@ func (b *Builder) removeNode(path []byte) {
 		return
 	}
 	b.parent = 0
-	path = path[:len(path):len(path)] // appending must not write to the caller's
+	path = path[:len(path):len(path)] // appending must not write to the caller's array
 	for r := top; ; {
 		if t.NumChildren(r) > 0 {
 			for name, child := range t.Children(r, nil) {
-				r, path = child, append(append(path, '/'), name...)
+				r = child
+				path = append(path, '/')
+				path = append(path, name...)
 				break
 			}
 			continue
 		}
 		parent := t.Parent(r)
-		if b.s.remove(r, path); r == top {
+		b.s.remove(r, path)
+		if r == top {
 			return
 		}
 		r = parent
@@ -105,7 +110,10 @@ func (b *Builder) Replay(c *txn.Change, zxid, time int64) {
 			s.setACL(r, c)
 		}
 	case wire.OpCreate:
-		if !IsReserved(c.Path) && b.PutNode(c.Path, c.Data, c.ACL, createdMeta(c, zxid, time)) == nil {
+		if IsReserved(c.Path) {
+			return
+		}
+		if err := b.PutNode(c.Path, c.Data, c.ACL, createdMeta(c, zxid, time)); err == nil {
 			s.touchParent(b.parent, c, zxid)
 		}
 	case wire.OpDelete:
@@ -150,16 +158,18 @@ func (b *Builder) SetMembers(members member.Set) { b.s.Members = members }
 func (b *Builder) Finish(zxid int64) (*State, error) {
 	s := b.s
 	for _, owner := range s.EphemeralOwners() {
-		if s.sessions[owner] == nil {
-			return nil, fmt.Errorf("ephemeral node %.200q belongs to the unknown session %#x", s.EphemeralPath(owner, s.Ephemerals(owner)[0]), uint64(owner))
-		}
 		for r := range s.EphemeralsAfter(owner, 0) {
+			if s.sessions[owner] == nil {
+				path := s.Tree.AppendPath(nil, r)
+				return nil, fmt.Errorf("ephemeral node %.200q belongs to the unknown session %#x", path, uint64(owner))
+			}
 			if s.Tree.NumChildren(r) > 0 {
 				return nil, fmt.Errorf("ephemeral node %.200q has children", s.Tree.AppendPath(nil, r))
 			}
 		}
 	}
 	s.Tree.EndLoad()
-	s.Zxid, b.s = zxid, nil
+	s.Zxid = zxid
+	b.s = nil
 	return s, nil
 }

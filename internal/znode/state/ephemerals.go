@@ -47,6 +47,11 @@ func (e *ephemeralIndex) remove(owner int64, r tree.Ref) {
 	}
 }
 
+func (e *ephemeralIndex) has(owner int64, r tree.Ref) bool {
+	_, found := e.nodes.Get(ownedNode{owner, r})
+	return found
+}
+
 // EphemeralCount returns the number of ephemeral nodes.
 func (s *State) EphemeralCount() int { return s.ephemerals.nodes.Len() }
 
@@ -72,7 +77,7 @@ func (s *State) Ephemerals(id int64) []tree.Ref { return slices.Collect(s.Epheme
 
 // EphemeralPath returns a copy of the path of r, or nil if r is no longer an ephemeral of the session.
 func (s *State) EphemeralPath(id int64, r tree.Ref) []byte {
-	if _, ok := s.ephemerals.nodes.Get(ownedNode{id, r}); !ok {
+	if !s.ephemerals.has(id, r) {
 		return nil
 	}
 	return s.Tree.AppendPath(nil, r)

@@ -9,8 +9,8 @@ import (
 // Every write to the tree goes through this file, which keeps the digest and
 // the derived indexes in step with it.
 
-// enter adds a node to the digest and the indexes.
-func (s *State) enter(r tree.Ref, path []byte) {
+// track adds a node to the digest and the indexes.
+func (s *State) track(r tree.Ref, path []byte) {
 	m := s.Tree.Meta(r)
 	s.digest += keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
@@ -21,8 +21,8 @@ func (s *State) enter(r tree.Ref, path []byte) {
 	}
 }
 
-// leave undoes enter.
-func (s *State) leave(r tree.Ref, path []byte) {
+// untrack undoes track.
+func (s *State) untrack(r tree.Ref, path []byte) {
 	m := s.Tree.Meta(r)
 	s.digest -= keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
@@ -36,23 +36,24 @@ func (s *State) leave(r tree.Ref, path []byte) {
 // insert adds a node, or returns the one that is there with added false.
 func (s *State) insert(parent tree.Ref, path, data []byte, acl wire.ACLList, meta tree.Meta) (r tree.Ref, added bool) {
 	_, name := wire.SplitPath(path)
-	if r, added = s.Tree.Insert(parent, name, data, acl, meta); added {
-		s.enter(r, path)
+	r, added = s.Tree.Insert(parent, name, data, acl, meta)
+	if added {
+		s.track(r, path)
 	}
 	return r, added
 }
 
 // overwrite replaces all of a node but its children.
 func (s *State) overwrite(r tree.Ref, path, data []byte, acl wire.ACLList, meta tree.Meta) {
-	s.leave(r, path)
+	s.untrack(r, path)
 	s.Tree.SetData(r, data)
 	s.Tree.SetACL(r, acl)
 	s.Tree.SetMeta(r, &meta)
-	s.enter(r, path)
+	s.track(r, path)
 }
 
 func (s *State) remove(r tree.Ref, path []byte) {
-	s.leave(r, path)
+	s.untrack(r, path)
 	s.Tree.Remove(r)
 }
 
@@ -61,14 +62,16 @@ func (s *State) setData(r tree.Ref, c *txn.Change, zxid, time int64) {
 	s.Tree.ReadMeta(r, &m)
 	key := keyOf(c.Path)
 	s.digest -= key.meta(&m) + key.data(s.Tree.Data(r))
-	m.Version, m.Mzxid, m.Mtime = c.Version, zxid, time
+	m.Version = c.Version
+	m.Mzxid, m.Mtime = zxid, time
 	s.digest += key.meta(&m) + key.data(c.Data)
 	s.Tree.SetMeta(r, &m)
 	s.Tree.SetData(r, c.Data)
 }
 
 func (s *State) setACL(r tree.Ref, c *txn.Change) {
-	key, m := keyOf(c.Path), s.Tree.Meta(r)
+	key := keyOf(c.Path)
+	m := s.Tree.Meta(r)
 	s.digest -= key.meta(&m) + key.acl(s.Tree.ACL(r))
 	m.Aversion = c.Version
 	s.digest += key.meta(&m) + key.acl(c.ACL)
@@ -79,9 +82,11 @@ func (s *State) setACL(r tree.Ref, c *txn.Change) {
 // touchParent records in a parent the creation or deletion of its child.
 func (s *State) touchParent(parent tree.Ref, c *txn.Change, zxid int64) {
 	path, _ := wire.SplitPath(c.Path)
-	key, m := keyOf(path), s.Tree.Meta(parent)
+	key := keyOf(path)
+	m := s.Tree.Meta(parent)
 	s.digest -= key.meta(&m)
-	if m.Pzxid = zxid; c.Op == wire.OpCreate {
+	m.Pzxid = zxid
+	if c.Op == wire.OpCreate {
 		m.Counter = c.Version
 	}
 	s.digest += key.meta(&m)
@@ -94,5 +99,13 @@ func (s *State) findParent(path []byte) tree.Ref {
 }
 
 func createdMeta(c *txn.Change, zxid, time int64) tree.Meta {
-	return tree.Meta{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: time, Mtime: time, Owner: c.Owner, Lifetime: c.Lifetime}
+	return tree.Meta{
+		Czxid:    zxid,
+		Mzxid:    zxid,
+		Pzxid:    zxid,
+		Ctime:    time,
+		Mtime:    time,
+		Owner:    c.Owner,
+		Lifetime: c.Lifetime,
+	}
 }

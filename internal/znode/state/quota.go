@@ -14,7 +14,7 @@ const (
 	limitsName = "zookeeper_limits"
 	statsName  = "zookeeper_stats"
 
-	// Only this much of a limits node is read, since every write below it pays.
+	// Only this much of a limits node is read, since every write under the quota parses it.
 	maxLimitsBytes = 256
 )
 
@@ -34,9 +34,11 @@ func (s *State) Quota(path []byte) (q Quota, ok bool) {
 	}
 	var limits tree.Ref
 	var governed []byte
-	mirror, end := s.quotaRoot, 0
+	mirror := s.quotaRoot // the node below quotaPath that stands for path[:end]
+	end := 0
 	for name := range bytes.SplitSeq(path[1:], []byte("/")) {
-		if mirror = s.Tree.Child(mirror, name); mirror == 0 {
+		mirror = s.Tree.Child(mirror, name)
+		if mirror == 0 {
 			break
 		}
 		end += 1 + len(name)

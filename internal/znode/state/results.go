@@ -11,15 +11,15 @@ const (
 	// maxResultBytes bounds what a session keeps, beside its newest result.
 	maxResultBytes = 8 << 20
 
-	// While all sessions together keep over crowdedBytes, each that writes is cut to crowdedShare.
-	crowdedBytes = 128 << 20
-	crowdedShare = 256 << 10
-	// Past fullBytes it is cut to fullShare, and no larger result is kept, or many
-	// sessions with a share each would have no bound.
-	fullBytes = 192 << 20
-	fullShare = 1 << 10
-	// While all queues together have over spareBytes of unused room, each that writes gives its own back.
-	spareBytes = 64 << 20
+	// While all sessions together keep over softTotalBytes, each that writes is cut to softShareBytes.
+	softTotalBytes = 128 << 20
+	softShareBytes = 256 << 10
+	// Past hardTotalBytes it is cut to hardShareBytes and keeps no larger result.
+	// Otherwise many sessions with one large result each would have no bound.
+	hardTotalBytes = 192 << 20
+	hardShareBytes = 1 << 10
+	// While all queues together have over maxUnusedBytes of unused room, each that writes frees its own.
+	maxUnusedBytes = 64 << 20
 
 	resultEntryBytes = 16
 	// A queue with less room than this is not worth shrinking.
@@ -30,21 +30,35 @@ const (
 // same on every server, so only it may decide which results stay.
 type resultTotals struct{ live, room int }
 
-func (t *resultTotals) add(q *resultQueue)    { t.live, t.room = t.live+q.liveBytes(), t.room+q.room() }
-func (t *resultTotals) remove(q *resultQueue) { t.live, t.room = t.live-q.liveBytes(), t.room-q.room() }
+func (t *resultTotals) add(q *resultQueue) {
+	t.live += q.liveBytes()
+	t.room += q.room()
+}
+
+func (t *resultTotals) remove(q *resultQueue) {
+	t.live -= q.liveBytes()
+	t.room -= q.room()
+}
+
+// sessionBound returns how many bytes a session that writes now may keep.
+func (t *resultTotals) sessionBound() int {
+	switch {
+	case t.live > hardTotalBytes:
+		return hardShareBytes
+	case t.live > softTotalBytes:
+		return softShareBytes
+	}
+	return maxResultBytes
+}
 
 // keep adds the result of request id to q, and drops those up to acked.
 func (t *resultTotals) keep(q *resultQueue, acked, id int64, reply *wire.Reply) {
-	bound := maxResultBytes
-	if t.live > crowdedBytes {
-		if bound = crowdedShare; t.live > fullBytes {
-			bound = fullShare
-		}
-	}
-	thrifty := t.room-t.live > spareBytes
+	bound := t.sessionBound()
+	freeUnused := t.room-t.live > maxUnusedBytes
 	t.remove(q)
-	q.makeRoom(acked, id, bound, thrifty)
-	if bodies := wire.AppendReplyBody(q.bodies, reply); bound != fullShare || len(bodies)-len(q.bodies) <= fullShare {
+	q.makeRoom(acked, id, bound, freeUnused)
+	bodies := wire.AppendReplyBody(q.bodies, reply)
+	if bound != hardShareBytes || len(bodies)-len(q.bodies) <= hardShareBytes {
 		q.push(id, bodies)
 	}
 	t.add(q)
@@ -58,6 +72,9 @@ type resultQueue struct {
 	head    int
 	// sparse counts the pushes since the queue last used much of its room.
 	sparse int
+	// shared says that a frozen session may read both buffers. The queue can still
+	// append to them, but must not overwrite what they hold.
+	shared bool
 }
 
 type resultEntry struct {
@@ -79,7 +96,8 @@ func (q *resultQueue) liveBytes() int {
 func (q *resultQueue) room() int { return cap(q.bodies) + cap(q.entries)*resultEntryBytes }
 
 func (q *resultQueue) find(id int64) []byte {
-	i, found := slices.BinarySearchFunc(q.entries[q.head:], id, func(e resultEntry, id int64) int { return cmp.Compare(e.id, id) })
+	byID := func(e resultEntry, id int64) int { return cmp.Compare(e.id, id) }
+	i, found := slices.BinarySearchFunc(q.entries[q.head:], id, byID)
 	if !found {
 		return nil
 	}
@@ -92,40 +110,71 @@ func (q *resultQueue) body(i int) []byte {
 }
 
 func (q *resultQueue) all(yield func(int64, []byte) bool) {
-	for i := q.head; i < len(q.entries) && yield(q.entries[i].id, q.body(i)); i++ {
+	for i := q.head; i < len(q.entries); i++ {
+		if !yield(q.entries[i].id, q.body(i)) {
+			return
+		}
 	}
 }
 
 // makeRoom drops what is acknowledged or over the bound. It also drops results
 // from next on, which only a client that reuses ids has, so that ids keep rising.
-func (q *resultQueue) makeRoom(acked, next int64, bound int, thrifty bool) {
+func (q *resultQueue) makeRoom(acked, next int64, bound int, freeUnused bool) {
 	for n := len(q.entries); n > q.head && q.entries[n-1].id >= next; n-- {
-		q.entries, q.bodies = q.entries[:n-1], q.bodies[:q.start(n-1)]
+		q.dropNewest()
 	}
 	for q.head < len(q.entries) && (q.entries[q.head].id <= acked || q.liveBytes() > bound) {
 		q.head++
 	}
-	live, dropped, room := q.liveBytes(), q.start(q.head), q.room()
-	if q.sparse++; room <= smallQueueBytes || live > room/16 {
+	live, room := q.liveBytes(), q.room()
+	q.sparse++
+	if room <= smallQueueBytes || live > room/16 {
 		q.sparse = 0
 	}
-	// The wait is longer than a burst takes to refill the queue, so that steady
+	// A sparse queue waits longer than a burst takes to refill it, so that steady
 	// bursts do not allocate.
-	shrink := q.sparse > room/(16*resultEntryBytes) || room > 8*bound || thrifty && room > max(smallQueueBytes, 4*live)
-	if !shrink && dropped+q.head*resultEntryBytes <= live {
-		return
+	longSparse := q.sparse > room/(16*resultEntryBytes)
+	mostlyUnused := room > max(smallQueueBytes, 4*live)
+	dropped := q.start(q.head) + q.head*resultEntryBytes
+	switch {
+	case longSparse || room > 8*bound || freeUnused && mostlyUnused:
+		q.sparse = 0
+		q.moveLive(nil, nil)
+	case dropped <= live:
+		// Sliding would copy more than it frees.
+	case q.shared:
+		q.moveLive(nil, nil)
+	default:
+		q.moveLive(q.bodies[:0], q.entries[:0])
 	}
-	bodies, entries := q.bodies[:0], q.entries[:0]
-	if shrink {
-		bodies, entries, q.sparse = nil, nil, 0
+}
+
+func (q *resultQueue) dropNewest() {
+	if q.shared {
+		// The next push would overwrite the dropped result.
+		q.bodies = slices.Clone(q.bodies)
+		q.entries = slices.Clone(q.entries)
+		q.shared = false
 	}
+	newest := len(q.entries) - 1
+	q.bodies = q.bodies[:q.start(newest)]
+	q.entries = q.entries[:newest]
+}
+
+// moveLive moves the live results to the front of these buffers, which the queue then owns.
+func (q *resultQueue) moveLive(bodies []byte, entries []resultEntry) {
+	dropped := q.start(q.head)
 	for _, e := range q.entries[q.head:] {
 		entries = append(entries, resultEntry{e.id, e.end - dropped})
 	}
-	q.bodies, q.entries, q.head = append(bodies, q.bodies[dropped:]...), entries, 0
+	q.bodies = append(bodies, q.bodies[dropped:]...)
+	q.entries = entries
+	q.head = 0
+	q.shared = false
 }
 
 // push records a result that has been appended to q.bodies.
 func (q *resultQueue) push(id int64, bodies []byte) {
-	q.bodies, q.entries = bodies, append(q.entries, resultEntry{id, len(bodies)})
+	q.bodies = bodies
+	q.entries = append(q.entries, resultEntry{id, len(bodies)})
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// Session is the replicated part of a client's session.
+// Session is the replicated part of a client's session. Apply may put a copy in
+// its place, so a *Session must be looked up again after each Apply.
 type Session struct {
 	ID          int64
 	Timeout     int32 // milliseconds
@@ -18,6 +19,9 @@ type Session struct {
 	LastWriteID int64  // the last applied request that can be resent
 	Closing     bool
 
+	// freezes is the State's count when this copy was made. If it is behind, a
+	// FrozenSessions may hold the copy, and nothing may change it.
+	freezes uint32
 	results resultQueue
 }
 
@@ -51,7 +55,7 @@ func (s *Session) Result(id int64) []byte { return s.results.find(id) }
 // Results yields the kept results by rising request id.
 func (s *Session) Results() iter.Seq2[int64, []byte] { return s.results.all }
 
-func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
+func (s *State) recordWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 	if t.Seq > 0 {
 		session.Seq = t.Seq
 	}
@@ -62,11 +66,15 @@ func (s *State) noteWrite(session *Session, t *txn.Txn, reply *wire.Reply) {
 }
 
 func (s *State) addSession(id int64, timeout int32, secret txn.Secret) *Session {
-	session := &Session{ID: id, Timeout: timeout, Secret: secret, Generation: 1}
-	s.sessions[id] = session
-	s.sessionOrder.Set(id, session)
+	session := &Session{ID: id, Timeout: timeout, Secret: secret, Generation: 1, freezes: s.freezes}
+	s.storeSession(session)
 	s.digest += session.digest()
 	return session
+}
+
+func (s *State) storeSession(session *Session) {
+	s.sessions[session.ID] = session
+	s.sessionOrder.Set(session.ID, session)
 }
 
 func (s *State) removeSession(session *Session) {

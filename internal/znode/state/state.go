@@ -12,6 +12,7 @@ package state
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/tidwall/btree"
 
@@ -37,11 +38,16 @@ type State struct {
 	expirable  btree.Set[tree.Ref]
 	quotaRoot  tree.Ref
 
-	// The writer's own.
+	// freezes counts the calls of FreezeSessions. They run under the owner's read
+	// lock, so freezeMu orders them among themselves.
+	freezeMu sync.Mutex
+	freezes  uint32
+
+	// Only the writer uses these.
 	lastSession *Session
 	scratch     wire.Reply
 	ahead       tree.Lookahead
-	group       []txn.Txn // scratch of EachTxn
+	group       []txn.Txn // the transactions that EachTxn has decoded ahead
 }
 
 // New returns the state before any transaction. It must be closed.
@@ -49,7 +55,7 @@ func New() *State {
 	s := &State{Tree: tree.New(), sessions: map[int64]*Session{}, ephemerals: newEphemeralIndex()}
 	empty := []byte{}
 	s.Tree.SetData(tree.Root, empty)
-	s.enter(tree.Root, []byte("/"))
+	s.track(tree.Root, []byte("/"))
 	zookeeper, _ := s.insert(tree.Root, []byte("/zookeeper"), empty, nil, tree.Meta{})
 	readOnly := wire.EncodeACL([]wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
 	s.insert(zookeeper, []byte(member.ConfigPath), empty, readOnly, tree.Meta{Aversion: -1})
@@ -68,7 +74,8 @@ func IsReserved(path []byte) bool {
 	return false
 }
 
-// Close frees the tree's memory. Nothing may use the State afterwards.
+// Close frees the tree's memory. Nothing may use the State afterwards. The time
+// grows with the tree, so an owner that replaces a State closes it outside the lock.
 func (s *State) Close() { s.Tree.Close() }
 
 // Stat fills stat with what clients see of a node.
@@ -76,10 +83,14 @@ func (s *State) Stat(r tree.Ref, stat *wire.Stat) {
 	var m tree.Meta
 	s.Tree.ReadMeta(r, &m)
 	children := int32(s.Tree.NumChildren(r))
-	stat.Czxid, stat.Mzxid, stat.Pzxid = m.Czxid, m.Mzxid, m.Pzxid
-	stat.Ctime, stat.Mtime = m.Ctime, m.Mtime
-	stat.Version, stat.Cversion, stat.Aversion = m.Version, 2*m.Counter-children, m.Aversion
-	stat.DataLength, stat.NumChildren = int32(len(s.Data(r))), children
+	stat.Czxid, stat.Ctime = m.Czxid, m.Ctime
+	stat.Mzxid, stat.Mtime = m.Mzxid, m.Mtime
+	stat.Pzxid = m.Pzxid
+	stat.Version = m.Version
+	stat.Aversion = m.Aversion
+	stat.Cversion = 2*m.Counter - children // every create, plus every delete
+	stat.DataLength = int32(len(s.Data(r)))
+	stat.NumChildren = children
 	stat.EphemeralOwner = 0
 	if m.Lifetime == txn.Ephemeral {
 		stat.EphemeralOwner = m.Owner

@@ -3,6 +3,7 @@ package state_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -45,13 +46,14 @@ func TestAgainstTheModel(t *testing.T) {
 		h, s := statetest.NewHistory(seed), state.New()
 		for range 200 {
 			must(t, h.Check(s))
+			s.CheckInvariants()
 			must(t, s.ApplyBatch(h.Next()))
 		}
 		fresh := state.NewBuilder()
 		for path, r := range s.Tree.Walk([]byte("/"), nil) {
 			must(t, fresh.PutNode(path, s.Tree.Data(r), s.Tree.ACL(r), s.Tree.Meta(r)))
 		}
-		for _, session := range s.Sessions() {
+		for session := range s.SessionsAfter(math.MinInt64) {
 			fresh.PutSession(session.ID, session.Timeout, session.Secret)
 		}
 		if fresh.State().Digest() != s.Digest() {
@@ -212,7 +214,8 @@ func setter(tb testing.TB, keep bool) func() {
 	return func() {
 		t.Zxid++
 		t.Seq++
-		if t.Changes[0].Path = changes[1+t.Seq%10000].Path; keep {
+		t.Changes[0].Path = changes[1+t.Seq%10000].Path
+		if keep {
 			t.RequestID, t.Acked = int64(t.Seq), int64(t.Seq-1)&^1023
 		}
 		s.Apply(&t, &reply)

@@ -49,7 +49,7 @@ func resize[T pageItem](t *Tree, p *page, count uint32) []T {
 		}
 	}
 	if count == 0 {
-		return nil // its handle is freed, perhaps with the page that it pointed into
+		return nil // p.items is freed, and the arena may have dropped its span
 	}
 	return itemsOf[T](t, p)
 }
@@ -63,7 +63,8 @@ func insertItem[T pageItem](t *Tree, p *page, i int, item T, last bool) (right p
 			keep = maxPageItems // ascending names leave full pages behind
 		}
 		copy(resize[T](t, &right, uint32(maxPageItems-keep)), itemsOf[T](t, p)[keep:])
-		if resize[T](t, p, uint32(keep)); i >= keep {
+		resize[T](t, p, uint32(keep))
+		if i >= keep {
 			p, i = &right, i-keep
 		}
 	}
@@ -161,7 +162,8 @@ func (t *Tree) addBelow(p *page, height uint32, r Ref, name []byte, last bool) (
 		right = insertItem(t, p, i, r, last)
 	} else {
 		pages := itemsOf[page](t, p)
-		if i--; !last {
+		i--
+		if !last {
 			i = t.pageFor(pages, name)
 		}
 		if split := t.addBelow(&pages[i], height-1, r, name, last); split.count > 0 {
@@ -194,7 +196,8 @@ func (t *Tree) removeBelow(p *page, height uint32, name []byte) {
 	} else {
 		pages := itemsOf[page](t, p)
 		i := t.pageFor(pages, name)
-		if t.removeBelow(&pages[i], height-1, name); pages[i].count == 0 {
+		t.removeBelow(&pages[i], height-1, name)
+		if pages[i].count == 0 {
 			removeItem[page](t, p, i)
 		}
 	}
@@ -214,12 +217,14 @@ func (t *Tree) runAfter(parent Ref, name []byte) []Ref {
 	for height := b.height; height > 0; height-- {
 		pages := itemsOf[page](t, p)
 		i := t.pageFor(pages, name)
-		if p = &pages[i]; i+1 < len(pages) {
+		p = &pages[i]
+		if i+1 < len(pages) {
 			next, nextHeight = &pages[i+1], height-1
 		}
 	}
 	refs := itemsOf[Ref](t, p)
-	if refs = refs[t.countUpTo(refs, name):]; len(refs) > 0 || next == nil {
+	refs = refs[t.countUpTo(refs, name):]
+	if len(refs) > 0 || next == nil {
 		return refs
 	}
 	for range nextHeight {

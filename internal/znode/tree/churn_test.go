@@ -33,7 +33,8 @@ func TestWavesOfChurnInALargeTree(t *testing.T) {
 			names := slices.Sorted(maps.Keys(model))
 			var listed []string
 			for name, r := range tree.Children(parent, nil) {
-				if listed = append(listed, string(name)); !bytes.Equal(tree.Data(r), model[string(name)]) {
+				listed = append(listed, string(name))
+				if !bytes.Equal(tree.Data(r), model[string(name)]) {
 					t.Fatalf("seed %d: %s has the wrong data", seed, name)
 				}
 			}

@@ -117,8 +117,11 @@ func (t *Tree) splitBucket() {
 	from, to := t.buckets.At(added-bit), t.buckets.At(added)
 	for *from != 0 {
 		r := *from
-		if n := t.node(r); n.hash&bit != 0 {
-			*from, n.next, *to = n.next, *to, r
+		n := t.node(r)
+		if n.hash&bit != 0 {
+			*from = n.next
+			n.next = *to
+			*to = r
 		} else {
 			from = &n.next
 		}
@@ -128,16 +131,21 @@ func (t *Tree) splitBucket() {
 func (t *Tree) index(r Ref, n *node, name []byte) {
 	const groupSize = 64
 	t.reserve(t.nodeCount)
-	if n.hash = t.hash(n.parent, name); !t.loading {
+	n.hash = t.hash(n.parent, name)
+	if !t.loading {
 		t.link(r, n)
-	} else if t.unlinked = append(t.unlinked, r); len(t.unlinked) == groupSize {
+		return
+	}
+	t.unlinked = append(t.unlinked, r)
+	if len(t.unlinked) == groupSize {
 		t.linkWaiting()
 	}
 }
 
 func (t *Tree) link(r Ref, n *node) {
 	head := t.bucket(n.hash)
-	n.next, *head = *head, r
+	n.next = *head
+	*head = r
 }
 
 func (t *Tree) linkWaiting() {

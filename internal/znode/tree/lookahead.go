@@ -35,7 +35,7 @@ func (l *Lookahead) Reset() { l.count, l.next = 0, 0 }
 
 // Expect adds a path, whose bytes must not change before the next Reset. A full group ignores it.
 func (l *Lookahead) Expect(path []byte) {
-	if l.count < LookaheadPaths && plausible(path) {
+	if l.count < LookaheadPaths && splittable(path) {
 		l.items[l.count].path = path
 		l.count++
 	}
@@ -46,7 +46,7 @@ func (l *Lookahead) Resolve(t *Tree) {
 	const chainAhead, bytesAhead = 8, 192
 	items := l.items[:l.count]
 	if len(items) < 2 {
-		l.count = 0 // nothing could overlap
+		l.count = 0 // a single lookup has nothing to overlap with
 		return
 	}
 	l.removals = t.removals
@@ -54,11 +54,13 @@ func (l *Lookahead) Resolve(t *Tree) {
 		e := &items[i]
 		parentPath, name := wire.SplitPath(e.path)
 		parent := l.parents.parent(t, parentPath)
-		e.name, e.parent, e.hash = name, parent, t.hash(parent, name)
+		e.parent, e.name = parent, name
+		e.hash = t.hash(parent, name)
 	}
-	var open [LookaheadPaths]uint8 // the items whose chains go on
+	var open [LookaheadPaths]uint8 // the items not yet found, whose chains have more nodes
 	for i := range items {
-		items[i].ref, open[i] = *t.bucket(items[i].hash), uint8(i)
+		items[i].ref = *t.bucket(items[i].hash)
+		open[i] = uint8(i)
 	}
 	var touched uint32
 	var nodes [LookaheadPaths]*node
@@ -68,11 +70,12 @@ func (l *Lookahead) Resolve(t *Tree) {
 			nodes[i] = t.node(items[i].ref)
 			touched += nodes[i].hash + nodes[i].annex
 		}
-		going := open[:count]
+		visited := open[:count]
 		count = 0
-		for _, i := range going {
+		for _, i := range visited {
 			if n := nodes[i]; n.hash != items[i].hash && n.next != 0 {
-				items[i].ref, open[count] = n.next, i
+				items[i].ref = n.next
+				open[count] = i
 				count++
 			}
 		}
@@ -101,8 +104,9 @@ func (l *Lookahead) Find(t *Tree, path []byte) Ref {
 		if len(path) != len(e.path) || &path[0] != &e.path[0] {
 			continue
 		}
-		// A node that was absent may have come since, and a removed one's Ref may be reused.
-		if l.next = i + 1; e.ref != 0 && l.removals == t.removals && bytes.Equal(t.Name(e.ref), e.name) {
+		l.next = i + 1
+		// A node that was absent may have been created since, and a removed one's Ref may be reused.
+		if e.ref != 0 && l.removals == t.removals && bytes.Equal(t.Name(e.ref), e.name) {
 			return e.ref
 		}
 		break

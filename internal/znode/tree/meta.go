@@ -30,14 +30,21 @@ func (t *Tree) Meta(r Ref) (m Meta) {
 func (t *Tree) ReadMeta(r Ref, m *Meta) {
 	n := t.node(r)
 	a := t.annexes.At(n.annex)
-	m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version = n.czxid, n.mzxid, n.ctime, n.mtime, n.version
-	m.Pzxid, m.Owner, m.Aversion, m.Counter, m.Lifetime = n.czxid+a.pzxidOffset, a.owner, a.aversion, a.counter, a.lifetime
+	m.Czxid, m.Ctime = n.czxid, n.ctime
+	m.Mzxid, m.Mtime = n.mzxid, n.mtime
+	m.Version = n.version
+	m.Pzxid = n.czxid + a.pzxidOffset
+	m.Aversion = a.aversion
+	m.Counter = a.counter
+	m.Lifetime, m.Owner = a.lifetime, a.owner
 }
 
 // SetMeta replaces a node's metadata.
 func (t *Tree) SetMeta(r Ref, m *Meta) {
 	n := t.node(r)
-	n.czxid, n.mzxid, n.ctime, n.mtime, n.version = m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version
+	n.czxid, n.ctime = m.Czxid, m.Ctime
+	n.mzxid, n.mtime = m.Mzxid, m.Mtime
+	n.version = m.Version
 	a := annex{m.Pzxid - m.Czxid, m.Owner, m.Aversion, m.Counter, m.Lifetime}
 	if n.annex == 0 {
 		if a == (annex{}) {
@@ -60,7 +67,8 @@ func (t *Tree) newAnnex() uint32 {
 
 func (t *Tree) releaseAnnex(n *node) {
 	if n.annex != 0 {
-		t.annexes.At(n.annex).counter, t.freeAnnex = int32(t.freeAnnex), n.annex
+		t.annexes.At(n.annex).counter = int32(t.freeAnnex)
+		t.freeAnnex = n.annex
 		t.annexCount--
 	}
 }

@@ -24,7 +24,7 @@ type knownParent struct {
 }
 
 func (p *parents) find(t *Tree, path []byte) Ref {
-	if !plausible(path) {
+	if !splittable(path) {
 		return t.Find(path)
 	}
 	parentPath, name := wire.SplitPath(path)
@@ -34,8 +34,8 @@ func (p *parents) find(t *Tree, path []byte) Ref {
 	return 0
 }
 
-// plausible reports whether path splits into a parent and a name that mean the same as it.
-func plausible(path []byte) bool { return len(path) > 1 && path[0] == '/' && path[1] != '/' }
+// splittable reports whether looking up the parent and then the name finds what Find(path) would.
+func splittable(path []byte) bool { return len(path) > 1 && path[0] == '/' && path[1] != '/' }
 
 func (p *parents) parent(t *Tree, path []byte) Ref {
 	if len(path) < 8 || len(path) > len(p.entries[0].path) {
@@ -45,10 +45,13 @@ func (p *parents) parent(t *Tree, path []byte) Ref {
 		*p = parents{tree: t}
 	}
 	// A weak hash will do: a collision costs only the ordinary lookup.
-	tail, middle := binary.LittleEndian.Uint64(path[len(path)-8:]), binary.LittleEndian.Uint64(path[(len(path)-8)/2:])
+	tail := binary.LittleEndian.Uint64(path[len(path)-8:])
+	middle := binary.LittleEndian.Uint64(path[(len(path)-8)/2:])
 	e := &p.entries[(tail^middle>>3)*0x9e3779b97f4a7c15>>(64-parentBits)]
 	if e.ref == 0 || e.removals != t.removals || !bytes.Equal(e.path[:e.length], path) {
-		e.ref, e.removals, e.length = t.Find(path), t.removals, uint32(copy(e.path[:], path))
+		e.ref = t.Find(path)
+		e.removals = t.removals
+		e.length = uint32(copy(e.path[:], path))
 	}
 	return e.ref
 }

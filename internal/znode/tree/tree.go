@@ -66,7 +66,7 @@ type Tree struct {
 	acls     aclTable
 
 	seed       maphash.Seed
-	multiplier uint64
+	multiplier uint64 // random and odd, so it also tells trees apart
 	loading    bool
 	unlinked   []Ref // not yet in a bucket, while loading
 
@@ -195,7 +195,8 @@ func (t *Tree) DataBytes() int64 { return t.dataBytes }
 // ResidentBytes returns the memory that the nodes now use. Space that waits to
 // be reused is not counted.
 func (t *Tree) ResidentBytes() int64 {
-	return int64(t.nodeCount)*int64(unsafe.Sizeof(node{})+unsafe.Sizeof(Ref(0))) +
-		int64(t.branchCount)*int64(unsafe.Sizeof(branch{})) + int64(t.annexCount)*int64(unsafe.Sizeof(annex{})) +
-		t.arena.UsedBytes() + t.acls.bytes
+	nodes := int64(t.nodeCount) * int64(unsafe.Sizeof(node{})+unsafe.Sizeof(Ref(0)))
+	branches := int64(t.branchCount) * int64(unsafe.Sizeof(branch{}))
+	annexes := int64(t.annexCount) * int64(unsafe.Sizeof(annex{}))
+	return nodes + branches + annexes + t.arena.UsedBytes() + t.acls.bytes
 }

@@ -50,7 +50,8 @@ func (m plainTree) check(t *testing.T, tr *Tree) {
 		var size int64
 		below := m.subtree(p)
 		for _, q := range below {
-			if size += int64(len(m[q].data)); q != p && path.Dir(q) == p {
+			size += int64(len(m[q].data))
+			if q != p && path.Dir(q) == p {
 				names = append(names, path.Base(q))
 			}
 		}
@@ -75,7 +76,8 @@ func (m plainTree) checkWalk(t *testing.T, tr *Tree, root, after string) {
 	want := slices.DeleteFunc(m.subtree(root), func(p string) bool { return after != "" && walkOrder(p, after) <= 0 })
 	var got []string
 	for p, r := range tr.Walk([]byte(root), []byte(after)) {
-		if got = append(got, string(p)); tr.Find(p) != r {
+		got = append(got, string(p))
+		if tr.Find(p) != r {
 			t.Fatalf("the walk gave %s the wrong node", p)
 		}
 	}

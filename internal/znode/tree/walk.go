@@ -46,7 +46,8 @@ func (t *Tree) Walk(root, afterPath []byte) iter.Seq2[[]byte, Ref] {
 			levels[0].prefixLen = 0
 		}
 		if len(afterPath) == 0 {
-			if path = append(path, root...); !yield(path, top) {
+			path = append(path, root...)
+			if !yield(path, top) {
 				return
 			}
 		} else if wire.IsWithin(afterPath, root) {
@@ -58,14 +59,17 @@ func (t *Tree) Walk(root, afterPath []byte) iter.Seq2[[]byte, Ref] {
 		for len(levels) > 0 {
 			level := &levels[len(levels)-1]
 			if len(level.run) == 0 {
-				if level.run = t.runAfter(level.parent, level.after); len(level.run) == 0 {
+				level.run = t.runAfter(level.parent, level.after)
+				if len(level.run) == 0 {
 					levels = levels[:len(levels)-1]
 					continue
 				}
 			}
 			r := level.run[0]
-			level.run, level.after = level.run[1:], t.Name(r)
-			path = append(append(path[:level.prefixLen], '/'), level.after...)
+			level.run = level.run[1:]
+			level.after = t.Name(r)
+			path = append(path[:level.prefixLen], '/')
+			path = append(path, level.after...)
 			if !yield(path, r) {
 				return
 			}

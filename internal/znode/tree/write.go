@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"github.com/paddock/paddock/internal/invariants"
 	"github.com/paddock/paddock/internal/znode/slab"
 	"github.com/paddock/paddock/wire"
 )
@@ -13,23 +14,21 @@ func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta Meta
 	}
 	last := t.sortsLast(parent, name)
 	if !last {
-		if r = t.Child(parent, name); r != 0 {
-			return r, false
+		if existing := t.Child(parent, name); existing != 0 {
+			return existing, false
 		}
 	}
-	if r = t.freeNode; r != 0 {
-		t.freeNode = t.node(r).next
-	} else {
-		r = Ref(t.nodes.Grow())
-	}
+	r = t.newNode()
 	n := t.node(r)
-	n.parent, n.nameLen, n.dataLen = parent, uint32(len(name)), storedLen(data)
-	n.text, n.link = t.newText(name, data), t.acls.acquire(acl)
+	n.parent = parent
+	n.nameLen, n.dataLen = uint32(len(name)), storedLen(data)
+	n.text = t.newText(name, data)
+	n.link = t.acls.acquire(acl)
 	t.SetMeta(r, &meta)
-	t.nodeCount++
 	t.index(r, n, name)
 	t.addChild(t.needBranch(t.node(parent)), r, name, last)
-	t.dataBytes += t.account(n, 1, len(data)) + int64(len(data))
+	pathLen := t.account(n, 1, len(data))
+	t.dataBytes += pathLen + int64(len(data))
 	return r, true
 }
 
@@ -39,20 +38,45 @@ func (t *Tree) Remove(r Ref) {
 	if n.parent == 0 || n.link&hasBranch != 0 {
 		panic("tree: only a leaf below the root can be removed")
 	}
-	t.dataBytes -= t.account(n, -1, -n.dataBytes()) + int64(n.dataBytes())
+	pathLen := t.account(n, -1, -n.dataBytes())
+	t.dataBytes -= pathLen + int64(n.dataBytes())
 	parent := t.node(n.parent)
 	b := t.branchOf(parent)
-	if t.removeChild(b, t.Name(r)); b.children == 0 {
+	t.removeChild(b, t.Name(r))
+	if b.children == 0 {
 		i := parent.link &^ hasBranch
 		parent.link = b.acl
-		b.acl, t.freeBranch = t.freeBranch, i
+		b.acl = t.freeBranch
+		t.freeBranch = i
 		t.branchCount--
 	}
 	t.unindex(r, n)
 	t.arena.Free(n.text)
 	t.acls.release(n.link)
 	t.releaseAnnex(n)
-	*n = node{next: t.freeNode}
+	t.releaseNode(r)
+}
+
+func (t *Tree) newNode() Ref {
+	t.nodeCount++
+	r := t.freeNode
+	if r == 0 {
+		return Ref(t.nodes.Grow())
+	}
+	t.freeNode = t.node(r).next
+	return r
+}
+
+func (t *Tree) releaseNode(r Ref) {
+	n := t.node(r)
+	*n = node{}
+	if invariants.Enabled {
+		t.nodes.Poison(uint32(r))
+		n.parent = 0  // Unchanged knows a removed node by this
+		n.annex = 0   // Insert expects a record without an annex
+		n.dataLen = 0 // Data would take the poison for nil, and not panic
+	}
+	n.next = t.freeNode
 	t.freeNode = r
 	t.nodeCount--
 }
@@ -60,7 +84,8 @@ func (t *Tree) Remove(r Ref) {
 // SetData replaces a node's data with a copy of data.
 func (t *Tree) SetData(r Ref, data []byte) {
 	n := t.node(r)
-	nameLen, growth := int(n.nameLen), len(data)-n.dataBytes()
+	nameLen := int(n.nameLen)
+	growth := len(data) - n.dataBytes()
 	if growth == 0 || slab.SameSlot(nameLen+n.dataBytes(), nameLen+len(data)) {
 		copy(t.arena.Bytes(n.text, nameLen+len(data))[nameLen:], data)
 	} else {
@@ -68,7 +93,8 @@ func (t *Tree) SetData(r Ref, data []byte) {
 		n.text = t.newText(t.Name(r), data)
 		t.arena.Free(old)
 	}
-	if n.dataLen = storedLen(data); growth != 0 {
+	n.dataLen = storedLen(data)
+	if growth != 0 {
 		t.account(n, 0, growth)
 		t.dataBytes += int64(growth)
 	}

@@ -17,9 +17,12 @@ import (
 
 // Append appends the encoding of t, without its zxid and time.
 func (t *Txn) Append(b []byte) []byte {
-	b = binary.LittleEndian.AppendUint64(append(b, byte(t.Kind), byte(t.Op)), uint64(t.Session))
-	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(t.Generation)), t.Seq)
-	if b = binary.AppendUvarint(b, uint64(t.RequestID)); t.RequestID != 0 {
+	b = append(b, byte(t.Kind), byte(t.Op))
+	b = binary.LittleEndian.AppendUint64(b, uint64(t.Session))
+	b = binary.AppendUvarint(b, uint64(t.Generation))
+	b = binary.AppendUvarint(b, t.Seq)
+	b = binary.AppendUvarint(b, uint64(t.RequestID))
+	if t.RequestID != 0 {
 		b = binary.AppendVarint(b, t.RequestID-t.Acked)
 	}
 	if f := &t.Failure; f.Err != wire.OK {
@@ -28,14 +31,16 @@ func (t *Txn) Append(b []byte) []byte {
 		}
 		b = binread.AppendBytes(b, f.Path)
 	} else {
-		b = binary.AppendUvarint(append(b, 0), uint64(len(t.Changes)))
+		b = append(b, 0) // no error
+		b = binary.AppendUvarint(b, uint64(len(t.Changes)))
 		for i := range t.Changes {
 			b = t.Changes[i].append(b)
 		}
 	}
 	switch {
 	case t.Kind.IsHandshake():
-		b = binary.AppendVarint(binary.LittleEndian.AppendUint64(b, t.Token), int64(t.Timeout))
+		b = binary.LittleEndian.AppendUint64(b, t.Token)
+		b = binary.AppendVarint(b, int64(t.Timeout))
 		b = append(b, t.Secret[:]...)
 	case t.Kind == SetMembers:
 		b = binread.AppendBytes(b, t.Members)
@@ -53,11 +58,15 @@ func (c *Change) append(b []byte) []byte {
 	if c.WantStat {
 		marks |= 1
 	}
-	b = binread.AppendBytes(binread.AppendBytes(append(b, byte(c.Op), marks), c.Path), c.ACL)
+	b = append(b, byte(c.Op), marks)
+	b = binread.AppendBytes(b, c.Path)
+	b = binread.AppendBytes(b, c.ACL)
 	b = binary.AppendVarint(b, int64(c.Version))
 	switch c.Op {
 	case wire.OpCreate:
-		b = binary.AppendVarint(binread.AppendBytes(binread.AppendNullable(b, c.Data), c.ParentACL), c.Owner)
+		b = binread.AppendNullable(b, c.Data)
+		b = binread.AppendBytes(b, c.ParentACL)
+		b = binary.AppendVarint(b, c.Owner)
 	case wire.OpSetData:
 		b = binread.AppendNullable(b, c.Data)
 	case wire.OpDelete:
@@ -87,13 +96,21 @@ func (c *Cursor) Next(t *Txn) bool {
 	t.Reset()
 	t.Zxid, t.Time = c.zxid, c.time
 	c.zxid++
-	t.Kind, t.Op, t.Session = Kind(in.Byte()), wire.Op(in.Byte()), int64(in.Fixed64())
-	t.Generation, t.Seq = uint32(in.Uvarint()), in.Uvarint()
-	if t.RequestID = int64(in.Uvarint()); t.RequestID != 0 {
+	t.Kind = Kind(in.Byte())
+	t.Op = wire.Op(in.Byte())
+	t.Session = int64(in.Fixed64())
+	t.Generation = uint32(in.Uvarint())
+	t.Seq = in.Uvarint()
+	t.RequestID = int64(in.Uvarint())
+	if t.RequestID != 0 {
 		t.Acked = t.RequestID - in.Varint()
 	}
 	if err := wire.Code(in.Varint()); err != wire.OK {
-		t.Failure = Failure{err, int32(in.Varint()), int32(in.Varint()), int32(in.Varint()), in.Bytes()}
+		t.Failure.Err = err
+		t.Failure.Index = int32(in.Varint())
+		t.Failure.Count = int32(in.Varint())
+		t.Failure.Version = int32(in.Varint())
+		t.Failure.Path = in.Bytes()
 	} else {
 		for n := in.Count(); n > 0 && !in.Failed(); n-- {
 			t.Changes = append(t.Changes, Change{})
@@ -102,7 +119,8 @@ func (c *Cursor) Next(t *Txn) bool {
 	}
 	switch {
 	case t.Kind.IsHandshake():
-		t.Token, t.Timeout = in.Fixed64(), int32(in.Varint())
+		t.Token = in.Fixed64()
+		t.Timeout = int32(in.Varint())
 		copy(t.Secret[:], in.Take(len(t.Secret)))
 	case t.Kind == SetMembers:
 		t.Members = in.Bytes()
@@ -123,11 +141,16 @@ func (c *Cursor) Err() error {
 func (c *Change) decode(in *binread.Reader) {
 	c.Op = wire.Op(in.Byte())
 	marks := in.Byte()
-	c.WantStat, c.Lifetime = marks&1 != 0, Lifetime(marks>>1)
-	c.Path, c.ACL, c.Version = in.Bytes(), in.Bytes(), int32(in.Varint())
+	c.WantStat = marks&1 != 0
+	c.Lifetime = Lifetime(marks >> 1)
+	c.Path = in.Bytes()
+	c.ACL = in.Bytes()
+	c.Version = int32(in.Varint())
 	switch c.Op {
 	case wire.OpCreate:
-		c.Data, c.ParentACL, c.Owner = in.Nullable(), in.Bytes(), in.Varint()
+		c.Data = in.Nullable()
+		c.ParentACL = in.Bytes()
+		c.Owner = in.Varint()
 	case wire.OpSetData:
 		c.Data = in.Nullable()
 	case wire.OpDelete:
