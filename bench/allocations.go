@@ -18,7 +18,11 @@ func allocations(t *trial) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	embedded, err := server.Start(server.Config{DataDir: dir, ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	embedded, err := server.Start(server.Config{
+		DataDir:       dir,
+		ClientAddress: "127.0.0.1:0",
+		Logger:        slog.New(slog.DiscardHandler),
+	})
 	if err != nil {
 		return err
 	}
@@ -27,12 +31,14 @@ func allocations(t *trial) error {
 		return t.inBothProtocols(func(t *trial) error {
 			var before, after runtime.MemStats
 			load := t.load(loadgen.Reads(1))
-			load.OnStart, load.OnEnd = func() { runtime.ReadMemStats(&before) }, func() { runtime.ReadMemStats(&after) }
+			load.OnStart = func() { runtime.ReadMemStats(&before) }
+			load.OnEnd = func() { runtime.ReadMemStats(&after) }
 			result, err := s.Run(t.ctx, load)
 			if err != nil {
 				return err
 			}
-			t.record(allocationsName, count, 1000*float64(after.Mallocs-before.Mallocs)/float64(max(result.Operations, 1)))
+			allocated := float64(after.Mallocs - before.Mallocs)
+			t.record(allocationsName, count, 1000*allocated/float64(max(result.Operations, 1)))
 			return result.Err()
 		})
 	})

@@ -58,12 +58,14 @@ func (t *trial) echo(connections, window int) (float64, error) {
 		// The wrappers hide splice, which no server could use.
 		go func() { _, _ = io.Copy(struct{ io.Writer }{far}, struct{ io.Reader }{far}) }()
 		group.Go(func() error {
-			for buffer := make([]byte, 100*window); time.Since(began) < t.options.Duration; messages.Add(int64(window)) {
+			buffer := make([]byte, 100*window)
+			for time.Since(began) < t.options.Duration {
 				_, writeErr := near.Write(buffer)
 				_, readErr := io.ReadFull(near, buffer)
 				if err := errors.Join(writeErr, readErr, t.ctx.Err()); err != nil {
 					return err
 				}
+				messages.Add(int64(window))
 			}
 			return nil
 		})
@@ -86,7 +88,8 @@ func (t *trial) flushes(size int) (float64, error) {
 		_, err = file.Write(block)
 	}
 	err = errors.Join(err, file.Sync())
-	began, done := time.Now(), 0
+	began := time.Now()
+	done := 0
 	for ; err == nil && time.Since(began) < t.options.Duration; done++ {
 		_, err = file.WriteAt(block, int64(done*size%fileBytes))
 		err = errors.Join(err, syncData(file), t.ctx.Err())

@@ -17,7 +17,8 @@ func paperLatency(t *trial) error {
 	round := func(p *party) (time.Duration, error) {
 		var waited atomic.Int64
 		err := p.together(t.ctx, len(p.clients), func(ctx context.Context, i int) error {
-			c, path := p.clients[i], fmt.Sprint(p.root, "/", i)
+			c := p.clients[i]
+			path := fmt.Sprint(p.root, "/", i)
 			var deleted *client.Future[struct{}]
 			began := time.Now()
 			for range createsInRound {
@@ -64,14 +65,16 @@ func paperBarriers(t *trial) error {
 
 // passBarrier takes every session into a double barrier and out of it, and checks that none was early.
 func (p *party) passBarrier(ctx context.Context) (time.Duration, error) {
-	began, size := time.Now(), int32(len(p.clients))
+	began := time.Now()
+	size := int32(len(p.clients))
 	members, ready := p.root+"/members", p.root+"/ready"
 	if _, err := p.clients[0].Create(ctx, members, nil); err != nil && !errors.Is(err, client.ErrNodeExists) {
 		return 0, err
 	}
 	var entering, leaving atomic.Int32
 	err := p.together(ctx, len(p.clients), func(ctx context.Context, i int) error {
-		c, own := p.clients[i], fmt.Sprint(members, "/", i)
+		c := p.clients[i]
+		own := fmt.Sprint(members, "/", i)
 		entering.Add(1)
 		if _, err := c.Create(ctx, own, nil, client.Ephemeral()); err != nil {
 			return err
@@ -95,7 +98,8 @@ func (p *party) passBarrier(ctx context.Context) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-// meet waits until flag exists, or until it does not. Whoever sees the quota of members brings that about.
+// meet waits until flag exists, if raised, or else until it is gone. The client that
+// finds quota children under members creates or deletes the flag.
 func meet(ctx context.Context, c *client.Client, members string, quota int32, flag string, raised bool) error {
 	parent, err := c.Get(ctx, members)
 	switch {
@@ -152,7 +156,8 @@ func watchers(t *trial) error {
 	return t.on(setup{servers: 1}, func(c *cluster) error {
 		for _, size := range []int{t.scaled(1000), t.scaled(10_000)} {
 			err := t.withParty(c, size, func(p *party) error {
-				return t.rounds(watchersName(size), milliseconds, millis, func() (time.Duration, error) { return round(p) })
+				oneRound := func() (time.Duration, error) { return round(p) }
+				return t.rounds(watchersName(size), milliseconds, millis, oneRound)
 			})
 			if err != nil {
 				return err

@@ -25,15 +25,17 @@ func failover(t *trial) error {
 
 func frozen(t *trial) error {
 	if t.system.isApache() {
-		return t.loseLeaders(frozenName, syscall.SIGSTOP, 1, 0) // it waits out syncLimit, warm or not
+		return t.loseLeaders(frozenName, syscall.SIGSTOP, 1, 0) // Apache waits out syncLimit, warm or not
 	}
 	return t.loseLeaders(frozenName, syscall.SIGSTOP, t.options.Runs, 0)
 }
 
 func (t *trial) loseLeaders(name string, signal syscall.Signal, runs int, warmup time.Duration) error {
 	// Few keys and one write at a time leave little history to compare after an election.
-	data, load := loadgen.DefaultData(), t.load(loadgen.Reads(0))
-	data.Keys, load.Connections, load.Window = 100, 3, 1
+	data := loadgen.DefaultData()
+	data.Keys = 100
+	load := t.load(loadgen.Reads(0))
+	load.Connections, load.Window = 3, 1
 	load.Warmup, load.Duration = warmup, 100*time.Millisecond
 	return t.onData(setup{servers: 3}, data, func(s subject) error {
 		for range runs {
@@ -56,7 +58,8 @@ func (t *trial) loseLeader(name string, c *cluster, signal syscall.Signal) error
 		return err
 	}
 	w := writer{trial: t, address: followers[0].address}
-	if w.client, err = t.connect(w.address); err != nil {
+	w.client, err = t.connect(w.address)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = w.client.Close() }()

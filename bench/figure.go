@@ -35,12 +35,14 @@ type Curve struct {
 func (r *Report) plot(layout Figure, system string, x, y float64) {
 	i := slices.IndexFunc(r.Figures, func(f *Figure) bool { return f.Name == layout.Name })
 	if i < 0 {
-		i, r.Figures = len(r.Figures), append(r.Figures, &layout)
+		i = len(r.Figures)
+		r.Figures = append(r.Figures, &layout)
 	}
 	figure := r.Figures[i]
 	j := slices.IndexFunc(figure.Curves, func(c *Curve) bool { return c.System == system })
 	if j < 0 {
-		j, figure.Curves = len(figure.Curves), append(figure.Curves, &Curve{System: system})
+		j = len(figure.Curves)
+		figure.Curves = append(figure.Curves, &Curve{System: system})
 	}
 	figure.Curves[j].Points = append(figure.Curves[j].Points, [2]float64{x, y})
 }
@@ -66,7 +68,9 @@ func (r *Report) Save(dir string) error {
 func (f *Figure) save(path string) error {
 	const mostMarkedPoints = 20
 	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text, p.Legend.Top, p.Legend.Left = f.Title, f.XLabel, f.YLabel, true, true
+	p.Title.Text = f.Title
+	p.X.Label.Text, p.Y.Label.Text = f.XLabel, f.YLabel
+	p.Legend.Top, p.Legend.Left = true, true
 	p.Add(plotter.NewGrid())
 	for i, curve := range f.Curves {
 		var points plotter.XYs
@@ -79,9 +83,11 @@ func (f *Figure) save(path string) error {
 		if err != nil {
 			return err
 		}
-		line.Color, line.Width = plotutil.DarkColors[i%len(plotutil.DarkColors)], vg.Points(1.5)
+		line.Color = plotutil.DarkColors[i%len(plotutil.DarkColors)]
+		line.Width = vg.Points(1.5)
 		marks.Color, marks.Shape = line.Color, plotutil.Shape(i)
-		if p.Add(line); len(points) <= mostMarkedPoints {
+		p.Add(line)
+		if len(points) <= mostMarkedPoints {
 			p.Add(marks)
 		}
 		p.Legend.Add(curve.System, line)

@@ -34,9 +34,9 @@ func latency(t *trial) error {
 		if err != nil {
 			return err
 		}
-		for _, percent := range []float64{5, 25, 50, 75, 90} {
-			rate := peak * percent / 100
-			medians, err := t.offer(fmt.Sprintf("%.0f%% of peak", percent), s, t.openLoop(rate))
+		for _, share := range []float64{5, 25, 50, 75, 90} {
+			rate := peak * share / 100
+			medians, err := t.offer(fmt.Sprintf("%.0f%% of peak", share), s, t.openLoop(rate))
 			if err != nil {
 				return err
 			}

@@ -59,7 +59,8 @@ func (t *trial) weighAndRestart(servers setup, data loadgen.Data, fills int) err
 		if err := t.weigh(name, s.cluster); err != nil {
 			return err
 		}
-		return t.timeRestarts(restartName(data.Keys), s.nodes[0], func() error { return t.weigh(name+", after the restart", s.cluster) })
+		afterEach := func() error { return t.weigh(name+", after the restart", s.cluster) }
+		return t.timeRestarts(restartName(data.Keys), s.nodes[0], afterEach)
 	})
 }
 
@@ -81,7 +82,7 @@ func (t *trial) timeRestarts(name string, n *node, afterEach func() error) error
 	}
 	for range t.options.Runs {
 		n.kill()
-		if err := errors.Join(os.RemoveAll(n.dataDir()), os.CopyFS(n.dataDir(), os.DirFS(crashed)), flushTree(n.dataDir())); err != nil {
+		if err := replaceTree(n.dataDir(), crashed); err != nil {
 			return err
 		}
 		began := time.Now()
@@ -96,8 +97,14 @@ func (t *trial) timeRestarts(name string, n *node, afterEach func() error) error
 	return nil
 }
 
-// flushTree keeps a server's first fsync from paying for the copy of its files.
-func flushTree(dir string) error {
+// replaceTree makes dir a copy of source. It flushes the copy, so that a server's first fsync does not pay for it.
+func replaceTree(dir, source string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, os.DirFS(source)); err != nil {
+		return err
+	}
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {
 			return err

@@ -52,8 +52,10 @@ func paperThroughput(t *trial) error {
 
 func paperFailures(t *trial) error {
 	figure := Figure{
-		Name: "paper-failures", Title: "5 servers, 70% reads: a follower, the leader, two followers and the leader die and return",
-		XLabel: "seconds", YLabel: "operations/s",
+		Name:   "paper-failures",
+		Title:  "5 servers, 70% reads: a follower, the leader, two followers and the leader die and return",
+		XLabel: "seconds",
+		YLabel: "operations/s",
 	}
 	return t.onData(setup{servers: 5}, paperData(), func(s subject) error {
 		load := t.paperLoad(0.7)
@@ -64,7 +66,8 @@ func paperFailures(t *trial) error {
 		}
 		var stalled time.Duration
 		for i, operations := range result.Timeline[:max(0, len(result.Timeline)-1)] { // the last is cut short
-			t.report.plot(figure, t.column, float64(i)*load.Interval.Seconds(), float64(operations)/load.Interval.Seconds())
+			seconds := load.Interval.Seconds()
+			t.report.plot(figure, t.column, float64(i)*seconds, float64(operations)/seconds)
 			if operations == 0 {
 				stalled += load.Interval
 			}
@@ -79,7 +82,8 @@ func paperFailures(t *trial) error {
 // killInTurn keeps to a timetable, so that the systems' curves line up: after
 // two phases of calm, servers are down for a phase and back for two.
 func (t *trial) killInTurn(c *cluster) error {
-	phase, next := t.options.Duration, time.Now()
+	phase := t.options.Duration
+	next := time.Now()
 	wait := func(phases time.Duration) error {
 		next = next.Add(phases * phase)
 		return sleep(t.ctx, time.Until(next))

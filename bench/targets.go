@@ -18,7 +18,12 @@ func targets(scale float64) []target {
 		return target{name + ": Paddock against Apache", quantity{name, paddock}, quantity{name, apache}, by, false}
 	}
 	nativeBeats := func(name string) target {
-		return target{name + ": native against ZooKeeper's protocol", quantity{name, paddockNative}, quantity{name, paddock}, 1.3, false}
+		return target{
+			work:  name + ": native against ZooKeeper's protocol",
+			of:    quantity{name, paddockNative},
+			base:  quantity{name, paddock},
+			bound: 1.3,
+		}
 	}
 	limit := func(name string, bound float64) target {
 		return target{work: name, of: quantity{name, paddock}, bound: bound, atMost: true}
@@ -44,7 +49,13 @@ func targets(scale float64) []target {
 		limit(electionsName, 0),
 		nativeBeats(readsName),
 		nativeBeats(writesName),
-		{"p99 during snapshots: against p99 without", quantity{snapshotName + ", p99", paddock}, quantity{calmName + ", p99", paddock}, 2, true},
+		{
+			work:   "p99 during snapshots: against p99 without",
+			of:     quantity{snapshotName + ", p99", paddock},
+			base:   quantity{calmName + ", p99", paddock},
+			bound:  2,
+			atMost: true,
+		},
 		tenfold(memoryName, 1_000_000),
 		tenfold(restartName, 1_000_000),
 		tenfold(childrenName, 10_000),
@@ -77,7 +88,9 @@ func (r *Report) judge(targets []target) (verdicts []Verdict) {
 			if !r.usable(base) || base.Median == 0 {
 				continue
 			}
-			if v.Unit, v.Value = times, m.Unit.advantage(m.Median, base.Median); t.atMost {
+			v.Unit = times
+			v.Value = m.Unit.advantage(m.Median, base.Median)
+			if t.atMost {
 				v.Value = m.Median / base.Median
 			}
 		}
