@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/paddock/paddock/internal/serverlist"
@@ -18,9 +19,11 @@ import (
 
 // setup describes the servers that an experiment needs.
 type setup struct {
-	servers  int
-	heapMiB  int      // Apache's; 0 is the JVM's default
-	settings []string // more lines of zoo.cfg, which win
+	servers     int
+	heapMiB     int      // Apache's; 0 is the JVM's default
+	settings    []string // more lines of zoo.cfg, which override the usual ones
+	certificate []byte   // PEM, with its key; it opens a TLS port
+	pipedLog    bool
 }
 
 // cluster is a service under test. One that was already running has no nodes.
@@ -62,7 +65,7 @@ func (t *trial) on(s setup, work func(*cluster) error) error {
 }
 
 func (t *trial) layOut(dir string, s setup) (*cluster, error) {
-	ports, err := freePorts(3 * s.servers)
+	ports, err := freePorts(4 * s.servers)
 	if err != nil {
 		return nil, err
 	}
@@ -75,15 +78,22 @@ func (t *trial) layOut(dir string, s setup) (*cluster, error) {
 		id := strconv.Itoa(i + 1)
 		n := &node{dir: filepath.Join(dir, id), address: loopback(ports[3*i])}
 		n.command = t.system.command(t.options, n.configFile(), s.heapMiB)
+		if s.pipedLog {
+			n.logGate = new(sync.Mutex)
+		}
 		err := errors.Join(
 			os.MkdirAll(n.dataDir(), 0o755),
 			os.WriteFile(filepath.Join(n.dataDir(), "myid"), []byte(id+"\n"), 0o644),
 			n.configure(lines...),
 			n.configure("dataDir="+escapeProperty(n.dataDir()), fmt.Sprint("clientPort=", ports[3*i])))
+		if err == nil && s.certificate != nil {
+			err = n.configureTLS(ports[3*s.servers+i], s.certificate)
+		}
 		if err != nil {
 			return nil, err
 		}
-		c.nodes, c.address = append(c.nodes, n), strings.TrimPrefix(c.address+","+n.address, ",")
+		c.nodes = append(c.nodes, n)
+		c.address = strings.TrimPrefix(c.address+","+n.address, ",")
 	}
 	return c, nil
 }
@@ -96,6 +106,19 @@ func (n *node) configure(lines ...string) error {
 	}
 	_, err = file.WriteString(strings.Join(lines, "\n") + "\n")
 	return errors.Join(err, file.Close())
+}
+
+func (n *node) configureTLS(port int, certificate []byte) error {
+	keyStore := filepath.Join(n.dir, "server.pem")
+	if err := os.WriteFile(keyStore, certificate, 0o600); err != nil {
+		return err
+	}
+	n.secureAddress = loopback(port)
+	return n.configure(
+		fmt.Sprint("secureClientPort=", port),
+		"secureClientPortAddress=127.0.0.1",
+		"ssl.keyStore.location="+escapeProperty(keyStore),
+		"ssl.clientAuth=none")
 }
 
 // escapeProperty keeps a path intact in a file that is read as ISO-8859-1.
@@ -144,7 +167,8 @@ func (c *cluster) usage() (sum usage, err error) {
 			return nil
 		}
 		u, err := n.usage()
-		sum.cpuSeconds, sum.residentMiB = sum.cpuSeconds+u.cpuSeconds, sum.residentMiB+u.residentMiB
+		sum.cpuSeconds += u.cpuSeconds
+		sum.residentMiB += u.residentMiB
 		return err
 	})
 	return sum, err

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -24,10 +25,13 @@ const (
 
 // node is one server process, which can be killed and started again.
 type node struct {
-	dir, address string
-	command      []string
-	process      *os.Process // nil while it is meant to be down
-	exited       chan struct{}
+	dir, address  string
+	secureAddress string // of the TLS port, if it has one
+	command       []string
+	// With a logGate, the log goes through a pipe, which is not read while the gate is locked.
+	logGate *sync.Mutex
+	process *os.Process // nil while it is meant to be down
+	exited  chan struct{}
 }
 
 func (n *node) dataDir() string    { return filepath.Join(n.dir, "data") }
@@ -39,19 +43,37 @@ func (n *node) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer log.Close()
 	child := exec.CommandContext(ctx, n.command[0], n.command[1:]...)
-	child.Stdout, child.Stderr, child.SysProcAttr, child.Env = log, log, childAttributes(), serverEnvironment()
+	child.Stdout, child.Stderr = log, log
+	if n.logGate != nil {
+		gated := gatedWriter{n.logGate, log}
+		child.Stdout, child.Stderr = gated, gated
+	}
+	child.SysProcAttr = childAttributes()
+	child.Env = serverEnvironment()
 	if err := child.Start(); err != nil {
-		return err
+		return errors.Join(err, log.Close())
 	}
 	exited := make(chan struct{})
 	n.process, n.exited = child.Process, exited
 	go func() {
 		_ = child.Wait() // a server only ends by being killed or by failing; died tells which
+		_ = log.Close()
 		close(exited)
 	}()
 	return nil
+}
+
+// gatedWriter waits with each write while its gate is locked.
+type gatedWriter struct {
+	gate *sync.Mutex
+	to   io.Writer
+}
+
+func (w gatedWriter) Write(data []byte) (int, error) {
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	return w.to.Write(data)
 }
 
 // serverEnvironment leaves out the variables that would override zoo.cfg.
@@ -74,7 +96,7 @@ func (n *node) kill() {
 	}
 }
 
-// died is the end of the log of a server that ended by itself.
+// died returns an error, with the end of the log, if the server has ended by itself.
 func (n *node) died() error {
 	if n.process == nil {
 		return nil
@@ -97,7 +119,8 @@ func (n *node) await(ctx context.Context) error {
 			_, err = c.Children(attempt, "/")
 			_ = c.Close() // an unclosed session expires
 		}
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return nil
 		}
 		if time.Since(began) > startLimit {
@@ -117,23 +140,28 @@ func (n *node) restart(ctx context.Context) error {
 	return n.await(ctx)
 }
 
-func (n *node) leads() bool {
+func (n *node) leads() bool { return strings.Contains(n.ask("srvr"), "Mode: leader") }
+
+// ask returns the answer to a four-letter word, which is empty if the server gives none.
+func (n *node) ask(word string) string {
 	socket, err := net.DialTimeout("tcp", n.address, time.Second)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer socket.Close()
 	_ = socket.SetDeadline(time.Now().Add(5 * time.Second))
-	_, _ = io.WriteString(socket, "srvr")
-	answer, _ := io.ReadAll(socket) // no answer is no leader
-	return strings.Contains(string(answer), "Mode: leader")
+	_, _ = io.WriteString(socket, word)
+	answer, _ := io.ReadAll(socket)
+	return string(answer)
 }
 
 // usage is what a process has used: CPU time so far, and resident memory now.
 type usage struct{ cpuSeconds, residentMiB float64 }
 
-func (n *node) usage() (usage, error) {
-	p := process.Process{Pid: int32(n.process.Pid)}
+func (n *node) usage() (usage, error) { return usageOf(n.process.Pid) }
+
+func usageOf(pid int) (usage, error) {
+	p := process.Process{Pid: int32(pid)}
 	times, err := p.Times()
 	if err != nil {
 		return usage{}, err

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +18,8 @@ import (
 
 // Options say what to run, and for how long.
 type Options struct {
-	// Only names experiments. Empty is the default selection, and "all" is every one.
+	// Only names experiments, or single cases as "experiment/case". Empty is the default
+	// selection, and "all" is every experiment.
 	Only     []string      `json:"only"`
 	Runs     int           `json:"runs"`
 	Duration time.Duration `json:"duration_ns"` // of one run of one load
@@ -26,6 +28,12 @@ type Options struct {
 	// Scale multiplies the large counts of znodes, sessions and watchers.
 	Scale float64 `json:"scale"`
 
+	// Against is another Paddock binary. With it, the two builds are compared and Apache is left out.
+	Against string `json:"against,omitempty"`
+	// Pairs is how often each experiment runs on both builds, each time on fresh servers.
+	Pairs int `json:"pairs,omitempty"`
+
+	NoNative    bool `json:"no_native,omitempty"` // leaves out the native protocol's column
 	PaddockOnly bool `json:"paddock_only"`
 	ApacheOnly  bool `json:"apache_only"`
 	// With either address, only running servers are measured, and none is started or killed.
@@ -44,36 +52,65 @@ type Options struct {
 func DefaultOptions() Options {
 	// The manifest of Debian's zookeeper.jar leaves out a logger and parts of Netty.
 	var jars []string
-	for _, name := range []string{"zookeeper", "slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common"} {
+	names := []string{
+		"zookeeper", "slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common",
+	}
+	for _, name := range names {
 		jars = append(jars, "/usr/share/java/"+name+".jar")
 	}
 	return Options{
-		Runs: 3, Duration: 3 * time.Second, Warmup: 10 * time.Second, Scale: 1, Dir: ".",
-		Java: "java", Classpath: strings.Join(jars, ":"), ApacheLayers: []string{"nio", "netty"}, Log: io.Discard,
+		Runs:         3,
+		Pairs:        6,
+		Duration:     3 * time.Second,
+		Warmup:       10 * time.Second,
+		Scale:        1,
+		Dir:          ".",
+		Java:         "java",
+		Classpath:    strings.Join(jars, ":"),
+		ApacheLayers: []string{"nio", "netty"},
+		Log:          io.Discard,
 	}
 }
 
 // QuickOptions run every experiment briefly and small.
 func QuickOptions() Options {
 	o := DefaultOptions()
-	o.Only, o.ApacheLayers = []string{"all"}, []string{"nio"}
-	o.Runs, o.Duration, o.Warmup, o.Scale = 1, 400*time.Millisecond, 400*time.Millisecond, 0.03
+	o.Only = []string{"all"}
+	o.ApacheLayers = []string{"nio"}
+	o.Runs = 1
+	o.Duration = 400 * time.Millisecond
+	o.Warmup = 400 * time.Millisecond
+	o.Scale = 0.03
+	return o
+}
+
+// AgainstOptions suit a comparison with another build, in which the pairs take the place of the runs.
+func AgainstOptions(binary string) Options {
+	o := DefaultOptions()
+	o.Against = binary
+	o.Runs = 1
+	o.Duration = 2 * time.Second
+	o.Warmup = 5 * time.Second
 	return o
 }
 
 // shortened reports whether the options fall short of those that the targets assume.
 func (o Options) shortened() bool {
 	standard := DefaultOptions()
-	return o.Runs < standard.Runs || o.Warmup < standard.Warmup || o.Duration < standard.Duration || o.Scale != standard.Scale
+	briefer := o.Warmup < standard.Warmup || o.Duration < standard.Duration
+	return briefer || o.Runs < standard.Runs || o.Scale != standard.Scale
 }
 
 // soleLayer is the network layer of the Apache that the suite starts, if there is just one.
 func (o Options) soleLayer() string {
-	if layers := slices.Compact(slices.Clone(o.ApacheLayers)); len(layers) == 1 && !o.PaddockOnly && !o.external() {
+	layers := slices.Compact(slices.Clone(o.ApacheLayers))
+	if len(layers) == 1 && o.startsApache() {
 		return layers[0]
 	}
 	return ""
 }
+
+func (o Options) startsApache() bool { return !o.PaddockOnly && !o.external() && o.Against == "" }
 
 func (o Options) external() bool { return o.PaddockServers != "" || o.ApacheServers != "" }
 
@@ -85,6 +122,10 @@ func (o Options) validate() error {
 		return errors.New("the duration must be positive, and the warm-up not negative")
 	case !(o.Scale > 0 && o.Scale <= 5):
 		return fmt.Errorf("the scale is %v, and must be above 0 and at most 5", o.Scale)
+	case o.Against != "" && o.Pairs < 1:
+		return fmt.Errorf("pairs is %d, and must be 1 or more", o.Pairs)
+	case o.Against != "" && (o.ApacheOnly || o.external()):
+		return errors.New("a comparison of two builds starts its own servers, and none of Apache")
 	case len(o.ApacheLayers) == 0:
 		return errors.New("no network layer is named for Apache")
 	case len(o.systems()) == 0:
@@ -94,6 +135,10 @@ func (o Options) validate() error {
 		if connectionFactory(layer) == "" {
 			return fmt.Errorf("the network layer %q is neither nio nor netty", layer)
 		}
+	}
+	if o.Against != "" {
+		_, err := exec.LookPath(o.Against)
+		return err
 	}
 	return nil
 }

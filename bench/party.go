@@ -34,9 +34,9 @@ func (t *trial) withParty(c *cluster, size int, work func(*party) error) error {
 	if _, err := host.Create(t.ctx, p.root, nil); err != nil {
 		return err
 	}
-	const parallelDials = 32 // fits a server's queue of connections to accept
 	err = p.together(t.ctx, parallelDials, func(ctx context.Context, i int) (err error) {
-		if p.clients[i], err = t.connect(list.Nth(i) + list.Chroot); err != nil {
+		p.clients[i], err = t.connect(list.Nth(i) + list.Chroot)
+		if err != nil {
 			return err
 		}
 		return p.clients[i].Sync(ctx)
@@ -73,9 +73,12 @@ func (p *party) together(ctx context.Context, limit int, do func(ctx context.Con
 	return group.Wait()
 }
 
+// round does one piece of work, and returns the time that counts.
+type round func() (time.Duration, error)
+
 // rounds repeats a round through the warm-up and then through each run. It
 // records what figure makes of the mean of the times that the rounds give.
-func (t *trial) rounds(name string, u Unit, figure func(mean time.Duration) float64, round func() (time.Duration, error)) error {
+func (t *trial) rounds(name string, u Unit, figure func(mean time.Duration) float64, next round) error {
 	for run := 0; run <= t.options.Runs; run++ {
 		length := t.options.Duration
 		if run == 0 {
@@ -83,7 +86,7 @@ func (t *trial) rounds(name string, u Unit, figure func(mean time.Duration) floa
 		}
 		var total, rounds time.Duration
 		for began := time.Now(); rounds == 0 || time.Since(began) < length; rounds++ {
-			took, err := round()
+			took, err := next()
 			if err != nil {
 				return err
 			}

@@ -21,6 +21,8 @@ type Report struct {
 	Shortened    bool           `json:"shortened"`
 	Measurements []*Measurement `json:"measurements"`
 	Verdicts     []Verdict      `json:"verdicts"`
+	Comparisons  []*Comparison  `json:"comparisons,omitempty"` // with Options.Against
+	Notes        []string       `json:"notes,omitempty"`       // why a storm broke off
 	Figures      []*Figure      `json:"figures,omitempty"`
 	Failures     []Failure      `json:"failures,omitempty"`
 }
@@ -52,15 +54,18 @@ func (r *Report) Err() error {
 		return nil
 	}
 	first := r.Failures[0]
-	return fmt.Errorf("%d of the experiments failed, first %s on %s: %s", len(r.Failures), first.Experiment, first.System, first.Error)
+	where := first.Experiment + " on " + first.System
+	return fmt.Errorf("%d of the experiments failed, first %s: %s", len(r.Failures), where, first.Error)
 }
 
-// Unit is that of a measurement: "/s", "ms", "MiB", "count", "tally" or "x".
+// Unit is that of a measurement: "/s", "%", "ms", "µs", "MiB", "count", "tally" or "x".
 type Unit string
 
-// Of a rate more is better; of the others less, except that a tally is not compared.
+// Of a rate or a percentage more is better; of the others less, except that a tally is not compared.
 const (
 	perSecond    Unit = "/s"
+	percent      Unit = "%"
+	microseconds Unit = "µs"
 	milliseconds Unit = "ms"
 	mebibytes    Unit = "MiB"
 	count        Unit = "count"
@@ -77,7 +82,7 @@ func (u Unit) format(value float64) string {
 	switch u {
 	case count, tally:
 		return number
-	case perSecond, times:
+	case perSecond, percent, times:
 		return number + string(u)
 	}
 	return number + " " + string(u)
@@ -85,7 +90,7 @@ func (u Unit) format(value float64) string {
 
 // advantage is how many times better one value is than another.
 func (u Unit) advantage(value, over float64) float64 {
-	if u == perSecond {
+	if u == perSecond || u == percent {
 		return value / over
 	}
 	return over / value
@@ -103,7 +108,9 @@ func (r *Report) record(experiment, name, system string, u Unit, value float64) 
 		r.Measurements = append(r.Measurements, m)
 	}
 	m.Samples = append(m.Samples, value)
-	if m.Median, m.Spread = median(m.Samples), 0; m.Median > 0 {
+	m.Median = median(m.Samples)
+	m.Spread = 0
+	if m.Median > 0 {
 		m.Spread = (slices.Max(m.Samples) - slices.Min(m.Samples)) / 2 / m.Median
 	}
 	return m
@@ -130,7 +137,10 @@ func (r *Report) best(name, system string) (best *Measurement) {
 		return r.find(name, system)
 	}
 	for _, m := range r.Measurements {
-		if m.Name == name && strings.HasPrefix(m.System, apache) && (best == nil || m.Unit.advantage(m.Median, best.Median) > 1) {
+		if m.Name != name || !strings.HasPrefix(m.System, apache) {
+			continue
+		}
+		if best == nil || m.Unit.advantage(m.Median, best.Median) > 1 {
 			best = m
 		}
 	}

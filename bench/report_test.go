@@ -98,7 +98,9 @@ func TestAReportSaysHowItFellShort(t *testing.T) {
 		o := DefaultOptions()
 		c.change(&o)
 		page := (&Report{Options: o, Shortened: o.shortened()}).Markdown()
-		if strings.Contains(page, "Do not quote") != c.short || strings.Contains(page, "Only Apache's netty") != c.oneLayer {
+		saysShort := strings.Contains(page, "Do not quote")
+		saysOneLayer := strings.Contains(page, "Only Apache's netty")
+		if saysShort != c.short || saysOneLayer != c.oneLayer {
 			t.Errorf("%s: got\n%s", name, page)
 		}
 	}
@@ -120,7 +122,10 @@ func TestSavedReport(t *testing.T) {
 		return string(content)
 	}
 	page := strings.Join(strings.Fields(read("report.md")), " ")
-	for _, want := range []string{"| 1 server, reads | 1,200/s ±8% (0.6 µs) | 1,500/s | 80/s | 100/s | 12x |", "(log.svg)"} {
+	for _, want := range []string{
+		"| 1 server, reads | 1,200/s ±8% (0.6 µs) | 1,500/s | 80/s | 100/s | 12x |",
+		"(log.svg)",
+	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("%q is not in\n%s", want, page)
 		}
@@ -129,7 +134,8 @@ func TestSavedReport(t *testing.T) {
 		t.Error("the plot does not name its curve")
 	}
 	var back Report
-	if err := json.Unmarshal([]byte(read("results.json")), &back); err != nil || !reflect.DeepEqual(back.Measurements, r.Measurements) {
+	err := json.Unmarshal([]byte(read("results.json")), &back)
+	if err != nil || !reflect.DeepEqual(back.Measurements, r.Measurements) {
 		t.Errorf("the measurements do not read back: %v", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -22,9 +23,11 @@ func snapshotLatency(t *trial) error {
 	const never = "snapCount=2000000000"
 	data := loadgen.DefaultData()
 	data.Keys = t.scaled(1_000_000)
-	return t.onData(setup{servers: 1, settings: []string{never, "snapSizeLimitInKb=2000000000"}}, data, func(s subject) error {
+	servers := setup{servers: 1, settings: []string{never, "snapSizeLimitInKb=2000000000"}}
+	return t.onData(servers, data, func(s subject) error {
 		n := s.nodes[0]
-		peak, err := t.saturate("peak, 90% reads, "+counted(data.Keys, "znodes"), s, t.load(loadgen.Reads(latencyReads)))
+		peakName := "peak, 90% reads, " + counted(data.Keys, "znodes")
+		peak, err := t.saturate(peakName, s, t.load(loadgen.Reads(latencyReads)))
 		if err != nil {
 			return err
 		}
@@ -33,7 +36,8 @@ func snapshotLatency(t *trial) error {
 				return err
 			}
 			var before fileSizes
-			load, wrongRuns := t.openLoop(peak/2), 0
+			wrongRuns := 0
+			load := t.openLoop(peak / 2)
 			load.OnStart = func() { before = n.snapshotFiles() }
 			load.OnEnd = func() {
 				if n.snapshotFiles().writtenSince(before) != wantSnapshots {
@@ -64,6 +68,12 @@ func (now fileSizes) writtenSince(before fileSizes) bool {
 		}
 	}
 	return false
+}
+
+// finished drops the snapshots that Paddock is still writing.
+func (now fileSizes) finished() fileSizes {
+	maps.DeleteFunc(now, func(path string, _ int64) bool { return filepath.Ext(path) == ".writing" })
+	return now
 }
 
 func (n *node) snapshotFiles() fileSizes {

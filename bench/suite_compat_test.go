@@ -14,13 +14,22 @@ import (
 // This is behind a tag because it is slow, and assumes that a write and a snapshot fit in one run.
 func TestEveryExperimentRunsToItsEnd(t *testing.T) {
 	o := tinyOptions(t, "all")
-	o.Paddock, o.Runs, o.Duration = processtest.Binary(t), 2, 400*time.Millisecond
+	o.Paddock = processtest.Binary(t)
+	o.Runs, o.Duration = 2, 400*time.Millisecond
 	report, err := Run(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range report.Failures {
 		t.Errorf("%s failed on %s: %s", f.Experiment, f.System, f.Error)
+	}
+	for _, note := range report.Notes {
+		t.Error(note)
+	}
+	for _, m := range report.Measurements {
+		if m.Unit == percent && m.Median != 100 {
+			t.Errorf("%s is %v%%", m.Name, m.Median)
+		}
 	}
 	for _, e := range Experiments() {
 		if !slices.ContainsFunc(report.Measurements, func(m *Measurement) bool { return m.Experiment == e.Name }) {

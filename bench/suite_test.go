@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,12 +16,16 @@ import (
 
 func tinyOptions(t *testing.T, only ...string) Options {
 	o := QuickOptions()
-	o.Only, o.Duration, o.Warmup, o.Scale, o.PaddockOnly, o.Dir = only, 100*time.Millisecond, 0, 0.002, true, t.TempDir()
+	o.Only = only
+	o.Warmup, o.Duration = 0, 100*time.Millisecond
+	o.Scale = 0.002
+	o.PaddockOnly = true
+	o.Dir = t.TempDir()
 	return o
 }
 
 func TestRunningServersAreMeasuredAndLeftClean(t *testing.T) {
-	servers, err := server.StartEnsemble(3, server.Config{DataDir: t.TempDir(), ClientAddress: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	servers, err := server.StartEnsemble(3, quietConfig(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +40,8 @@ func TestRunningServersAreMeasuredAndLeftClean(t *testing.T) {
 	for _, m := range report.Measurements {
 		experiments = appendNew(experiments, m.Experiment)
 	}
-	if !slices.Equal(experiments, []string{"ensemble", "paper-barriers"}) || !strings.Contains(report.Markdown(), "Do not quote") {
+	warned := strings.Contains(report.Markdown(), "Do not quote")
+	if !slices.Equal(experiments, []string{"ensemble", "paper-barriers"}) || !warned {
 		t.Errorf("got\n%s", report.Markdown())
 	}
 	c, err := client.Connect(t.Context(), servers.Addr())
@@ -45,7 +49,8 @@ func TestRunningServersAreMeasuredAndLeftClean(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	if names, err := c.Children(t.Context(), "/", client.Linearizable()); err != nil || !slices.Equal(names, []string{"zookeeper"}) {
+	names, err := c.Children(t.Context(), "/", client.Linearizable())
+	if err != nil || !slices.Equal(names, []string{"zookeeper"}) {
 		t.Errorf("the root holds %q: %v", names, err)
 	}
 }
@@ -56,7 +61,7 @@ func TestAServerThatCannotStartIsAFailureWithItsLog(t *testing.T) {
 	if err := os.WriteFile(o.Paddock, []byte("#!/bin/sh\necho out of order\nexit 1\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	trial := &trial{ctx: t.Context(), options: &o, system: system{name: paddock}}
+	trial := &trial{ctx: t.Context(), options: &o, system: system{name: paddock, binary: o.Paddock}}
 	if err := throughput(trial); err == nil || !strings.Contains(err.Error(), "out of order") {
 		t.Errorf("got %v", err)
 	}
@@ -78,12 +83,16 @@ func TestTmpfsIsRefused(t *testing.T) {
 
 func TestBadOptionsAreRefused(t *testing.T) {
 	for cause, spoil := range map[string]func(*Options){
-		`"thruput"`: func(o *Options) { o.Only = []string{"thruput"} },
-		"runs":      func(o *Options) { o.Runs = 0 },
-		"duration":  func(o *Options) { o.Duration = 0 },
-		"scale":     func(o *Options) { o.Scale = 0 },
-		"layer":     func(o *Options) { o.ApacheLayers = []string{"epoll"} },
-		"no server": func(o *Options) { o.ApacheOnly = true },
+		`"thruput"`:     func(o *Options) { o.Only = []string{"thruput"} },
+		`"storms/hail"`: func(o *Options) { o.Only = []string{"storms/hail"} },
+		"pairs":         func(o *Options) { o.Against, o.Pairs = "other", 0 },
+		"two builds":    func(o *Options) { o.Against, o.PaddockServers = "other", "127.0.0.1:1" },
+		"no-such-build": func(o *Options) { o.Against = filepath.Join(o.Dir, "no-such-build") },
+		"runs":          func(o *Options) { o.Runs = 0 },
+		"duration":      func(o *Options) { o.Duration = 0 },
+		"scale":         func(o *Options) { o.Scale = 0 },
+		"layer":         func(o *Options) { o.ApacheLayers = []string{"epoll"} },
+		"no server":     func(o *Options) { o.ApacheOnly = true },
 	} {
 		o := tinyOptions(t, "ceiling")
 		spoil(&o)

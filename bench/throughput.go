@@ -21,11 +21,13 @@ const (
 )
 
 func throughput(t *trial) error {
-	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
-		if _, err := t.saturate(readsName, s, t.load(loadgen.Reads(1))); err != nil {
-			return err
+	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) (err error) {
+		if t.wants("reads") {
+			_, err = t.saturate(readsName, s, t.load(loadgen.Reads(1)))
 		}
-		_, err := t.saturate(writesName, s, t.load(loadgen.Reads(0)))
+		if err == nil && t.wants("writes") {
+			_, err = t.saturate(writesName, s, t.load(loadgen.Reads(0)))
+		}
 		return err
 	})
 }
@@ -61,20 +63,44 @@ func (t *trial) epoch(address string) (int64, error) {
 	return node.Stat.Czxid >> 32, err
 }
 
+// workload is one case of the workloads experiment.
+type workload struct {
+	caseName, name                 string
+	mix                            loadgen.Mix
+	connections, window, valueSize int
+	keys                           int
+}
+
+func allWorkloads(scale float64) []workload {
+	keys := loadgen.DefaultData().Keys
+	million := scaled(1_000_000, scale)
+	return []workload{
+		{"mostly-reads", mostlyReadsName, loadgen.Reads(0.9), 16, 128, 100, keys},
+		{"large-writes", largeWritesName, loadgen.Reads(0), 16, 128, 1024, keys},
+		{"million-keys", "1 server, writes over " + counted(million, "keys"), loadgen.Reads(0), 16, 128, 100, million},
+		{"creates", "1 server, creates and deletes", loadgen.Mix{Create: 1, Delete: 1}, 16, 128, 100, keys},
+		{"single-write", singleWriteName, loadgen.Reads(0), 1, 1, 100, keys},
+		{"many-clients", manyClientsName, loadgen.Reads(0.9), 256, 1, 100, keys},
+	}
+}
+
+func workloadCases() (names []string) {
+	for _, w := range allWorkloads(1) {
+		names = append(names, w.caseName)
+	}
+	return names
+}
+
 func workloads(t *trial) error {
-	for _, w := range []struct {
-		name                           string
-		mix                            loadgen.Mix
-		connections, window, valueSize int
-	}{
-		{mostlyReadsName, loadgen.Reads(0.9), 16, 128, 100},
-		{largeWritesName, loadgen.Reads(0), 16, 128, 1024},
-		{"1 server, creates and deletes", loadgen.Mix{Create: 1, Delete: 1}, 16, 128, 100},
-		{singleWriteName, loadgen.Reads(0), 1, 1, 100},
-		{manyClientsName, loadgen.Reads(0.9), 256, 1, 100},
-	} {
-		data, load := loadgen.DefaultData(), t.load(w.mix)
-		data.ValueSize, load.Connections, load.Window = w.valueSize, w.connections, w.window
+	for _, w := range allWorkloads(t.options.Scale) {
+		if !t.wants(w.caseName) {
+			continue
+		}
+		data := loadgen.DefaultData()
+		data.Keys = w.keys
+		data.ValueSize = w.valueSize
+		load := t.load(w.mix)
+		load.Connections, load.Window = w.connections, w.window
 		err := t.onData(setup{servers: 1}, data, func(s subject) error {
 			_, err := t.saturate(w.name, s, load)
 			return err
@@ -89,7 +115,7 @@ func workloads(t *trial) error {
 func sessions(t *trial) error {
 	load := t.load(loadgen.Reads(0.9))
 	load.Connections, load.Window = t.scaled(10_000), 1
-	return t.crowd(counted(load.Connections, "sessions"), load)
+	return t.saturateAndWeigh(counted(load.Connections, "sessions"), load)
 }
 
 const outstandingConnections, outstandingWindow = 200, 1000
@@ -101,13 +127,13 @@ func outstandingName(scale float64) string {
 func outstanding(t *trial) error {
 	load := t.load(loadgen.Reads(0))
 	load.Connections, load.Window = t.scaled(outstandingConnections), outstandingWindow
-	return t.crowd(outstandingName(t.options.Scale), load)
+	return t.saturateAndWeigh(outstandingName(t.options.Scale), load)
 }
 
 func peakMemoryName(load string) string { return load + ", peak memory" }
 
-// crowd records the throughput of a load, and the most memory that the server held under it.
-func (t *trial) crowd(name string, load loadgen.Load) error {
+// saturateAndWeigh records the throughput of a load, and the most memory that the server held under it.
+func (t *trial) saturateAndWeigh(name string, load loadgen.Load) error {
 	return t.onData(setup{servers: 1}, loadgen.DefaultData(), func(s subject) error {
 		var peakMiB float64
 		load.Interval = 50 * time.Millisecond

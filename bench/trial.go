@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -34,9 +36,19 @@ func (t *trial) record(name string, u Unit, value float64) *Measurement {
 	return t.report.record(t.experiment, name, t.column, u, value)
 }
 
+// wants reports whether a case of the experiment is to run.
+func (t *trial) wants(name string) bool {
+	return !slices.ContainsFunc(t.options.Only, t.isOwnCase) ||
+		slices.Contains(t.options.Only, t.experiment+"/"+name) ||
+		slices.Contains(t.options.Only, t.experiment) ||
+		slices.Contains(t.options.Only, "all")
+}
+
+func (t *trial) isOwnCase(name string) bool { return strings.HasPrefix(name, t.experiment+"/") }
+
 // inBothProtocols does work in ZooKeeper's protocol and then, on Paddock, in the native one.
 func (t *trial) inBothProtocols(work func(*trial) error) error {
-	if err := work(t); err != nil || t.system.isApache() {
+	if err := work(t); err != nil || !t.hasNativeColumn() {
 		return err
 	}
 	if err := work(t.native()); err != nil {
@@ -50,9 +62,12 @@ type nativeError struct{ error }
 
 func (e nativeError) Unwrap() error { return e.error }
 
+func (t *trial) hasNativeColumn() bool { return !t.system.isApache() && !t.options.NoNative }
+
 func (t *trial) native() *trial {
 	native := *t
-	native.column, native.protocol = paddockNative, loadgen.Native
+	native.column = t.column + nativeSuffix
+	native.protocol = loadgen.Native
 	return &native
 }
 
@@ -76,10 +91,15 @@ func (t *trial) warmup() time.Duration {
 	return t.options.Warmup / 5
 }
 
+// briefWarmup is for a server that is warm, when only the connections are new.
+func (t *trial) briefWarmup() time.Duration { return t.options.Warmup / 20 }
+
 // load is the standard load: 16 connections with 128 requests in flight on each.
 func (t *trial) load(mix loadgen.Mix) loadgen.Load {
 	load := loadgen.DefaultLoad()
-	load.Mix, load.Protocol, load.Warmup, load.Duration = mix, t.protocol, t.warmup(), t.options.Duration
+	load.Mix = mix
+	load.Protocol = t.protocol
+	load.Warmup, load.Duration = t.warmup(), t.options.Duration
 	return load
 }
 
@@ -96,7 +116,8 @@ func (t *trial) withData(c *cluster, data loadgen.Data, work func(subject) error
 	if err != nil {
 		return err
 	}
-	if err = work(subject{c, dataset}); err == nil {
+	err = work(subject{c, dataset})
+	if err == nil {
 		err = dataset.Audit(t.ctx)
 	}
 	if len(c.nodes) == 0 {
@@ -111,23 +132,30 @@ func (t *trial) onData(s setup, data loadgen.Data, work func(subject) error) err
 
 // repeat runs a load that must not fail, and gives each run's result with the servers' CPU time.
 func (t *trial) repeat(s subject, load loadgen.Load, each func(result *loadgen.Result, cpuSeconds float64)) error {
+	for range t.options.Runs {
+		result, cpuSeconds, err := t.runLoad(s, load)
+		if err != nil {
+			return err
+		}
+		each(result, cpuSeconds)
+		t.endTurn()
+		load.Seed++
+		load.Warmup = t.briefWarmup()
+	}
+	return nil
+}
+
+// runLoad is one run of repeat.
+func (t *trial) runLoad(s subject, load loadgen.Load) (result *loadgen.Result, cpuSeconds float64, err error) {
 	var before, after usage
 	var errBefore, errAfter error
 	load.OnStart = chain(load.OnStart, func() { before, errBefore = s.usage() })
 	load.OnEnd = chain(load.OnEnd, func() { after, errAfter = s.usage() })
-	for range t.options.Runs {
-		result, err := s.Run(t.ctx, load)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(t.ctx.Err(), result.Err(), errBefore, errAfter); err != nil {
-			return err
-		}
-		each(result, after.cpuSeconds-before.cpuSeconds)
-		t.endTurn()
-		load.Seed, load.Warmup = load.Seed+1, t.options.Warmup/20 // the server is warm, and only the connections are new
+	result, err = s.Run(t.ctx, load)
+	if err != nil {
+		return nil, 0, err
 	}
-	return nil
+	return result, after.cpuSeconds - before.cpuSeconds, errors.Join(t.ctx.Err(), result.Err(), errBefore, errAfter)
 }
 
 // chain adds to a hook that may be nil.
@@ -145,7 +173,8 @@ func chain(hook, next func()) func() {
 func (t *trial) saturate(name string, s subject, load loadgen.Load) (median float64, err error) {
 	err = t.repeat(s, load, func(result *loadgen.Result, cpuSeconds float64) {
 		m := t.record(name, perSecond, result.Throughput)
-		if median = m.Median; len(s.nodes) > 0 && result.Operations > 0 {
+		median = m.Median
+		if len(s.nodes) > 0 && result.Operations > 0 {
 			m.CPUMicros = append(m.CPUMicros, cpuSeconds*1e6/float64(result.Operations))
 		}
 	})

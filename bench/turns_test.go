@@ -13,11 +13,13 @@ func TestSystemsTakeTurnsOnlyWhereTheyAlternate(t *testing.T) {
 		order, report := "", new(Report)
 		var trials []*trial
 		for _, column := range []string{"a", "b", "c"} {
-			trials = append(trials, &trial{ctx: t.Context(), options: &Options{Log: io.Discard}, report: report, column: column})
+			options := &Options{Log: io.Discard}
+			trials = append(trials, &trial{ctx: t.Context(), options: options, report: report, column: column})
 		}
 		Experiment{traits: traits, run: func(t *trial) error {
 			for range 3 {
-				if order += t.column; t.column == "b" {
+				order += t.column
+				if t.column == "b" {
 					return errors.New("it died")
 				}
 				t.endTurn()
@@ -36,10 +38,12 @@ func TestAnInterruptedExperimentGetsNoVerdict(t *testing.T) {
 	report := new(Report)
 	var trials []*trial
 	for _, column := range []string{paddock, "Apache nio", "Apache netty"} {
-		trials = append(trials, &trial{ctx: ctx, options: &Options{Log: io.Discard}, report: report, experiment: "e", column: column})
+		options := &Options{Log: io.Discard}
+		trials = append(trials, &trial{ctx: ctx, options: options, report: report, experiment: "e", column: column})
 	}
 	Experiment{Name: "e", run: func(t *trial) error {
-		if t.record(readsName, perSecond, 100); t.column == "Apache nio" {
+		t.record(readsName, perSecond, 100)
+		if t.column == "Apache nio" {
 			interrupt()
 		}
 		return nil
