@@ -1,78 +1,83 @@
 package pipeline
 
-import (
-	"time"
-)
+import "time"
 
-// housekeeping is the Core's periodic work.
+// diskCheckBeats is how often the free space is looked at.
+const diskCheckBeats = 5
+
+// housekeeping is the state of the Core's periodic work.
 type housekeeping struct {
-	nextBeat     time.Time
-	beats        int
-	shortOfSpace bool
-	obstacle     string // the last reason given for not serving
-	stop         *stopping
+	nextBeat time.Time
+	beats    int
+	obstacle string // the last reason given for not serving
+	stop     *stopping
+
+	sinceSnapshot  logGrowth
+	shortOfSpace   bool
+	followersShort map[uint64]bool // what each follower last said of itself
 }
 
-const (
-	beatsPerTimeout = 10
-	// Streams are marked, and the disk is looked after, on every so many beats.
-	slowBeat = 5
-	// lingerTime is how long a closing connection may take to read its last output.
-	lingerTime = 2 * time.Second
-)
+func (c *core) keepHouse() {
+	c.followTerm()
+	if !c.now.Before(c.nextBeat) {
+		c.beat()
+	}
+	c.continueStop()
+}
 
-// Beat returns the longest that the Core may go without a step.
-func (r *Replica) Beat() time.Duration { return r.opts.Zab.Timeout / beatsPerTimeout }
-
-func (r *Replica) beat() {
-	r.nextBeat = r.now.Add(r.Beat() * 9 / 10) // a ticker's jitter must not skip one
-	r.beats++
-	if r.term == 0 {
-		r.endureNoQuorum()
+func (c *core) beat() {
+	c.nextBeat = c.now.Add(c.opts.beat() * 9 / 10) // a ticker's jitter must not skip one
+	c.beats++
+	if c.serving.Tenure == 0 {
+		c.beatWithoutQuorum()
 	} else {
-		r.obstacle = ""
+		c.obstacle = ""
 	}
-	r.inspectConns()
-	if r.term != 0 {
-		r.report()
+	c.checkSpace()
+	if c.serving.Tenure != 0 && c.prep == nil {
+		c.report()
 	}
-	r.active = r.active[:0]
-	r.checkSpace()
-	if r.beats%slowBeat == 1 {
-		r.keeper.chores.Store(true)
-		r.opts.Wake(Snapshotter)
+	if c.beats%diskCheckBeats == 1 {
+		c.disk.snapshotter.askToCheckDisk()
 	}
-	r.continueStop()
-	r.publish()
+	c.tellLanes(true)
+	c.publish()
 }
 
-func (r *Replica) orphanedFor() time.Duration { return r.now.Sub(r.node.OrphanedAt()) }
+func (c *core) orphanedFor() time.Duration { return c.now.Sub(c.node.OrphanedAt()) }
 
-func (r *Replica) endureNoQuorum() {
-	if obstacle := r.node.Obstacle(); r.orphanedFor() > r.opts.Zab.Timeout && obstacle != r.obstacle {
-		r.obstacle = obstacle
-		r.opts.Logger.Warn("not serving", "reason", obstacle)
+func (c *core) beatWithoutQuorum() {
+	c.serving.OrphanedAt = c.node.OrphanedAt()
+	if obstacle := c.node.Obstacle(); c.orphanedFor() > c.opts.Zab.Timeout && obstacle != c.obstacle {
+		c.obstacle = obstacle
+		c.opts.Logger.Warn("not serving", "reason", obstacle)
 	}
-	if after := r.opts.ReadOnlyAfter; after > 0 && r.mode == waiting && r.orphanedFor() > after && r.node.Trusted() {
-		r.mu.Lock()
-		r.closeConns("entering read-only mode", func(*Conn) bool { return true })
-		r.mode = readOnly
-		r.mu.Unlock()
-		r.opts.Logger.Warn("serving read-only clients until a quorum returns")
+	if after := c.opts.ReadOnlyAfter; after > 0 && !c.serving.ReadOnly && c.orphanedFor() > after && c.node.Trusted() {
+		c.serving.ReadOnly = true
+		c.opts.Logger.Warn("serving read-only clients until a quorum returns")
 	}
 }
 
 // checkSpace decides whether writes that grow the data are refused.
-func (r *Replica) checkSpace() {
-	limit, used := r.opts.MemoryLimit, r.shareMemory()
-	memory, disk := limit > 0 && used >= limit, r.keeper.diskFull.Load()
-	if r.shortOfSpace = memory || disk; memory {
-		r.warn("the tree and the watches have reached memoryLimit", "bytes", used, "memoryLimit", limit)
+func (c *core) checkSpace() {
+	limit, tree := c.opts.MemoryLimit, c.state.Tree.ResidentBytes()
+	// Watches stop short of the limit, so as to be refused before writes are. But they
+	// keep an eighth beside a full tree, whose clients must still be able to reconnect.
+	c.serving.WatchRoom = max(limit/8, limit/10*9-tree)
+
+	used := tree + c.hub.Stats().Memory
+	shortOfMemory := limit > 0 && used >= limit
+	if shortOfMemory {
+		c.warnings.Warn("the tree and the watches have reached memoryLimit", "bytes", used, "memoryLimit", limit)
 	}
-	if p := r.prep; p != nil {
-		r.shortOfSpace = r.shortOfSpace || !r.node.Members().HasQuorum(func(id uint64) bool { return !p.shortOfSpace[id] })
-		if r.shortOfSpace {
-			r.warn("refusing writes that grow the data: the leader, or too many followers, are short of disk or memory")
-		}
+	c.shortOfSpace = shortOfMemory || c.disk.snapshotter.diskFull.Load()
+	if c.prep == nil {
+		return
+	}
+	hasRoom := func(id uint64) bool { return !c.followersShort[id] }
+	c.shortOfSpace = c.shortOfSpace || !c.node.Members().HasQuorum(hasRoom)
+	c.prep.planner.ShortOfSpace = c.shortOfSpace
+	if c.shortOfSpace {
+		c.warnings.Warn("refusing writes that grow the data: the leader, or too many followers, are short of disk or memory")
 	}
 }

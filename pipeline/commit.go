@@ -1,64 +1,106 @@
 package pipeline
 
 import (
-	"slices"
+	"iter"
 	"time"
+
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/fifo"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-// logged is a batch between this server's log queue and final.
-type logged struct {
+// commit is the third stage. Zab decides what a quorum has on disk, and commit
+// releases those batches in order. One server is a quorum of one.
+//
+// A client's sync is the same question without a write, so commit answers those too.
+type commit struct {
+	node   *zab.Node
+	waits  *timer
+	logged fifo.Queue[loggedBatch]
+
+	ticket    uint64 // of the newest sync request
+	waiters   fifo.Queue[syncWaiter]
+	confirmed fifo.Queue[zab.Confirmed]
+}
+
+// loggedBatch is a batch between this server's log queue and final.
+type loggedBatch struct {
 	last int64
 	at   time.Time
 }
 
-// commit is the third stage. Zab decides what a quorum has on disk; the batches
-// that it releases go to final in order. One server is a quorum of one.
-func (r *Replica) commit() {
-	r.node.Flush()
-	// Followers hear of the commit, and the log of new batches, before final takes its time.
-	r.dispatch()
-	// A step applies a bounded amount, so that heartbeats and prep get their turn.
-	for budget := 8 * r.opts.BatchBytes; budget > 0 && r.failure == nil; {
-		b := r.node.NextCommitted(r.hasStreams)
-		if b == nil {
-			break
-		}
-		budget -= len(b)
-		waited := time.Duration(0)
-		for len(r.inFlight) > 0 && r.inFlight[0].last <= b.Last() {
-			waited, r.inFlight = r.now.Sub(r.inFlight[0].at), r.inFlight[1:]
-		}
-		r.metrics.stages[commitStage].record(b.Count(), waited)
-		r.final(b)
-	}
-	r.completeSyncs()
+type syncWaiter struct {
+	ticket uint64
+	done   func(confirmed bool)
 }
 
-// unapplied reports whether commit has work that needs no further input.
-func (r *Replica) unapplied() bool {
-	log := r.node.Log()
-	return r.state.Zxid < min(log.Commit(), log.Durable()) || len(r.answered) > 0 && r.answered[0].Zxid <= r.state.Zxid
+func (c *commit) takeWork(now time.Time, work *zab.Work) {
+	for _, op := range work.Disk {
+		if op.Kind == zab.OpAppend {
+			c.logged.Push(loggedBatch{op.Batch.Last(), now})
+		}
+	}
+	c.confirmed.Push(work.Syncs...)
 }
 
-// completeSyncs answers the syncs that the leader confirmed and this server has caught up with.
-func (r *Replica) completeSyncs() {
-	done := uint64(0)
-	for len(r.answered) > 0 && r.answered[0].Zxid <= r.state.Zxid {
-		done, r.answered = r.answered[0].Ticket, r.answered[1:]
+// release yields about room bytes of batches, which the caller must apply.
+func (c *commit) release(now time.Time, room int) iter.Seq[txn.Batch] {
+	return func(yield func(txn.Batch) bool) {
+		for room > 0 {
+			batch := c.node.NextCommitted()
+			if batch == nil {
+				return
+			}
+			room -= len(batch)
+			c.recordWait(now, batch)
+			if !yield(batch) {
+				return
+			}
+		}
 	}
-	if done == 0 {
-		return
+}
+
+func (c *commit) recordWait(now time.Time, batch txn.Batch) {
+	var waited time.Duration
+	for c.logged.Len() > 0 && c.logged.First().last <= batch.Last() {
+		waited = now.Sub(c.logged.Pop().at)
 	}
-	r.mu.Lock()
-	r.syncDone = max(r.syncDone, done)
-	served := 0
-	for ; served < len(r.syncWaiters) && r.syncWaiters[served].ticket <= done; served++ {
-		c := r.syncWaiters[served].conn
-		c.mu.Lock()
-		c.answerQueued(&r.work, false)
-		c.mu.Unlock()
-		r.touch(c)
+	c.waits.record(batch.Count(), waited)
+}
+
+// hasBatch reports whether release has more for a state at this zxid.
+func (c *commit) hasBatch(applied int64) bool {
+	log := c.node.Log()
+	return applied < min(log.Commit(), log.Durable())
+}
+
+// awaitSync calls done once this server has applied all that any server had
+// acknowledged by the next requestSync, or has lost its leader.
+func (c *commit) awaitSync(done func(confirmed bool)) { c.waiters.Push(syncWaiter{c.ticket + 1, done}) }
+
+func (c *commit) requestSync() {
+	if all := c.waiters.Items(); len(all) > 0 && all[len(all)-1].ticket > c.ticket {
+		c.ticket++
+		c.node.RequestSync(c.ticket)
 	}
-	r.mu.Unlock()
-	r.syncWaiters = slices.Delete(r.syncWaiters, 0, served)
+}
+
+func (c *commit) hasSyncToComplete(applied int64) bool {
+	return c.confirmed.Len() > 0 && c.confirmed.First().Zxid <= applied
+}
+
+func (c *commit) completeSyncs(applied int64) {
+	for c.hasSyncToComplete(applied) {
+		ticket := c.confirmed.Pop().Ticket
+		for c.waiters.Len() > 0 && c.waiters.First().ticket <= ticket {
+			c.waiters.Pop().done(true)
+		}
+	}
+}
+
+func (c *commit) abandonSyncs() {
+	for c.waiters.Len() > 0 {
+		c.waiters.Pop().done(false)
+	}
+	c.confirmed = fifo.Queue[zab.Confirmed]{}
 }

@@ -2,6 +2,8 @@ package pipeline
 
 import "github.com/paddock/paddock/internal/znode/txn"
 
+const digestRingEntries = 4096
+
 // digestRing remembers the digest after each of the latest batches.
 type digestRing struct {
 	entries []digestAt
@@ -13,29 +15,28 @@ type digestAt struct {
 	digest uint64
 }
 
-const digestRingEntries = 4096
-
-func (r *Replica) recordDigest() {
-	d, at := &r.digests, digestAt{r.state.Zxid, r.state.Digest()}
+func (d *digestRing) record(zxid int64, digest uint64) {
 	if len(d.entries) < digestRingEntries {
-		d.entries = append(d.entries, at)
+		d.entries = append(d.entries, digestAt{zxid, digest})
 		return
 	}
-	d.entries[d.next] = at
+	d.entries[d.next] = digestAt{zxid, digest}
 	d.next = (d.next + 1) % digestRingEntries
 }
 
-// compareDigest raises the alarm if a follower's state differs from this server's at the same zxid.
-func (r *Replica) compareDigest(follower uint64, zxid int64, digest uint64) {
-	d := &r.digests
+// contradicts reports whether this server had another digest at the same zxid.
+func (d *digestRing) contradicts(zxid int64, digest uint64) bool {
 	for back := 1; back <= len(d.entries); back++ {
 		own := d.entries[(d.next-back+len(d.entries))%len(d.entries)]
-		if own.zxid == zxid && own.digest != digest {
-			r.metrics.digestMismatches.Add(1)
-			r.alarm("replicas differ: a follower's state does not match the leader's", "follower", follower, "zxid", txn.Hex(zxid))
-		}
 		if own.zxid <= zxid {
-			return
+			return own.zxid == zxid && own.digest != digest
 		}
 	}
+	return false
+}
+
+func (env surroundings) alarmOfDigest(follower uint64, zxid int64) {
+	const message = "replicas differ: a follower's state does not match the leader's"
+	env.metrics.digestMismatches.Add(1)
+	env.warnings.Alarm(message, "follower", follower, "zxid", txn.Hex(zxid))
 }

@@ -1,135 +1,165 @@
 package pipeline
 
 import (
-	"fmt"
-	"time"
-
+	"github.com/paddock/paddock/internal/invariants"
+	"github.com/paddock/paddock/internal/logging"
+	"github.com/paddock/paddock/internal/session"
+	"github.com/paddock/paddock/internal/znode/read"
+	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 
-// finisher is the fourth stage's own state.
-type finisher struct {
-	bySession  map[int64]*Conn
-	touched    []*Conn
-	inFlight   []logged
-	hasStreams bool
+const (
+	// Others' writes can make held reads far larger than the room set aside for them. Their connection
+	// is closed past surplusBytes of that in one batch if the buffers are overdrawn, and else past maxSurplusBytes.
+	surplusBytes    = wire.WindowBytes
+	maxSurplusBytes = 2 * wire.MaxReplyBytes
+	// checkedNodes is the largest tree whose invariants are checked after every batch.
+	checkedNodes = 256
+)
 
-	result wire.Reply
-	event  wire.Reply
-	work   scratch
+// final is the fourth stage. It applies committed batches, and tells each lane what they mean for its connections.
+type final struct {
+	surroundings
+	state  *state.Shared
+	hub    *session.Hub
+	routes routes
+
+	// For the batch at hand: each lane's message, and by how much rereads have outgrown their room.
+	out          []*session.Applied
+	surplus      map[*route]int
+	totalSurplus int
+
+	reader  read.Reader
+	later   logging.Deferred
+	request wire.Request
+	reply   wire.Reply
 }
 
-// final applies a committed batch, fires its watches and answers its requests.
-func (r *Replica) final(b txn.Batch) {
-	started := r.opts.Clock()
-	r.mu.Lock()
-	var c *Conn
-	err := r.state.EachTxn(b, func(t *txn.Txn) {
-		if c == nil || c.session != t.Session {
-			c = r.bySession[t.Session]
-		}
-		if t.Seq != 0 && c != nil && c.generation == t.Generation {
-			r.applyAndAnswer(t, c)
-		} else {
-			r.apply(t, nil)
-		}
-		if t.Kind != txn.Write {
-			r.finishSessionChange(t)
-			c = nil
-		}
-	})
-	r.hasStreams = r.streams.Len() > 0
-	r.mu.Unlock()
+func newFinal(env surroundings, shared *state.Shared, hub *session.Hub) *final {
+	f := &final{surroundings: env, state: shared, hub: hub, out: make([]*session.Applied, len(hub.Lanes()))}
+	f.reader = read.Reader{Policy: &env.opts.ACL, Warnings: &f.later}
+	f.surplus = map[*route]int{}
+	f.routes.clear()
+	return f
+}
+
+func (f *final) apply(batch txn.Batch, serving *session.Serving) error {
+	started := f.opts.Clock()
+	for lane := range f.out {
+		f.out[lane] = f.hub.NewApplied()
+	}
+	clear(f.surplus)
+	f.totalSurplus = 0
+
+	f.state.Lock()
+	err := f.state.EachTxn(batch, f.applyTxn)
+	f.state.Unlock()
 	if err != nil {
-		r.failure = fmt.Errorf("apply %w", err)
+		return err
 	}
-	if r.work.oversized() || cap(r.result.Results) > wire.WindowRequests {
-		r.work, r.result = scratch{}, wire.Reply{}
+
+	for lane, a := range f.out {
+		a.Batch = batch
+		a.Zxid = batch.Last()
+		a.Serving = *serving
+		f.hub.Post(lane, a)
 	}
-	r.wakeTouched()
-	r.recordDigest()
-	r.countTowardsSnapshot(b)
-	r.metrics.stages[finalStage].record(b.Count(), r.opts.Clock().Sub(started))
+	f.tidy()
+	f.metrics.stages[finalStage].record(batch.Count(), f.opts.Clock().Sub(started))
+	return nil
 }
 
-func (r *Replica) apply(t *txn.Txn, result *wire.Reply) {
-	previous := r.state.Zxid
-	r.state.Apply(t, result)
-	if r.watches.Len() > 0 {
-		r.fireWatches(t)
+func (f *final) tidy() {
+	f.later.Flush(f.warnings)
+	if read.IsOversized(&f.reply) || cap(f.request.Ops) > wire.WindowRequests {
+		f.reply = wire.Reply{}
+		f.request = wire.Request{}
 	}
-	if r.streams.Len() > 0 {
-		r.feedStreams(t, previous)
+	if invariants.Enabled && f.state.Tree.Len() <= checkedNodes && f.state.SessionCount() <= checkedNodes {
+		f.state.CheckInvariants()
 	}
 }
 
-// applyAndAnswer applies a write between the requests that its connection sent before and after it.
-func (r *Replica) applyAndAnswer(t *txn.Txn, c *Conn) {
-	r.touch(c)
-	c.mu.Lock()
-	c.answerQueued(&r.work, true)
-	if r.watches.Len()+r.streams.Len() == 0 {
-		r.state.Apply(t, &r.result)
+func (f *final) applyTxn(t *txn.Txn) {
+	r := f.routes.ofWrite(t)
+	if r == nil {
+		f.state.Apply(t, nil)
 	} else {
-		c.mu.Unlock() // it may be among the watchers
-		r.apply(t, &r.result)
-		c.mu.Lock()
+		f.checkHeldReads(r, t.Seq)
+		o := r.outcome(session.Written)
+		o.Seq = t.Seq
+		o.Prev = f.state.Zxid
+		f.state.Apply(t, &f.reply)
+		f.out[r.lane].AddReply(&o, &f.reply)
 	}
-	if r.opts.Audit != nil {
-		c.audit(t)
-	}
-	if c.phase == open {
-		e, _ := c.queue.pop()
-		if e.seq != t.Seq {
-			panic(fmt.Sprintf("pipeline: session %#x awaits write %d, but %d was applied", t.Session, e.seq, t.Seq))
-		}
-		r.result.ID = e.id
-		c.send(&r.result)
-		c.stats.recordWrite(&r.result, r.now.Sub(c.opened)-time.Duration(e.at))
-		c.answerQueued(&r.work, false)
-	}
-	c.mu.Unlock()
-}
-
-func (r *Replica) finishSessionChange(t *txn.Txn) {
 	switch {
 	case t.Kind.IsHandshake():
-		r.finishHandshake(t)
-	case t.Kind == txn.CloseSession:
-		r.endSessionConn(t.Session)
+		f.greet(t)
 	case t.Kind == txn.ClosingSession:
-		// An expiring session must not go on reading while its ephemerals vanish.
-		if c := r.bySession[t.Session]; c != nil && !c.awaitsClose() {
-			r.endSessionConn(t.Session)
+		f.tell(f.routes.bySession[t.Session], session.Closing)
+	case t.Kind == txn.CloseSession && r != nil:
+		f.routes.remove(t.Session) // its lane hangs up once the reply is out
+	case t.Kind == txn.CloseSession:
+		f.tell(f.routes.remove(t.Session), session.Ended)
+	}
+}
+
+func (f *final) tell(r *route, kind session.OutcomeKind) {
+	if r != nil {
+		f.out[r.lane].Outcomes = append(f.out[r.lane].Outcomes, r.outcome(kind))
+	}
+}
+
+// greet answers the hello that waits for t, if it came through this server. The
+// session's earlier connection ends, wherever that is.
+func (f *final) greet(t *txn.Txn) {
+	if t.Kind == txn.AttachSession {
+		f.tell(f.routes.remove(t.Session), session.Ended)
+	}
+	lane, isHere := f.routes.takeHello(t.Token)
+	if !isHere {
+		return
+	}
+	o := session.Outcome{Kind: session.Greeted, Token: t.Token, Err: t.Failure.Err}
+	if o.Err == wire.OK {
+		f.routes.add(t.Session, t.Generation, lane)
+		o.Session = t.Session
+		o.Generation = t.Generation
+		o.LastWriteID = f.state.Session(t.Session).LastWriteID
+	}
+	f.out[lane].Outcomes = append(f.out[lane].Outcomes, o)
+}
+
+// checkHeldReads runs just before the write seq is applied. It reads again for
+// each read ahead of that write, unless the lane has an answer whose node is unchanged.
+func (f *final) checkHeldReads(r *route, seq uint64) {
+	for r.held.Len() > 0 && r.held.First().Before <= seq {
+		held := &r.held.Take(1)[0]
+		request := r.requests.Take(int(held.RequestBytes))
+		if !r.overflowed && !f.state.Tree.Unchanged(held.Stamp) {
+			f.reread(r, held, request)
 		}
-	case t.Kind == txn.SetMembers:
-		r.nextBeat = r.now // which publishes the change
 	}
+	r.trim()
 }
 
-func (c *Conn) awaitsClose() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.queue.len() > 0 && c.queue.first().op == wire.OpCloseSession
-}
-
-// touch notes that the Core changed c, whose transport must then be woken.
-func (r *Replica) touch(c *Conn) {
-	if !c.touched {
-		c.touched = true
-		r.touched = append(r.touched, c)
+func (f *final) reread(r *route, held *session.HeldRead, request []byte) {
+	wire.DecodeRequestBody(request, &f.request)
+	f.reply.Reset(f.request.Op)
+	f.reader.Answer(f.state.State, &r.caller, &f.request, &f.reply)
+	o := r.outcome(session.Reread)
+	o.Ordinal = held.Ordinal
+	o.Prev = f.state.Zxid
+	surplus := f.out[r.lane].AddReply(&o, &f.reply) - int(held.ReplyBytes)
+	if surplus <= 0 {
+		return
 	}
-}
-
-func (r *Replica) wakeTouched() {
-	for _, c := range r.touched {
-		c.touched = false
-		c.mu.Lock()
-		c.recharge()
-		c.mu.Unlock()
-		c.client.Wake()
+	f.surplus[r] += surplus
+	f.totalSurplus += surplus
+	if own := f.surplus[r]; own > maxSurplusBytes || own > surplusBytes && f.hub.IsOverdrawn(f.totalSurplus) {
+		r.overflowed = true
+		f.tell(r, session.Overflowed)
 	}
-	clear(r.touched)
-	r.touched = r.touched[:0]
 }

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/paddock/paddock/wire"
 )
 
 // Indexes of the stages in Status.Stages.
@@ -19,19 +17,16 @@ const (
 	stageCount
 )
 
-// metrics are updated per batch or per write to a socket, never per request.
+// metrics are updated per batch, never per request.
 type metrics struct {
 	stages    [stageCount]timer
 	snapshots timer
 	recovery  time.Duration
 
-	connections, handshakes, dropped, authFailures atomic.Int64
-	bytesReceived, bytesSent, notifications        atomic.Int64
-	expired, digestMismatches, snapshotFailures    atomic.Int64
-	lastSnapshot                                   atomic.Pointer[SnapshotMark]
+	expired, digestMismatches, snapshotFailures atomic.Int64
+	lastSnapshot                                atomic.Pointer[SnapshotMark]
 
 	mu        sync.Mutex
-	traffic   Traffic
 	proposals ProposalSizes
 }
 
@@ -57,7 +52,11 @@ func (t *timer) record(items int, took time.Duration) {
 		all.Min = took
 	}
 	t.recent[all.Count%recentTimes] = took
-	*all = Timing{all.Count + 1, all.Items + int64(items), all.Total + took, min(all.Min, took), max(all.Max, took)}
+	all.Count++
+	all.Items += int64(items)
+	all.Total += took
+	all.Min = min(all.Min, took)
+	all.Max = max(all.Max, took)
 	t.mu.Unlock()
 }
 
@@ -79,24 +78,6 @@ func (r *Replica) RecentStageTimes() (times [stageCount][]time.Duration) {
 	return times
 }
 
-// Traffic counts requests and replies. Latency is that of writes, from admission to reply.
-type Traffic struct {
-	Received, Sent, Reads, Writes        int64
-	MinLatency, MaxLatency, TotalLatency time.Duration
-}
-
-func (t *Traffic) add(more *Traffic) {
-	if more.Writes > 0 && (t.Writes == 0 || more.MinLatency < t.MinLatency) {
-		t.MinLatency = more.MinLatency
-	}
-	t.Received += more.Received
-	t.Sent += more.Sent
-	t.Reads += more.Reads
-	t.Writes += more.Writes
-	t.MaxLatency = max(t.MaxLatency, more.MaxLatency)
-	t.TotalLatency += more.TotalLatency
-}
-
 // ProposalSizes are in bytes per transaction, averaged within each batch, or all -1 before the first.
 type ProposalSizes struct{ Last, Min, Max int }
 
@@ -111,29 +92,17 @@ func (m *metrics) recordProposal(count, bytes int) {
 	m.mu.Unlock()
 }
 
-// connStats is one connection's traffic. What is new moves to the totals when output is taken.
-type connStats struct {
-	received, sent, reads int64
-	writes                Traffic
-	total                 Traffic
-
-	lastOp           wire.Op
-	lastID, lastZxid int64
-	lastLatency      time.Duration
-}
-
-func (s *connStats) recordWrite(reply *wire.Reply, latency time.Duration) {
-	latency = max(latency, 0)
-	s.writes.add(&Traffic{Writes: 1, MinLatency: latency, MaxLatency: latency, TotalLatency: latency})
-	s.lastOp, s.lastID, s.lastZxid, s.lastLatency = reply.Op, reply.ID, reply.Zxid, latency
-}
-
-func (s *connStats) report(m *metrics) {
-	fresh := s.writes
-	fresh.Received, fresh.Sent, fresh.Reads = s.received, s.sent, s.reads
-	s.received, s.sent, s.reads, s.writes = 0, 0, 0, Traffic{}
-	s.total.add(&fresh)
+func (m *metrics) readProposals() ProposalSizes {
 	m.mu.Lock()
-	m.traffic.add(&fresh)
-	m.mu.Unlock()
+	defer m.mu.Unlock()
+	if m.proposals.Max == 0 {
+		return ProposalSizes{-1, -1, -1}
+	}
+	return m.proposals
+}
+
+func (m *metrics) resetProposals() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.proposals = ProposalSizes{}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/sasl"
+	"github.com/paddock/paddock/internal/session"
 	"github.com/paddock/paddock/internal/znode/acl"
 )
 
@@ -21,6 +22,7 @@ const (
 	LogWriter                 // appends and fsyncs
 	LogReader                 // history for followers and streams
 	Snapshotter               // snapshots, purging and spare segments
+	Auditor                   // the audit log
 	Workers
 )
 
@@ -45,16 +47,21 @@ type Options struct {
 	Secrets io.Reader // session passwords and nonces; read from many goroutines
 	Network Network
 	// Wake asks for a step of the worker. It is called from any goroutine and must not block.
-	Wake   func(Worker)
-	Logger *slog.Logger
-	Audit  *slog.Logger // nil: no audit log
+	Wake func(Worker)
+	// WakeLane does so for a lane.
+	WakeLane func(lane int)
+	Logger   *slog.Logger // must not block
+	Audit    *slog.Logger // nil: no audit log
+
+	Lanes      int
+	LaneBounds session.Bounds
 
 	MinSessionTimeout, MaxSessionTimeout time.Duration
 	MaxSessions, MaxWatches              int
 	MaxRequestBytes                      int
 	BufferBytes                          int64 // all connections together
 	BatchBytes                           int
-	UncommittedBytes                     int // prep waits while this much is on its way
+	UncommittedBytes                     int // prep waits while this much is not yet applied, or not yet delivered
 	MemoryLimit, MinFreeDisk             int64
 	SlowSync                             time.Duration
 
@@ -77,3 +84,6 @@ type Options struct {
 	SweepInterval, UnusedContainerLife time.Duration
 	SweepPerMinute                     int
 }
+
+// beat is the longest that the Core may go without a step.
+func (o *Options) beat() time.Duration { return o.Zab.Timeout / 10 }

@@ -1,61 +1,58 @@
 package pipeline
 
-import (
-	"github.com/paddock/paddock/internal/ensemble/zab"
-)
+import "github.com/paddock/paddock/internal/ensemble/zab"
 
 // LinkUp reports a new link to a peer.
 func (r *Replica) LinkUp(id uint64) {
-	r.tick()
-	r.node.LinkUp(id)
+	r.core.tick()
+	r.core.node.LinkUp(id)
 }
 
 // LinkDown reports that the link to a peer has ended.
 func (r *Replica) LinkDown(id uint64) {
-	r.tick()
-	r.node.LinkDown(id)
+	r.core.tick()
+	r.core.node.LinkDown(id)
 }
 
 // Deliver takes messages from a peer, and keeps their bytes.
 func (r *Replica) Deliver(from uint64, messages [][]byte) {
-	r.tick()
+	r.core.tick()
 	var m zab.Message
 	for _, raw := range messages {
 		if err := m.Decode(raw); err != nil {
-			r.dropPeer(from, err.Error())
+			r.core.dropPeer(from, err.Error())
 			return
 		}
-		r.node.Step(from, &m)
+		r.core.node.Step(from, &m)
 	}
 }
 
-func (r *Replica) dropPeer(id uint64, reason string) {
-	r.warn("closing the link to a peer", "peer", id, "reason", reason)
-	r.opts.Network.Drop(id)
+func (env surroundings) dropPeer(id uint64, reason string) {
+	env.warnings.Warn("closing the link to a peer", "peer", id, "reason", reason)
+	env.opts.Network.Drop(id)
+}
+
+// flush has Zab act on all its inputs so far.
+func (c *core) flush() {
+	c.node.Flush()
+	c.dispatch()
 }
 
 // dispatch hands out the work that Zab has gathered.
-func (r *Replica) dispatch() {
-	work := r.node.TakeWork()
-	for _, f := range work.Forwards {
-		if f.Lost {
-			delete(r.remote, f.From)
-		} else {
-			r.takeForwarded(f.From, f.Body)
-		}
-	}
+func (c *core) dispatch() {
+	work := c.node.TakeWork()
+	c.disk.writer.ops.Put(work.Disk...)
 	for _, e := range work.Sends {
-		r.opts.Network.Send(e.To, e.Head, e.Body)
+		c.opts.Network.Send(e.To, e.Head, e.Body)
 	}
-	r.opts.Network.Flush()
-	for _, op := range work.Disk {
-		if op.Kind == zab.OpAppend {
-			r.inFlight = append(r.inFlight, logged{op.Batch.Last(), r.now})
-		}
+	c.opts.Network.Flush()
+	for _, f := range work.Forwards {
+		c.takeForward(f)
 	}
-	r.disk.submit(r, work.Disk)
 	for _, f := range work.Fetches {
-		r.fetch(fetchJob{Fetch: f})
+		c.disk.reader.fetch(f, func(got *zab.Fetched) {
+			c.calls.Put(func() { c.node.Fetched(got) })
+		})
 	}
-	r.answered = append(r.answered, work.Syncs...)
+	c.commit.takeWork(c.now, work)
 }

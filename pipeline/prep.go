@@ -1,142 +1,214 @@
 package pipeline
 
 import (
-	"github.com/paddock/paddock/internal/znode/acl"
+	"time"
+
+	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/ensemble/forward"
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/internal/znode/write"
 	"github.com/paddock/paddock/wire"
 )
 
-// prep is the first stage, and exists only on a leader. It checks each request
-// against the tree plus the changes still in flight, and turns it into a
-// transaction that states its result. A request that fails becomes one too: its
-// error may depend on a write that is not yet committed.
-//
-// All of it is thrown away when the leader steps down.
+// prep is the first stage, and exists only on a leader. It turns hellos and
+// writes into transactions, and adds its own: expiries, deletions of containers,
+// and changes of the membership. All of it is thrown away when the leader steps down.
 type prep struct {
-	r        *Replica
-	pending  pending
+	surroundings
+	state   *state.State
+	intake  *intake
+	node    *zab.Node // only read, for a reconfig
+	planner *write.Planner
+
 	sessions sessionTable
+	closes   closes
 	sweep    sweep
 	reconfig *reconfigJob
-	backlog  []forwarded
-	// shortOfSpace is what each follower last said of itself.
-	shortOfSpace map[uint64]bool
-	proposal
 
-	// The transaction being made, and who asked for it.
-	txn      txn.Txn
-	txnBytes int
-	req      wire.Request
-	who      acl.Identities
-	session  *liveSession
-	names    []byte // sequential paths
+	// The draft at hand.
+	draft draft
+	now   time.Time
+	zxid  int64 // of the next transaction
+	room  int   // bytes that it may still take, or work worth as much
+
+	// The message at hand. A small request can make a large transaction, so prep may stop after any of them.
+	message  message
+	in       binread.Reader
+	inWrites bool // in is inside sender's record
+	sender   forward.Sender
+	request  wire.Request
 }
 
-func newPrep(r *Replica) *prep {
-	p := &prep{r: r, pending: newPending(r.state.Tree), shortOfSpace: map[uint64]bool{}}
-	p.adoptSessions()
-	p.sweep.nextAt = r.now.Add(r.opts.SweepInterval)
+// newPrep begins a leadership. delivered reports whether the lanes have sent the notifications up to a zxid.
+func newPrep(
+	env surroundings, now time.Time, st *state.State, in *intake, node *zab.Node, delivered func(int64) bool,
+) *prep {
+	o := env.opts
+	rules := write.Rules{
+		ACL:                 &o.ACL,
+		TTLDisabled:         o.TTLDisabled,
+		EnforceQuota:        o.EnforceQuota,
+		UnusedContainerLife: o.UnusedContainerLife,
+	}
+	p := &prep{surroundings: env, state: st, intake: in, node: node, now: now}
+	p.planner = write.NewPlanner(st, rules, env.warnings)
+	p.sessions = newSessionTable(st, 2*o.beat(), p.resumeClose)
+	p.closes.delivered = delivered
+	p.sweep.nextAt = now.Add(o.SweepInterval)
 	return p
 }
 
-// step prepares and proposes what has gathered, and reports whether more could follow at once.
-func (p *prep) step() (more bool) {
-	r := p.r
-	if !p.refill() {
-		return false
+// fill returns the next transactions, from zxid on, in about room bytes. The draft is valid until the next call.
+func (p *prep) fill(now time.Time, zxid int64, room int) *draft {
+	if cap(p.draft.encoded) > p.opts.BatchBytes+2*p.opts.MaxRequestBytes {
+		p.draft.encoded = nil
 	}
-	p.pending.forgetApplied(r.state.Zxid)
-	p.sessions.forgetApplied(r.state.Zxid)
+	p.draft = draft{encoded: p.draft.encoded[:0]}
+	p.now = now
+	p.zxid = zxid
+	p.room = room
+	p.planner.Now = now.UnixMilli()
+	p.planner.ForgetApplied()
+	p.sessions.keepUp(now)
+	if room <= 0 {
+		return &p.draft
+	}
 	p.stepReconfig()
 	p.stepCloses()
 	p.stepSweep()
-	if len(p.backlog) == 0 && len(r.ready)+len(r.remote) > 0 {
-		p.enqueue(r.opts.Zab.ID, r.collect(r.opts.BatchBytes))
-		r.takeRemote(p.enqueue)
+	p.takeRequests()
+	if p.draft.count > 0 {
+		p.metrics.stages[prepStage].record(p.draft.count, p.opts.Clock().Sub(now))
 	}
-	if len(p.backlog) > 0 {
-		started, first := r.opts.Clock(), p.nextZxid()
-		p.prepBacklog()
-		r.metrics.stages[prepStage].record(int(p.nextZxid()-first), r.opts.Clock().Sub(started))
-	}
-	p.propose()
-	r.requestSync()
-	return (p.budget <= 0 || len(r.ready)+len(r.remote) > 0) && p.refill()
+	return &p.draft
 }
 
-func (p *prep) begin(kind txn.Kind) *txn.Txn {
-	p.txn.Reset()
-	p.txn.Kind, p.txnBytes, p.names = kind, 0, p.names[:0]
-	return &p.txn
+// hasWork reports whether fill, given room, would have something to do.
+func (p *prep) hasWork() bool {
+	return p.in.Len() > 0 || p.intake.messages > 0 || p.sessions.isAdopting() || p.hasCloseToStep() || p.hasReconfigToStep()
 }
 
-func (p *prep) prepRequest(req *wire.Request) {
-	err := req.Refusal
-	switch {
-	case err != wire.OK:
-	case req.Op == wire.OpCloseSession:
-		p.closeSession(p.session)
-		return
-	case req.Op == wire.OpReconfig:
-		if err = p.startReconfig(req); err == wire.OK {
+func (p *prep) begin(kind txn.Kind) *txn.Txn { return p.planner.Begin(kind, p.zxid) }
+
+// emit adds the finished transaction to the draft.
+func (p *prep) emit() {
+	before := len(p.draft.encoded)
+	p.draft.encoded = p.planner.Txn.Append(p.draft.encoded)
+	p.draft.count++
+	p.zxid++
+	p.room -= len(p.draft.encoded) - before + p.planner.Proposed()
+}
+
+func (p *prep) takeRequests() {
+	for p.room > 0 {
+		switch {
+		case p.in.Len() > 0 && p.inWrites:
+			p.takeWrites()
+		case p.in.Len() > 0:
+			p.takeRecord()
+		case p.intake.messages > 0:
+			p.message = p.intake.take(p.opts.BatchBytes)
+			p.in = binread.New(p.message.records)
+			p.inWrites = false
+		default:
 			return
 		}
-	case req.Op == wire.OpMulti:
-		p.prepMulti(req)
-		return
-	case req.Op == wire.OpDeleteTree:
-		err = p.deleteTree(req)
-	default:
-		err = p.prepOp(req)
+		if p.in.Len() == 0 {
+			p.endMessage()
+		}
 	}
-	if err != wire.OK {
-		p.fail(err, req.Path, -1, 0)
-	}
-	p.emit()
 }
 
-// prepMulti stages its operations, so that a failure leaves nothing behind.
-func (p *prep) prepMulti(req *wire.Request) {
-	p.pending.stage()
-	for i := range req.Ops {
-		err := p.prepOp(&req.Ops[i])
-		if err == wire.OK && p.txnBytes > maxTxnBytes {
-			err = p.r.pastLimit(wire.ErrTooLarge, "bytes of a transaction", maxTxnBytes)
+func (p *prep) endMessage() {
+	if p.in.Failed() {
+		p.dropPeer(p.message.from, "it forwarded a request that is malformed or out of turn")
+	}
+	p.intake.release(p.message)
+	p.message = message{}
+}
+
+func (p *prep) takeRecord() {
+	switch p.in.Byte() {
+	case forward.KindHello:
+		if hello := forward.ReadHello(&p.in); !p.in.Failed() {
+			p.prepHello(&hello)
 		}
-		if err != wire.OK {
-			p.fail(err, req.Ops[i].Path, i, len(req.Ops))
+	case forward.KindWrites:
+		p.sender = forward.ReadSender(&p.in)
+		p.inWrites = true
+	default:
+		p.in.Fail()
+	}
+}
+
+func (p *prep) takeWrites() {
+	s := p.sessions.renew(p.now, p.sender.Session)
+	defer p.planner.Lookahead().Reset()
+	for i := 0; p.room > 0; i++ {
+		if i%tree.LookaheadPaths == 0 {
+			p.lookAhead(p.in)
+		}
+		seq, requestID, body := forward.ReadWrite(&p.in)
+		switch {
+		case seq == 0 || p.in.Failed():
+			p.inWrites = false
+			return
+		case s == nil || s.closing || s.generation != p.sender.Generation || seq <= s.seq:
+			// It was either prepared before, or belongs to a connection that a transaction on its way will end.
+			p.room -= len(body)
+		case seq > s.seq+1:
+			p.in.Fail() // the session would wait for ever; on a new link its server sends all again
+			return
+		default:
+			s.seq = seq
+			p.prepWrite(s, requestID, body)
+		}
+	}
+}
+
+// lookAhead finds the nodes of the next few writes together.
+func (p *prep) lookAhead(in binread.Reader) {
+	ahead := p.planner.Lookahead()
+	ahead.Reset()
+	for range tree.LookaheadPaths {
+		seq, _, body := forward.ReadWrite(&in)
+		if seq == 0 {
 			break
 		}
+		ahead.Expect(wire.PathOfRequestBody(body))
 	}
-	p.pending.unstage(p.txn.Failure.Err == wire.OK)
-	p.emit()
+	ahead.Resolve(p.state.Tree)
 }
 
-func (p *prep) prepOp(req *wire.Request) wire.Code {
-	switch req.Op {
-	case wire.OpCreate:
-		return p.create(req)
-	case wire.OpDelete:
-		return p.delete(req)
-	case wire.OpSetData:
-		return p.setData(req)
-	case wire.OpSetACL:
-		return p.setACL(req)
-	case wire.OpCheck, wire.OpCheckAbsent, wire.OpCheckCreated:
-		return p.check(req)
+func (p *prep) prepWrite(s *liveSession, requestID int64, body []byte) {
+	req := &p.request
+	wire.DecodeRequestBody(body, req)
+	t := p.begin(txn.Write)
+	t.Op = req.Op
+	t.Session = s.id
+	t.Generation = s.generation
+	t.Seq = s.seq
+	if requestID > 0 {
+		t.RequestID = requestID
+		t.Acked = p.sender.Acked
 	}
-	return wire.ErrUnimplemented
+	switch {
+	case req.Refusal == wire.OK && req.Op == wire.OpCloseSession:
+		p.closeSession(s, *t)
+	case req.Refusal == wire.OK && req.Op == wire.OpReconfig:
+		p.startReconfig(req)
+	default:
+		p.planner.Plan(req, p.sender.Who)
+		p.emit()
+	}
 }
 
-func (p *prep) fail(err wire.Code, path []byte, index, count int) {
-	f := &p.txn.Failure
-	f.Err, f.Index, f.Count = err, int32(index), int32(count)
-	f.Path = path[:min(len(path), maxErrorPathBytes)]
-	p.budget -= p.txnBytes // work that was thrown away counts too
-	p.txn.Changes = p.txn.Changes[:0]
-}
-
-func (p *prep) add(change txn.Change) {
-	p.txn.Changes = append(p.txn.Changes, change)
-	p.txnBytes += change.MaxBytes()
+// renew moves the deadlines of sessions that have shown life.
+func (p *prep) renew(now time.Time, sessions []int64) {
+	for _, id := range sessions {
+		p.sessions.renew(now, id)
+	}
 }

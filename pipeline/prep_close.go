@@ -1,108 +1,107 @@
 package pipeline
 
 import (
-	"slices"
-	"time"
-
-	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/fifo"
 	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 
-// closeJob deletes a session's ephemerals, and then the session. That is one
-// transaction if they fit; otherwise earlier ones, a step each, take the surplus.
-type closeJob struct {
-	session *liveSession
-	applied []tree.Ref         // its ephemerals in the tree
-	pending []pendingEphemeral // and those on their way there
-	last    txn.Txn            // answers the client, if it asked
+// wholeCloseBytes of deletions still make a session's close one transaction.
+const wholeCloseBytes = 4 << 20
+
+// closes is the work of ending sessions, by expiry or because one transaction
+// was not enough. It goes in rounds of a batch. Each waits until the lanes have
+// delivered the last, so other clients' writes never queue behind more than one.
+type closes struct {
+	jobs      fifo.Queue[*closeJob]
+	lastRound int64 // the zxid at which it ended
+	delivered func(zxid int64) bool
 }
 
-func (job *closeJob) hasMore() bool { return len(job.applied)+len(job.pending) > 0 }
-
-// nextPath returns nil for a node that has left the tree meanwhile.
-func (job *closeJob) nextPath(st *state.State) (path []byte) {
-	if len(job.applied) > 0 {
-		path, job.applied = st.EphemeralPath(job.session.id, job.applied[0]), job.applied[1:]
-	} else {
-		path, job.pending = []byte(job.pending[0].path), job.pending[1:]
-	}
-	return path
+// closeJob deletes a session's ephemerals, and then the session.
+type closeJob struct {
+	session *liveSession
+	after   tree.Ref // the last of its ephemerals in the tree that has been seen to
+	pending []string // those on their way there
+	last    txn.Txn  // answers the client, if it asked
 }
 
 func (p *prep) newCloseJob(s *liveSession, last txn.Txn) *closeJob {
-	job := &closeJob{session: s, applied: p.r.state.Ephemerals(s.id), pending: slices.Clone(s.ephemerals), last: last}
-	job.last.Kind, job.last.Op, job.last.Changes = txn.CloseSession, wire.OpCloseSession, nil
-	return job
+	last.Kind = txn.CloseSession
+	last.Op = wire.OpCloseSession
+	last.Session = s.id
+	return &closeJob{session: s, pending: p.planner.PendingEphemerals(s.id), last: last}
 }
 
-// closeSession turns the begun transaction into the session's close. The first
-// part is proposed at once, so that no sync can be confirmed ahead of the decision.
-func (p *prep) closeSession(s *liveSession) {
-	s.closing = true
-	if job := p.newCloseJob(s, p.txn); !p.stepClose(job) {
-		p.sessions.closes = append(p.sessions.closes, job)
+func (p *prep) resumeClose(s *liveSession) { p.closes.jobs.Push(p.newCloseJob(s, txn.Txn{})) }
+
+// closeSession proposes the first part at once, so that no sync can be confirmed ahead of the decision.
+func (p *prep) closeSession(s *liveSession, answer txn.Txn) {
+	p.sessions.markClosing(s)
+	job := p.newCloseJob(s, answer)
+	if !p.stepClose(job, min(wholeCloseBytes, 16*p.opts.BatchBytes)) {
+		p.closes.jobs.Push(job)
+		p.closes.lastRound = p.zxid - 1
 	}
 }
 
-func (p *prep) stepClose(job *closeJob) (done bool) {
-	const stepBytes = 4 << 20
-	t, id := p.begin(txn.ClosingSession), job.session.id
-	for job.hasMore() {
-		if p.txnBytes > min(stepBytes, 16*p.r.opts.BatchBytes) {
-			t.Session = id
-			p.emit()
+// stepClose makes one transaction of about limit bytes.
+func (p *prep) stepClose(job *closeJob, limit int) (done bool) {
+	t := p.begin(txn.ClosingSession)
+	t.Session = job.session.id
+	done = p.removeEphemerals(job, limit)
+	if done {
+		job.last.Changes = t.Changes
+		*t = job.last
+		p.sessions.remove(job.session)
+	}
+	p.emit()
+	return done
+}
+
+func (p *prep) removeEphemerals(job *closeJob, limit int) (done bool) {
+	id := job.session.id
+	for ; len(job.pending) > 0; job.pending = job.pending[1:] {
+		if p.planner.Bytes() > limit {
 			return false
 		}
-		path := job.nextPath(p.r.state)
-		if path == nil {
-			continue
-		}
-		if n := p.pending.get(path); n.exists && n.lifetime == txn.Ephemeral && n.owner == id {
-			p.remove(path, &n)
-		}
+		p.planner.RemoveEphemeral([]byte(job.pending[0]), id)
 	}
-	job.last.Changes = t.Changes
-	*t = job.last
-	p.emit()
-	delete(p.sessions.byID, id)
+	for node := range p.state.EphemeralsAfter(id, job.after) {
+		if p.planner.Bytes() > limit {
+			return false
+		}
+		job.after = node
+		p.planner.RemoveEphemeral(p.state.Tree.AppendPath(nil, node), id)
+	}
 	return true
 }
 
-// stepCloses begins to close the sessions whose time is up, and goes on with unfinished closes.
-func (p *prep) stepCloses() {
-	table := &p.sessions
-	if len(table.overdue) == 0 && p.r.now.After(table.earliest) {
-		table.findOverdue(p.r.now)
-	}
-	for ; len(table.overdue) > 0 && p.budget > 0; table.overdue = table.overdue[1:] {
-		switch s := table.byID[table.overdue[0]]; {
-		case s == nil || s.closing || !p.r.now.After(s.deadline):
-		case s.attachedAt > p.r.state.Zxid:
-			p.renew(s.id) // its client still waits to be welcomed
-		default:
-			p.r.opts.Logger.Debug("expiring a session", "session", txn.Hex(s.id), "timeout", s.timeout)
-			p.r.metrics.expired.Add(1)
-			p.begin(txn.CloseSession).Session = s.id
-			p.closeSession(s)
-		}
-	}
-	for len(table.closes) > 0 && p.budget > 0 {
-		if p.stepClose(table.closes[0]) {
-			table.closes = slices.Delete(table.closes, 0, 1)
-		}
-	}
+func (p *prep) hasCloseToStep() bool {
+	return (p.closes.jobs.Len() > 0 || p.sessions.hasDue(p.now)) && p.closes.delivered(p.closes.lastRound)
 }
 
-func (t *sessionTable) findOverdue(now time.Time) {
-	t.earliest = now.Add(time.Hour)
-	for id, s := range t.byID {
-		if now.After(s.deadline) {
-			t.overdue = append(t.overdue, id)
-		} else if s.deadline.Before(t.earliest) {
-			t.earliest = s.deadline
+// stepCloses runs a round: first the sessions whose time is up, and then the unfinished closes, in turn.
+func (p *prep) stepCloses() {
+	if !p.hasCloseToStep() {
+		return
+	}
+	first := p.zxid
+	for checks := 0; checks < sessionsPerStep && p.room > 0 && p.sessions.hasDue(p.now); checks++ {
+		if s := p.sessions.checkFirst(p.now); s != nil {
+			p.opts.Logger.Debug("expiring a session", "session", txn.Hex(s.id), "timeout", s.timeout)
+			p.metrics.expired.Add(1)
+			p.closeSession(s, txn.Txn{})
 		}
 	}
-	slices.Sort(t.overdue)
+	for p.room > 0 && p.closes.jobs.Len() > 0 {
+		if job := p.closes.jobs.Pop(); !p.stepClose(job, p.opts.BatchBytes) {
+			p.closes.jobs.Push(job)
+			break
+		}
+	}
+	if p.zxid > first {
+		p.closes.lastRound = p.zxid - 1
+	}
 }

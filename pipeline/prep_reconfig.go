@@ -16,70 +16,86 @@ type reconfigJob struct {
 	answer txn.Txn
 }
 
-func (p *prep) startReconfig(req *wire.Request) wire.Code {
-	r, change := p.r, req.Members
-	current := r.node.Members()
-	config := p.pending.get([]byte(member.ConfigPath))
-	switch {
-	case !r.opts.Reconfig:
-		return wire.ErrReconfigDisabled
-	case current.Standalone():
-		return wire.ErrUnimplemented
-	case p.reconfig != nil || !r.node.Log().MembersSettled():
-		return wire.ErrReconfigInProgress
-	case change.FromVersion != -1 && change.FromVersion != current.Version:
-		return wire.ErrBadVersion
-	}
-	target, err := current.Reconfigure(change.Joining, change.Leaving, change.Members, r.opts.MinVoters)
-	if err != nil {
-		r.warn("refusing a reconfig", "reason", err)
-		return wire.ErrBadArguments
-	}
-	for set, last := current, false; !last; {
-		if set, last = set.StepToward(target, r.opts.Zab.ID); !p.hasSyncedQuorum(set) {
-			return wire.ErrNewConfigNoQuorum
-		}
-	}
-	if !p.allows(&config, wire.PermWrite) {
-		return wire.ErrNoAuth
-	}
-	p.reconfig = &reconfigJob{target: target, answer: p.txn}
-	p.reconfig.answer.Changes = nil
-	r.opts.Wake(Core)
-	return wire.OK
-}
-
-func (p *prep) hasSyncedQuorum(set member.Set) bool {
-	followers := p.r.node.Followers()
-	return set.HasQuorum(func(id uint64) bool {
-		return id == p.r.opts.Zab.ID || slices.ContainsFunc(followers, func(f zab.Progress) bool { return f.ID == id && f.Synced })
-	})
-}
-
-func (p *prep) stepReconfig() {
-	r, job := p.r, p.reconfig
-	if job == nil || !r.node.Log().MembersSettled() {
-		return
-	}
-	// The connection that asked is gone. A client that resends must not find its own request in the way.
-	if s := p.sessions.byID[job.answer.Session]; s == nil || s.generation != job.answer.Generation {
-		p.reconfig = nil
-		return
-	}
-	next, last := r.node.Members().StepToward(job.target, r.opts.Zab.ID)
-	feasible := p.hasSyncedQuorum(next)
-	t := p.begin(txn.Write)
-	if last || !feasible {
-		p.reconfig, *t = nil, job.answer
-	}
-	if !feasible {
-		p.fail(wire.ErrNewConfigNoQuorum, nil, -1, 0)
+// startReconfig takes over the transaction that has been begun for req.
+func (p *prep) startReconfig(req *wire.Request) {
+	target, err := p.checkReconfig(req.Members)
+	if err != wire.OK {
+		p.planner.Fail(err, req.Path)
 		p.emit()
 		return
 	}
-	next.Version = p.nextZxid()
-	t.Kind, t.Members = txn.SetMembers, next.Append(nil)
-	p.add(zab.ConfigChange(next))
-	r.node.Propose(t.Append(nil), 1, true)
-	r.opts.Logger.Info("changing the membership", "voters", next.Voters(), "version", txn.Hex(next.Version))
+	p.reconfig = &reconfigJob{target: target, answer: p.planner.Txn}
+	p.reconfig.answer.Changes = nil
+}
+
+func (p *prep) checkReconfig(change *wire.MembershipChange) (target member.Set, code wire.Code) {
+	current := p.node.Members()
+	switch {
+	case !p.opts.Reconfig:
+		return target, wire.ErrReconfigDisabled
+	case current.Standalone():
+		return target, wire.ErrUnimplemented
+	case p.reconfig != nil || !p.node.Log().MembersSettled():
+		return target, wire.ErrReconfigInProgress
+	case change.FromVersion != -1 && change.FromVersion != current.Version:
+		return target, wire.ErrBadVersion
+	}
+	target, err := current.Reconfigure(change.Joining, change.Leaving, change.Members, p.opts.MinVoters)
+	if err != nil {
+		p.warnings.Warn("refusing a reconfig", "reason", err)
+		return target, wire.ErrBadArguments
+	}
+	for set, last := current, false; !last; {
+		set, last = set.StepToward(target, p.opts.Zab.ID)
+		if !p.hasSyncedQuorum(set) {
+			return target, wire.ErrNewConfigNoQuorum
+		}
+	}
+	if !p.planner.MayWrite([]byte(member.ConfigPath), p.sender.Who) {
+		return target, wire.ErrNoAuth
+	}
+	return target, wire.OK
+}
+
+func (p *prep) hasSyncedQuorum(set member.Set) bool {
+	followers := p.node.Followers()
+	return set.HasQuorum(func(id uint64) bool {
+		isSynced := func(f zab.Progress) bool { return f.ID == id && f.Synced }
+		return id == p.opts.Zab.ID || slices.ContainsFunc(followers, isSynced)
+	})
+}
+
+func (p *prep) hasReconfigToStep() bool { return p.reconfig != nil && p.node.Log().MembersSettled() }
+
+// stepReconfig comes first in a draft, since a change of the membership must be alone in its batch.
+func (p *prep) stepReconfig() {
+	if !p.hasReconfigToStep() {
+		return
+	}
+	job := p.reconfig
+	// The connection that asked is gone. A client that resends must not find its own request in the way.
+	if s := p.sessions.get(p.now, job.answer.Session); s == nil || s.generation != job.answer.Generation {
+		p.reconfig = nil
+		return
+	}
+	next, last := p.node.Members().StepToward(job.target, p.opts.Zab.ID)
+	feasible := p.hasSyncedQuorum(next)
+	t := p.begin(txn.Write)
+	if last || !feasible {
+		p.reconfig = nil
+		*t = job.answer
+	}
+	if !feasible {
+		p.planner.Fail(wire.ErrNewConfigNoQuorum, nil)
+		p.emit()
+		return
+	}
+	next.Version = p.zxid
+	t.Kind = txn.SetMembers
+	t.Members = next.Append(nil)
+	t.Changes = append(t.Changes, zab.ConfigChange(next))
+	p.emit()
+	p.draft.setsMembers = true
+	p.room = 0
+	p.opts.Logger.Info("changing the membership", "voters", next.Voters(), "version", txn.Hex(next.Version))
 }

@@ -7,51 +7,49 @@ import (
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-// sweep deletes the containers and TTL nodes that have had their time.
+// sweep deletes the containers and TTL nodes whose time is up.
 type sweep struct {
 	nextAt     time.Time
-	candidates []tree.Ref
-	credit     float64 // deletions that the rate allows now
+	running    bool
+	after      tree.Ref // the last node that it has looked at
+	credit     float64  // deletions that the rate allows now
 	creditedAt time.Time
 }
 
 func (p *prep) stepSweep() {
-	const checksPerBeat = 4096
-	s, r := &p.sweep, p.r
-	if len(s.candidates) == 0 {
-		if r.now.Before(s.nextAt) {
-			return
-		}
-		s.candidates, s.nextAt = r.state.Expirable(), r.now.Add(r.opts.SweepInterval)
+	s := &p.sweep
+	if !s.running && !p.now.Before(s.nextAt) {
+		s.running = true
+		s.after = 0
+		s.nextAt = p.now.Add(p.opts.SweepInterval)
 	}
-	elapsed := r.now.Sub(s.creditedAt)
-	if elapsed < r.Beat() {
+	elapsed := p.now.Sub(s.creditedAt)
+	if !s.running || elapsed < p.opts.beat() {
 		return
 	}
-	perMinute := float64(r.opts.SweepPerMinute)
-	s.credit, s.creditedAt = min(s.credit+perMinute*elapsed.Minutes(), max(1, perMinute/60)), r.now
-	for range min(checksPerBeat, len(s.candidates)) {
-		if s.credit < 1 || p.budget <= 0 {
-			return
+	perMinute := float64(p.opts.SweepPerMinute)
+	s.credit = min(s.credit+perMinute*elapsed.Minutes(), max(1, perMinute/60))
+	s.creditedAt = p.now
+	s.running = !p.sweepSome()
+}
+
+func (p *prep) sweepSome() (done bool) {
+	const checksPerBeat = 4096
+	s := &p.sweep
+	checks := 0
+	for node := range p.state.ExpirableAfter(s.after) {
+		if checks == checksPerBeat || s.credit < 1 || p.room <= 0 {
+			return false
 		}
-		path := r.state.ExpirablePath(s.candidates[0])
-		s.candidates, p.budget = s.candidates[1:], p.budget-len(path)
-		if n := p.pending.get(path); p.hadItsTime(&n) {
+		checks++
+		s.after = node
+		path := p.state.Tree.AppendPath(nil, node)
+		p.room -= len(path) / 4
+		p.begin(txn.Write)
+		if p.planner.RemoveExpired(path) {
 			s.credit--
-			p.begin(txn.Write)
-			p.remove(path, &n)
 			p.emit()
 		}
 	}
-}
-
-func (p *prep) hadItsTime(n *node) bool {
-	idle, unusedLife := p.r.now.UnixMilli()-n.mtime, p.r.opts.UnusedContainerLife.Milliseconds()
-	switch {
-	case !n.exists || n.children > 0:
-		return false
-	case n.lifetime == txn.TTL:
-		return idle > n.owner
-	}
-	return n.lifetime == txn.Container && (n.counter > 0 || unusedLife > 0 && idle > unusedLife)
+	return true
 }

@@ -1,46 +1,49 @@
 package pipeline
 
-// proposal is the second stage: the batch being filled. It is encoded once, and
-// the same bytes go to the log and to every follower. It never waits for more:
-// each step of prep ends by proposing what it has.
-type proposal struct {
-	encoded []byte
-	count   int
-	budget  int // bytes that this step may still make, or work worth as much
+import (
+	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/internal/znode/write"
+)
+
+// The largest transaction fits behind the largest batch setting.
+const _ = uint(txn.MaxBatchBytes - write.MaxTxnBytes - 16<<20 - txn.HeaderBytes)
+
+// draft is a batch that prep has made and that has no header yet.
+type draft struct {
+	encoded     []byte
+	count       int
+	setsMembers bool
 }
 
-// refill sets the budget of a step, and holds prep back while the disk or the
-// quorum is behind. Requests then wait in their connections, whose limits stall
-// the clients that sent them.
-func (p *prep) refill() (hasRoom bool) {
-	r := p.r
-	p.budget = min(4*r.opts.BatchBytes, r.opts.UncommittedBytes-r.node.Log().UnappliedBytes())
-	return p.budget > 0 && r.node.CanPropose()
+// propose is the second stage. It says how much prep may make, and gives that
+// to Zab as one batch, whose same bytes go to the log and to every follower.
+// It never waits for more: a batch is whatever one step has gathered.
+type propose struct {
+	node    *zab.Node
+	opts    *Options
+	metrics *metrics
+	// laneRoom returns what the lanes' undelivered bytes leave of a limit.
+	laneRoom func(limit int) int
 }
 
-func (p *prep) nextZxid() int64 { return p.r.node.Log().Last() + int64(p.count) + 1 }
-
-// emit adds the finished transaction to the batch.
-func (p *prep) emit() {
-	p.pending.proposed(p.nextZxid())
-	before := len(p.encoded)
-	p.encoded = p.txn.Append(p.encoded)
-	p.budget -= len(p.encoded) - before
-	if p.count++; len(p.encoded) >= p.r.opts.BatchBytes {
-		p.propose()
-		p.r.dispatch() // it is synced while the next is prepared
+// room holds prep back while the disk, the quorum or a lane is behind. Requests then wait in their connections.
+func (p *propose) room() int {
+	if !p.node.CanPropose() {
+		return 0
 	}
+	window := p.opts.UncommittedBytes - p.node.Log().UnappliedBytes()
+	if window <= 0 {
+		return 0
+	}
+	return min(p.opts.BatchBytes, p.laneRoom(window))
 }
 
-func (p *prep) propose() {
-	if p.count == 0 {
-		return
+func (p *propose) nextZxid() int64 { return p.node.Log().Last() + 1 }
+
+func (p *propose) submit(d *draft) {
+	if d.count > 0 {
+		p.node.Propose(d.encoded, d.count, d.setsMembers)
+		p.metrics.recordProposal(d.count, len(d.encoded))
 	}
-	r := p.r
-	r.node.Propose(p.encoded, p.count, false)
-	r.metrics.recordProposal(p.count, len(p.encoded))
-	if cap(p.encoded) > r.opts.BatchBytes+2*r.opts.MaxRequestBytes {
-		p.encoded = nil
-	}
-	p.encoded, p.count = p.encoded[:0], 0
 }

@@ -1,176 +1,141 @@
 package pipeline
 
 import (
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/ensemble/zab"
-	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/logging"
+	"github.com/paddock/paddock/internal/session"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-// mode says what a replica does with requests.
-type mode uint8
-
-const (
-	waiting mode = iota // no leader: requests wait
-	serving
-	readOnly
-)
-
-// Replica is one server's copy of the service.
+// Replica is one server's copy of the service. It only wires the workers together.
 type Replica struct {
-	opts  Options
-	store *store.Store
+	opts    Options
+	store   *store.Store
+	state   state.Shared
+	metrics metrics
 
-	// mu guards what reads look at. Only the Core writes any of it, so the Core
-	// reads it without the lock.
-	mu       sync.RWMutex
-	state    *state.State
-	mode     mode
-	syncDone uint64 // syncs up to this ticket are complete
-
-	// The tables are changed under mu, or under its read lock and watchMu.
-	watchMu   sync.Mutex
-	watches   watch.Table[*Conn]
-	streams   watch.Table[*stream]
-	watchRoom int64 // bytes that both may take, under watchMu; 0: no limit
-
-	inbox    inbox
-	disk     diskQueue
-	fetches  fetchQueue
-	keeper   snapshotKeeper
-	metrics  metrics
-	warnings warnings
-
-	buffered atomic.Int64 // bytes that all connections hold
-	draining atomic.Bool
-	ensemble atomic.Uint64
-	view     atomic.Pointer[EnsembleView]
-
-	inPool, outPool bufferPool
-	scratches       sync.Pool
-
-	connsMu sync.Mutex
-	conns   []*Conn
-
-	core
+	hub         *session.Hub
+	core        *core
+	logWriter   *logWriter
+	logReader   *logReader
+	snapshotter *snapshotter
 }
 
-// core is the Core worker's own.
-type core struct {
-	node *zab.Node
-	now  time.Time
-	term uint64
-
-	forwarder
-	prep *prep // nil unless this server leads
-	finisher
-	catchUp
-	housekeeping
-	digests digestRing
-	failure error
+// surroundings are what every worker is given.
+type surroundings struct {
+	opts     *Options
+	metrics  *metrics
+	warnings *logging.Throttle
 }
 
 // Open recovers a replica from its data folders.
 func Open(opts Options) (*Replica, error) {
 	started := opts.Clock()
-	st, recovered, err := store.Open(opts.Store)
+	files, recovered, err := store.Open(opts.Store)
 	if err != nil {
 		return nil, err
 	}
-	r := &Replica{opts: opts, store: st, state: recovered.State}
-	r.now = opts.Clock()
+	now := opts.Clock()
+	r := &Replica{opts: opts, store: files}
+	r.state.State = recovered.State
+	r.metrics.recovery = now.Sub(started)
 	r.opts.Zab.Initialize = recovered.Initialize
-	r.node = zab.New(r.opts.Zab, recovered.Promise, recovered.History, r.now)
-	r.bySession, r.byToken, r.remote = map[int64]*Conn{}, map[uint64]*Conn{}, map[uint64]*remoteQueue{}
-	r.nextToken = opts.Zab.Rand.Uint64()
-	r.keeper.logBytes, r.keeper.logTxns = recovered.LogBytes, recovered.LogTxns
-	r.metrics.recovery = r.now.Sub(started)
-	r.publish()
-	opts.Logger.Info("recovered", "zxid", txn.Hex(r.node.Log().Last()), "znodes", r.state.Tree.Len(),
+	node := zab.New(r.opts.Zab, recovered.Promise, recovered.History, now)
+
+	env := surroundings{&r.opts, &r.metrics, logging.NewThrottle(opts.Logger, opts.Clock)}
+	r.snapshotter = newSnapshotter(env, files, &r.state)
+	r.logWriter = newLogWriter(env, files)
+	r.logReader = newLogReader(env, files, r.snapshotter.request)
+	r.hub = session.NewHub(&r.state, r.laneOptions(env.warnings))
+	r.core = newCore(env, node, &r.state, r.hub, diskWorkers{r.logWriter, r.logReader, r.snapshotter, files.Adopted})
+	r.core.sinceSnapshot = logGrowth{recovered.LogBytes, recovered.LogTxns}
+
+	opts.Logger.Info("recovered", "zxid", txn.Hex(node.Log().Last()), "znodes", r.state.Tree.Len(),
 		"sessions", r.state.SessionCount(), "took", r.metrics.recovery.Round(time.Millisecond))
 	return r, nil
 }
 
-// Close releases the files and the memory.
-func (r *Replica) Close() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.state.Close()
-	r.state = state.New() // late callers of Status find an empty tree
-	if r.inbox.installed != nil {
-		r.inbox.installed.Close()
+func (r *Replica) laneOptions(warnings *logging.Throttle) session.Options {
+	o := &r.opts
+	return session.Options{
+		Lanes:       o.Lanes,
+		Bounds:      o.LaneBounds,
+		Clock:       o.Clock,
+		Secrets:     o.Secrets,
+		FirstToken:  o.Zab.Rand.Uint64(),
+		Logger:      o.Logger,
+		Warnings:    warnings,
+		Audit:       o.Audit,
+		WakeLane:    o.WakeLane,
+		WakeCore:    func() { o.Wake(Core) },
+		WakeAuditor: func() { o.Wake(Auditor) },
+		ReadHistory: r.logReader.readHistory,
+
+		PeerTimeout:       o.Zab.Timeout,
+		Beat:              o.beat(),
+		MinSessionTimeout: o.MinSessionTimeout,
+		MaxSessionTimeout: o.MaxSessionTimeout,
+		MaxSessions:       o.MaxSessions,
+		MaxWatches:        o.MaxWatches,
+		MaxRequestBytes:   o.MaxRequestBytes,
+		BatchBytes:        o.BatchBytes,
+		WindowBytes:       o.UncommittedBytes / 2,
+		BufferBytes:       o.BufferBytes,
+		MemoryLimit:       o.MemoryLimit,
+
+		ACL:              &o.ACL,
+		SASLUsers:        o.SASLUsers,
+		RequiredSchemes:  o.RequiredSchemes,
+		AllowSASLFailure: o.AllowSASLFailure,
 	}
-	return r.store.Close()
 }
+
+// Lanes returns the lanes, to which a transport gives the client connections.
+func (r *Replica) Lanes() []*session.Lane { return r.hub.Lanes() }
+
+// Beat returns the longest that the Core may go without a step.
+func (r *Replica) Beat() time.Duration { return r.opts.beat() }
 
 // Step does one bounded piece of a worker's job, and reports whether more is ready.
 func (r *Replica) Step(w Worker) (more bool, err error) {
 	switch w {
 	case LogWriter:
-		return false, r.writeLog()
+		return false, r.logWriter.step()
 	case LogReader:
-		return r.readLog(), nil
+		return r.logReader.step(), nil
 	case Snapshotter:
-		return r.keepSnapshots(), nil
+		return r.snapshotter.step(), nil
+	case Auditor:
+		r.hub.WriteAudit()
+		return false, nil
 	}
-	return r.stepCore(), r.failure
+	return r.core.step()
 }
 
-func (r *Replica) stepCore() (more bool) {
-	r.tick()
-	r.takeInbox()
-	r.commit()
-	r.followTerm()
-	if !r.now.Before(r.nextBeat) {
-		r.beat()
-	}
-	more = r.forward()
-	more = r.catchUpStreams() || more
-	r.node.Flush()
-	r.dispatch()
-	r.wakeTouched()
-	return more || r.unapplied() || r.term != r.node.Term()
+// Close writes the last of the audit log, and releases the files and the memory.
+func (r *Replica) Close() error {
+	r.hub.WriteAudit()
+	r.core.publishStopped()
+	replaceState(&r.state, state.New()) // late callers of Status find an empty tree
+	r.logWriter.close()
+	return r.store.Close()
 }
 
-func (r *Replica) tick() {
-	r.now = r.opts.Clock()
-	r.node.Tick(r.now)
-}
-
-// followTerm reacts to gaining or losing a leader.
-func (r *Replica) followTerm() {
-	term := r.node.Term()
-	if term == r.term {
-		return
-	}
-	// r.remote stays: a follower with a faster disk serves, and forwards, before its leader does.
-	r.term, r.prep = term, nil
-	if term == 0 {
-		r.setMode(waiting)
-		r.publish()
-		return
-	}
-	if r.node.Role() == zab.Leading {
-		r.prep = newPrep(r)
-	}
-	r.setMode(serving)
-	r.publish()
-	r.opts.Logger.Info("serving", "as", r.view.Load().Mode, "zxid", txn.Hex(r.state.Zxid), "epoch", txn.Epoch(r.state.Zxid))
-	r.forwardAgain()
-}
-
-func (r *Replica) setMode(m mode) {
-	r.mu.Lock()
-	r.mode = m
-	r.mu.Unlock()
+// replaceState frees the old state outside the lock, since that takes as long as the tree is large.
+func replaceState(shared *state.Shared, next *state.State) {
+	shared.Lock()
+	old := shared.State
+	shared.State = next
+	shared.Installs++
+	shared.Unlock()
+	old.Close()
 }
 
 // Inspect returns the protocol's state and the replicated state, for a driver
 // that checks them between steps. Both may only be read, on the Core's
 // goroutine, until its next step.
-func (r *Replica) Inspect() (*zab.Node, *state.State) { return r.node, r.state }
+func (r *Replica) Inspect() (*zab.Node, *state.State) { return r.core.node, r.state.State }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/zab"
@@ -19,35 +20,41 @@ type stopping struct {
 // it has, closes its connections, and hands over if it leads. The channel closes
 // when that is done, or after timeout. Call it once.
 func (r *Replica) Drain(timeout time.Duration) <-chan struct{} {
+	c := r.core
 	done := make(chan struct{})
-	r.draining.Store(true)
-	r.onCore(func() {
-		r.stop = &stopping{done: done, deadline: r.now.Add(timeout)}
-		if len(r.node.Members().Voters()) > 1 {
-			r.stop.wasLeader = r.node.Role() == zab.Leading
-			r.node.Retire()
-			r.node.Resign(0, false)
-		}
-		r.nextBeat = r.now
-	})
+	c.draining.Store(true)
+	c.calls.Put(func() { c.beginStop(done, timeout) })
 	return done
 }
 
-func (r *Replica) continueStop() {
-	s := r.stop
-	if s == nil || s.done == nil {
+// Draining reports whether Drain has been called.
+func (r *Replica) Draining() bool { return r.core.draining.Load() }
+
+func (c *core) beginStop(done chan<- struct{}, timeout time.Duration) {
+	c.stop = &stopping{done: done, deadline: c.now.Add(timeout)}
+	if len(c.node.Members().Voters()) > 1 {
+		c.stop.wasLeader = c.node.Role() == zab.Leading
+		c.node.Retire()
+		c.node.Resign(0, false)
+	}
+	c.serving.Stopping = true
+	c.nextBeat = c.now // which tells the lanes
+}
+
+func (c *core) continueStop() {
+	s := c.stop
+	if s == nil {
 		return
 	}
-	r.nextBeat = r.now
-	if r.term == 0 && r.orphanedFor() > r.opts.Zab.Timeout {
-		r.closeConns("stopping with no quorum", func(*Conn) bool { return true })
-		s.wasLeader = false
+	hasLeader := c.serving.Tenure != 0
+	if !hasLeader && c.orphanedFor() > c.opts.Zab.Timeout {
+		s.wasLeader = false // there is nobody to hand over to
 	}
 	// The old leader's vote may be needed to elect the new one.
-	handedOver := !s.wasLeader || r.node.Role() == zab.Following && r.term != 0
-	if handedOver && r.metrics.connections.Load() == 0 || r.now.After(s.deadline) {
+	handedOver := !s.wasLeader || hasLeader && c.node.Role() == zab.Following
+	if handedOver && c.hub.Stats().Connections == 0 || c.now.After(s.deadline) {
 		close(s.done)
-		s.done = nil
+		c.stop = nil
 	}
 }
 
@@ -55,24 +62,24 @@ func (r *Replica) continueStop() {
 // with named false to any. The channel gets nil once the handover has begun.
 func (r *Replica) TransferLeadership(to uint64, named bool) <-chan error {
 	result := make(chan error, 1)
-	r.onCore(func() {
-		eligible := false
-		for _, f := range r.node.Followers() {
-			eligible = eligible || f.Synced && r.node.Members().IsVoter(f.ID) && (!named || f.ID == to)
-		}
-		switch {
-		case r.prep == nil:
-			result <- errors.New("this server is not the leader")
-		case named && to == r.opts.Zab.ID:
-			result <- nil
-		case !eligible && named:
-			result <- fmt.Errorf("server %d is not a synchronised voter", to)
-		case !eligible:
-			result <- errors.New("no other voter is synchronised")
-		default:
-			r.node.Resign(to, named)
-			result <- nil
-		}
-	})
+	r.core.calls.Put(func() { result <- r.core.transferLeadership(to, named) })
 	return result
+}
+
+func (c *core) transferLeadership(to uint64, named bool) error {
+	eligible := slices.ContainsFunc(c.node.Followers(), func(f zab.Progress) bool {
+		return f.Synced && c.node.Members().IsVoter(f.ID) && (!named || f.ID == to)
+	})
+	switch {
+	case c.prep == nil:
+		return errors.New("this server is not the leader")
+	case named && to == c.opts.Zab.ID:
+		return nil
+	case !eligible && named:
+		return fmt.Errorf("server %d is not a synchronised voter", to)
+	case !eligible:
+		return errors.New("no other voter is synchronised")
+	}
+	c.node.Resign(to, named)
+	return nil
 }

@@ -26,49 +26,69 @@ type EnsembleView struct {
 
 	Last, Durable, Commit int64
 	ShortOfSpace          bool
-	PendingSyncs          int
 	ForwardedBytes        int
 }
 
 // publish lets other goroutines see the Core's state.
-func (r *Replica) publish() {
-	log, old := r.node.Log(), r.view.Load()
+func (c *core) publish() {
+	log := c.node.Log()
 	v := &EnsembleView{
-		Members: r.node.Members(), Followers: r.node.Followers(), Counters: r.node.Counters, Since: r.now, Outdated: make(chan struct{}),
-		Last: log.Last(), Durable: log.Durable(), Commit: log.Commit(), ShortOfSpace: r.shortOfSpace, PendingSyncs: len(r.syncWaiters),
+		Mode:           c.mode(),
+		Members:        c.node.Members(),
+		Followers:      c.node.Followers(),
+		Counters:       c.node.Counters,
+		Last:           log.Last(),
+		Durable:        log.Durable(),
+		Commit:         log.Commit(),
+		ShortOfSpace:   c.shortOfSpace,
+		ForwardedBytes: c.intake.bytesExcept(c.opts.Zab.ID),
 	}
-	v.Leader, v.HasLeader = r.node.Leader()
-	for _, q := range r.remote {
-		v.ForwardedBytes += q.bytes
+	v.Leader, v.HasLeader = c.node.Leader()
+	if v.Mode == "" {
+		v.Obstacle = c.node.Obstacle()
 	}
-	switch {
-	case r.mode == readOnly:
-		v.Mode = "read-only"
-	case r.term == 0:
-		v.Obstacle = r.node.Obstacle()
-	case v.Members.Standalone():
-		v.Mode = "standalone"
-	case r.prep != nil:
-		v.Mode = "leader"
-	case v.Members.IsVoter(r.opts.Zab.ID):
-		v.Mode = "follower"
-	default:
-		v.Mode = "observer"
-	}
-	if old != nil && old.Mode == v.Mode {
-		v.Since = old.Since
-	}
-	r.ensemble.Store(log.Ensemble())
-	if r.view.Store(v); old != nil {
-		close(old.Outdated)
-	}
-	if old == nil || !slices.Equal(old.Members.Members, v.Members.Members) {
-		r.opts.Network.SetMembers(v.Members.Members)
+	c.ensemble.Store(log.Ensemble())
+	if old := c.replaceView(v); old == nil || !slices.Equal(old.Members.Members, v.Members.Members) {
+		c.opts.Network.SetMembers(v.Members.Members)
 	}
 }
 
+func (c *core) mode() string {
+	switch members := c.node.Members(); {
+	case c.serving.ReadOnly:
+		return "read-only"
+	case c.serving.Tenure == 0:
+		return ""
+	case members.Standalone():
+		return "standalone"
+	case c.prep != nil:
+		return "leader"
+	case members.IsVoter(c.opts.Zab.ID):
+		return "follower"
+	}
+	return "observer"
+}
+
+func (c *core) publishStopped() {
+	c.replaceView(&EnsembleView{Obstacle: "the server has stopped", Members: c.view.Load().Members})
+}
+
+func (c *core) replaceView(v *EnsembleView) (old *EnsembleView) {
+	old = c.view.Load()
+	v.Since = c.now
+	if old != nil && old.Mode == v.Mode {
+		v.Since = old.Since
+	}
+	v.Outdated = make(chan struct{})
+	c.view.Store(v)
+	if old != nil {
+		close(old.Outdated)
+	}
+	return old
+}
+
 // View returns the replica's place in its ensemble. Unlike Status it costs nothing.
-func (r *Replica) View() *EnsembleView { return r.view.Load() }
+func (r *Replica) View() *EnsembleView { return r.core.view.Load() }
 
 // Ensemble returns the ensemble's id, or 0 while it is unknown.
-func (r *Replica) Ensemble() uint64 { return r.ensemble.Load() }
+func (r *Replica) Ensemble() uint64 { return r.core.ensemble.Load() }

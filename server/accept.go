@@ -2,21 +2,18 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"time"
 
-	"github.com/paddock/paddock/pipeline"
+	"github.com/paddock/paddock/internal/session"
 )
 
 // greetingTimeout bounds the TLS handshake, the first bytes, and a four-letter word's answer.
 const greetingTimeout = 10 * time.Second
 
-// accept serves a client port. The server accepts for itself, and hands sockets
-// to the event loops afterwards, because gnet's own acceptor stops the engine
-// when descriptors run out.
+// accept serves a client port. It outlasts a shortage of descriptors.
 func (s *Server) accept(l net.Listener, secure bool) {
 	if l == nil {
 		return
@@ -32,7 +29,7 @@ func (s *Server) accept(l net.Listener, secure bool) {
 				time.Sleep(100 * time.Millisecond)
 				continue
 			}
-			client := pipeline.Client{Address: addressOf(socket), Secure: secure}
+			client := session.Client{Address: addressOf(socket), Secure: secure}
 			if !s.gate.enter(client.Address.Addr()) {
 				socket.Close()
 				continue
@@ -42,48 +39,47 @@ func (s *Server) accept(l net.Listener, secure bool) {
 	})
 }
 
-// greet reads the first bytes, which tell a four-letter word from a session.
-func (s *Server) greet(socket net.Conn, client pipeline.Client) {
-	raw := socket
-	keep := context.AfterFunc(s.life, func() { raw.Close() })
-	first := make([]byte, 4)
-	err := socket.SetDeadline(time.Now().Add(greetingTimeout))
-	if err == nil && client.Secure {
-		socket, err = s.handshake(socket, &client)
-	}
-	if err == nil {
-		_, err = io.ReadFull(socket, first)
-	}
-	switch {
-	case err != nil:
-	case isWord(first):
-		s.serveWord(socket, string(first))
-	case socket.SetDeadline(time.Time{}) != nil || !keep():
-	case client.Secure:
-		b := newBlockingConn(s, secureSocket{socket.(*tls.Conn)}, client.Address.Addr())
-		client.Wake = b.wake
-		b.attach(s.replica.Connect(client))
-		b.serve(first, nil, 0)
-		return
-	case s.loops.enroll(socket, client, first):
+// greet hands a new connection to a lane, unless it is over by then.
+func (s *Server) greet(raw net.Conn, client session.Client) {
+	leave := func() { s.gate.leave(client.Address.Addr()) }
+	keepOpen := context.AfterFunc(s.life, func() { raw.Close() })
+	socket, first, isSession := s.readGreeting(raw, &client)
+	if !keepOpen() || !isSession {
+		socket.Close()
+		leave()
 		return
 	}
-	keep()
-	socket.Close()
-	s.gate.leave(client.Address.Addr())
+	if err := s.lanes.adopt(socket, client, first, leave); err != nil {
+		s.gate.acceptFailed(err)
+		leave()
+	}
 }
 
-func (s *Server) handshake(socket net.Conn, client *pipeline.Client) (net.Conn, error) {
-	config, _ := s.clientTLS.Configs()
-	secured := tls.Server(socket, config)
-	if err := secured.Handshake(); err != nil {
-		s.gate.handshakeFailed(client.Address, err)
-		return socket, err
+// readGreeting reads the first bytes, which tell a session from a four-letter word. It answers a word.
+func (s *Server) readGreeting(raw net.Conn, client *session.Client) (socket net.Conn, first []byte, isSession bool) {
+	socket = raw
+	if client.Secure {
+		config, _ := s.clientTLS.Configs()
+		secured, certificate, err := s.handshaker.Handshake(s.life, raw, config, greetingTimeout)
+		if err != nil {
+			s.gate.handshakeFailed(client.Address, err)
+			return raw, nil, false
+		}
+		socket = secured
+		client.Certificate = certificate
 	}
-	if chain := secured.ConnectionState().PeerCertificates; len(chain) > 0 {
-		client.Certificate = chain[0]
+	if socket.SetDeadline(time.Now().Add(greetingTimeout)) != nil {
+		return socket, nil, false
 	}
-	return secured, nil
+	first = make([]byte, 4)
+	if _, err := io.ReadFull(socket, first); err != nil {
+		return socket, nil, false
+	}
+	if isWord(first) {
+		s.serveWord(socket, string(first))
+		return socket, nil, false
+	}
+	return socket, first, socket.SetDeadline(time.Time{}) == nil
 }
 
 func isWord(first []byte) bool {

@@ -7,8 +7,10 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/session"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/pipeline"
@@ -38,25 +40,44 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		return pipeline.Options{}, err
 	}
 	o := pipeline.Options{
-		Store: store.Options{
-			Folders: c.folders(), Listed: listed, Static: !c.ReconfigEnabled, RetainSnapshots: c.SnapRetainCount,
-			RetainLogBytes: c.LogRetainBytes, NoSync: c.NoSync, Rand: newRand(), Logger: c.Logger,
-		},
-		Zab: zab.Config{
-			ID: c.ID, Listed: listed, Static: !c.ReconfigEnabled, Timeout: c.PeerTimeout, DiskDeadline: diskDeadlineTimeouts * c.PeerTimeout,
-			WindowBytes: followerWindowBytes, CacheBytes: followerCacheBytes, CounterLimit: counterLimit, Rand: newRand(), Logger: c.Logger,
-		},
-		Clock: time.Now, Secrets: crand.Reader, Network: s.network, Wake: s.workers.wake, Logger: c.Logger,
+		Store:    c.storeOptions(listed),
+		Zab:      c.zabConfig(listed),
+		Clock:    time.Now,
+		Secrets:  crand.Reader,
+		Network:  s.network,
+		Wake:     s.workers.wake,
+		WakeLane: s.lanes.wake,
+		Logger:   c.Logger,
 
-		MinSessionTimeout: c.MinSessionTimeout, MaxSessionTimeout: c.MaxSessionTimeout,
-		MaxSessions: c.MaxSessions, MaxWatches: c.MaxWatchesPerConnection, MaxRequestBytes: c.MaxRequestBytes,
-		BufferBytes: c.ClientBufferLimit, BatchBytes: c.MaxBatchBytes, UncommittedBytes: uncommittedBytes,
-		MemoryLimit: c.MemoryLimit, MinFreeDisk: c.MinFreeDisk, SlowSync: c.SlowSyncWarning,
-		SnapshotTxns: c.SnapCount, SnapshotMinBytes: snapshotMinBytes, SnapshotMaxBytes: math.MaxInt64,
+		Lanes:      len(s.lanes.loops),
+		LaneBounds: session.DefaultBounds(),
 
-		ACL: c.policy(), RequiredSchemes: c.EnforceAuthSchemes, AllowSASLFailure: c.AllowSASLFailure,
-		TTLDisabled: c.TTLDisabled, EnforceQuota: c.EnforceQuota, Reconfig: c.ReconfigEnabled, MinVoters: 2,
-		SweepInterval: c.ContainerCheckInterval, UnusedContainerLife: c.ContainerMaxNeverUsed, SweepPerMinute: c.ContainerMaxPerMinute,
+		MinSessionTimeout: c.MinSessionTimeout,
+		MaxSessionTimeout: c.MaxSessionTimeout,
+		MaxSessions:       c.MaxSessions,
+		MaxWatches:        c.MaxWatchesPerConnection,
+		MaxRequestBytes:   c.MaxRequestBytes,
+		BufferBytes:       c.ClientBufferLimit,
+		BatchBytes:        c.MaxBatchBytes,
+		UncommittedBytes:  uncommittedBytes,
+		MemoryLimit:       c.MemoryLimit,
+		MinFreeDisk:       c.MinFreeDisk,
+		SlowSync:          c.SlowSyncWarning,
+		SnapshotTxns:      c.SnapCount,
+		SnapshotMinBytes:  snapshotMinBytes,
+		SnapshotMaxBytes:  math.MaxInt64,
+
+		ACL:              c.policy(),
+		RequiredSchemes:  c.EnforceAuthSchemes,
+		AllowSASLFailure: c.AllowSASLFailure,
+		TTLDisabled:      c.TTLDisabled,
+		EnforceQuota:     c.EnforceQuota,
+		Reconfig:         c.ReconfigEnabled,
+		MinVoters:        2,
+
+		SweepInterval:       c.ContainerCheckInterval,
+		UnusedContainerLife: c.ContainerMaxNeverUsed,
+		SweepPerMinute:      c.ContainerMaxPerMinute,
 	}
 	if c.KeepAllFiles {
 		o.Store.RetainSnapshots = 0
@@ -71,15 +92,50 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		o.ReadOnlyAfter = max(2*time.Second, c.TickTime)
 	}
 	if c.Audit {
-		o.Audit = slog.New(everyLevel{c.Logger.Handler()})
+		o.Audit = slog.New(everyLevel{s.logger.Handler()}) // not through the queue, which drops lines
 	}
 	o.SASLUsers, err = c.internal().LoadSASLUsers()
 	return o, err
 }
 
+func (c Config) storeOptions(listed member.Set) store.Options {
+	return store.Options{
+		Folders:         c.folders(),
+		Listed:          listed,
+		Static:          !c.ReconfigEnabled,
+		RetainSnapshots: c.SnapRetainCount,
+		RetainLogBytes:  c.LogRetainBytes,
+		NoSync:          c.NoSync,
+		Rand:            newRand(),
+		Logger:          c.Logger,
+	}
+}
+
+func (c Config) zabConfig(listed member.Set) zab.Config {
+	return zab.Config{
+		ID:             c.ID,
+		Listed:         listed,
+		Static:         !c.ReconfigEnabled,
+		Timeout:        c.PeerTimeout,
+		DiskDeadline:   diskDeadlineTimeouts * c.PeerTimeout,
+		WindowBytes:    followerWindowBytes,
+		CacheBytes:     followerCacheBytes,
+		UnappliedBytes: followerWindowBytes,
+		CounterLimit:   counterLimit,
+		Rand:           newRand(),
+		Logger:         c.Logger,
+	}
+}
+
 func (c Config) policy() acl.Policy {
 	return acl.Policy{
-		Skip: c.SkipACL, SuperDigest: c.SuperDigest, DigestAlgorithm: c.DigestAlgorithm, DigestDisabled: c.DigestDisabled,
-		SASL: c.SASLProvider, X509: c.X509Provider, SASLSuperUsers: c.SASLSuperUsers, X509SuperUser: c.X509SuperUser,
+		Skip:            c.SkipACL,
+		SuperDigest:     c.SuperDigest,
+		DigestAlgorithm: c.DigestAlgorithm,
+		DigestDisabled:  c.DigestDisabled,
+		SASL:            c.SASLProvider,
+		X509:            c.X509Provider,
+		SASLSuperUsers:  c.SASLSuperUsers,
+		X509SuperUser:   c.X509SuperUser,
 	}
 }

@@ -14,12 +14,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/keystore"
+	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/transport"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -28,15 +32,18 @@ const drainTimeout = 5 * time.Second
 
 // Server is a running server.
 type Server struct {
-	cfg     Config
+	cfg     Config // its Logger is the queue's
+	logs    *logging.Queue
+	logger  *slog.Logger // the caller's, which may block
 	started time.Time
 	replica *pipeline.Replica
 	workers *workers
 	network *network
-	loops   *eventLoops
+	lanes   lanes
 	gate    *gate
 
 	clientTLS     *keystore.Source
+	handshaker    *transport.Handshaker
 	plain, secure net.Listener
 	admin         *admin
 
@@ -61,7 +68,17 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{cfg: cfg, started: time.Now(), done: make(chan struct{}), network: newNetwork(peerListener), workers: newWorkers()}
+	s := &Server{
+		cfg:        cfg,
+		logs:       logging.NewQueue(cfg.Logger),
+		logger:     cfg.Logger,
+		started:    time.Now(),
+		workers:    newWorkers(),
+		network:    newNetwork(peerListener),
+		handshaker: transport.NewHandshaker(),
+		done:       make(chan struct{}),
+	}
+	s.cfg.Logger = s.logs.Logger()
 	s.life, s.end = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
 		s.stop(nil)
@@ -78,41 +95,55 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 	}
 	s.accept(s.plain, false)
 	s.accept(s.secure, true)
-	cfg.Logger.Info("listening", "clients", s.cfg.ClientAddress, "secureClients", s.cfg.SecureClientAddress, "admin", s.cfg.AdminAddress)
+	s.cfg.Logger.Info("listening",
+		"clients", s.cfg.ClientAddress, "secureClients", s.cfg.SecureClientAddress, "admin", s.cfg.AdminAddress)
+	s.logs.Flush()
 	return s, nil
 }
 
 func (s *Server) open() (err error) {
+	if err := s.lanes.open(s.cfg.EventLoops, s.cfg.Logger); err != nil {
+		return err
+	}
 	opts, err := s.replicaOptions()
 	if err != nil {
 		return err
 	}
 	if s.cfg.ClientTLS != nil {
-		if s.clientTLS, err = s.cfg.internal().OpenClientTLS(); err != nil {
+		s.clientTLS, err = s.cfg.internal().OpenClientTLS()
+		if err != nil {
 			return err
 		}
 	}
-	if s.gate, err = newGate(&s.cfg); err != nil {
+	s.gate, err = newGate(&s.cfg)
+	if err != nil {
 		return err
 	}
 	// A first start takes over what Apache ZooKeeper left in the folders.
-	if err := offline.Import(s.cfg.folders(), len(s.cfg.Members) > 1, s.cfg.Logger); err != nil {
+	if err := offline.Import(s.cfg.folders(), len(s.cfg.Members) > 1, s.logger); err != nil {
 		return err
 	}
 	// The folders come first: a second server on them is then told so, whatever its ports.
-	if s.replica, err = pipeline.Open(opts); err != nil {
+	s.replica, err = pipeline.Open(opts)
+	if err != nil {
 		return err
 	}
-	if s.plain, err = listen("clientPort", &s.cfg.ClientAddress); err != nil {
+	return s.openPorts(opts.Zab.Listed)
+}
+
+func (s *Server) openPorts(listed member.Set) (err error) {
+	s.plain, err = listen("clientPort", &s.cfg.ClientAddress)
+	if err != nil {
 		return err
 	}
-	if s.secure, err = listen("secureClientPort", &s.cfg.SecureClientAddress); err != nil {
+	s.secure, err = listen("secureClientPort", &s.cfg.SecureClientAddress)
+	if err != nil {
 		return err
 	}
-	if s.loops, err = startEventLoops(s); err != nil {
+	if err := s.lanes.start(s.replica.Lanes()); err != nil {
 		return err
 	}
-	if err := s.network.start(s, opts.Zab.Listed); err != nil {
+	if err := s.network.start(s, listed); err != nil {
 		return err
 	}
 	s.admin, err = startAdmin(s)
@@ -139,7 +170,11 @@ func (s *Server) Addr() string { return s.cfg.ClientAddress }
 
 // Config returns the settings in effect, with the ports that were bound. Passing
 // it to Start, after Close, starts the same server again.
-func (s *Server) Config() Config { return s.cfg }
+func (s *Server) Config() Config {
+	cfg := s.cfg
+	cfg.Logger = s.logger
+	return cfg
+}
 
 // Mode returns "standalone", "leader", "follower", "observer" or "read-only",
 // or "" while the server is not serving.
@@ -204,12 +239,13 @@ func (s *Server) shutDown(cause error) {
 	s.admin.close()
 	s.network.close()
 	s.err = errors.Join(cause, s.workers.wait())
-	s.loops.close()
-	s.clients.Wait()
+	s.clients.Wait() // a four-letter word may be waiting for a lane
+	s.lanes.close()
 	if s.replica != nil {
 		if err := s.replica.Close(); s.err == nil {
 			s.err = err
 		}
 	}
+	s.logs.Close()
 	close(s.done)
 }

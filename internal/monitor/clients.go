@@ -15,7 +15,7 @@ import (
 func (m *Monitor) cons(b *bytes.Buffer) { m.writeConns(b, true) }
 
 func (m *Monitor) writeConns(b *bytes.Buffer, detailed bool) {
-	for _, c := range m.replica.Conns(false) {
+	for _, c := range m.conns(false) {
 		t := c.Traffic
 		fmt.Fprintf(b, " /%s[1](queued=%d,recved=%d,sent=%d", c.Address, c.Queued, t.Received, t.Sent)
 		if detailed && c.Session != 0 {
@@ -50,7 +50,7 @@ type watchIndex map[int64][]string
 
 func (m *Monitor) watches() watchIndex {
 	index := watchIndex{}
-	for _, c := range m.replica.Conns(true) {
+	for _, c := range m.conns(true) {
 		if len(c.Watches) > 0 {
 			index[c.Session] = c.Watches
 		}
@@ -143,7 +143,7 @@ func (m *Monitor) dump(b *bytes.Buffer) {
 		writeIndented(b, listedEphemerals(s))
 	}
 	b.WriteString("Connections dump:\n")
-	for _, c := range m.replica.Conns(false) {
+	for _, c := range m.conns(false) {
 		fmt.Fprintf(b, "\tip: /%s sessionId: %#x\n", c.Address, uint64(c.Session))
 	}
 }

@@ -136,10 +136,11 @@ func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
 	l.counter("response_bytes", s.BytesSent, "Bytes sent to clients.")
 	l.gauge("num_alive_connections", s.Connections, "Open client connections.")
 	l.gauge("outstanding_requests", s.Outstanding, "Requests admitted and not yet answered.")
-	l.gauge("client_buffer_bytes", s.BufferedBytes, "Bytes buffered for clients, which clientBufferLimit bounds.")
+	l.gauge("client_buffer_bytes", s.BufferedBytes, "Bytes of clients' buffers that count towards clientBufferLimit.")
 	l.gauge("auth_failed_count", s.AuthFailures, "Failed attempts of clients to authenticate.")
 	l.counter("connection_request_count", s.Handshakes, "Session handshakes.")
 	l.counter("connection_drop_count", s.Dropped, "Connections that the server dropped.")
+	l.counter("connection_pause_count", s.Pauses, "Times that a client was left unread for want of room, or read too slowly.")
 	l.counter("connection_rejected", m.refused(), "Connections refused by a limit or a failed TLS handshake.")
 }
 

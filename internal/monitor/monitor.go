@@ -7,6 +7,7 @@
 package monitor
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"os/user"
@@ -62,6 +63,21 @@ func New(cfg Settings, replica *pipeline.Replica, started time.Time, refused fun
 	m := &Monitor{cfg: cfg, replica: replica, refused: refused, started: started, build: buildinfo.Read()}
 	m.traceMask.Store(defaultTraceMask)
 	return m
+}
+
+// laneTimeout bounds a question to the lanes, so that a stuck one cannot hold a report for ever.
+const laneTimeout = 10 * time.Second
+
+func (m *Monitor) conns(withWatches bool) []pipeline.ConnInfo {
+	ctx, cancel := context.WithTimeout(context.Background(), laneTimeout)
+	defer cancel()
+	return m.replica.Conns(ctx, withWatches)
+}
+
+func (m *Monitor) resetTraffic(perConn bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), laneTimeout)
+	defer cancel()
+	m.replica.ResetTraffic(ctx, perConn)
 }
 
 type property struct{ key, value string }

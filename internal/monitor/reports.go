@@ -81,7 +81,7 @@ func (m *Monitor) serverStats() document {
 
 func (m *Monitor) connections(detailed bool) document {
 	var plain, secure []document
-	for _, c := range m.replica.Conns(false) {
+	for _, c := range m.conns(false) {
 		t := c.Traffic
 		d := document{
 			field("remote_socket_address", c.Address),
@@ -216,7 +216,7 @@ func (m *Monitor) zabState() document {
 func inQuorum(view *pipeline.EnsembleView) bool { return view.Mode != "" && view.Mode != "read-only" }
 
 func (m *Monitor) resetConnectionStats() document {
-	m.replica.ResetTraffic(true)
+	m.resetTraffic(true)
 	return nil
 }
 
@@ -237,7 +237,7 @@ func (m *Monitor) isReadOnly() document {
 }
 
 func (m *Monitor) resetServerStats() document {
-	m.replica.ResetTraffic(false)
+	m.resetTraffic(false)
 	return nil
 }
 

@@ -54,12 +54,12 @@ func (m *Monitor) lookUpWord(word string, rest io.Reader) (write func(*bytes.Buf
 }
 
 func (m *Monitor) crst(b *bytes.Buffer) {
-	m.replica.ResetTraffic(true)
+	m.resetTraffic(true)
 	b.WriteString("Connection stats reset.\n")
 }
 
 func (m *Monitor) srst(b *bytes.Buffer) {
-	m.replica.ResetTraffic(false)
+	m.resetTraffic(false)
 	b.WriteString("Server stats reset.\n")
 }
 

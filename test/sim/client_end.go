@@ -85,7 +85,7 @@ func (c *conn) probe() {
 		c.w.after(c.w.upTo(c.w.netLag), func() {
 			if c.welcomed() && !c.hungUp {
 				c.w.counts[racingReads]++
-				c.send(&op{Request: c.w.listEphemerals([]byte("/")), session: c.session})
+				c.send(&op{Request: listEphemerals([]byte("/")), session: c.session})
 			}
 		})
 	}

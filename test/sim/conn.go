@@ -2,15 +2,14 @@ package sim
 
 import (
 	"bytes"
+	"io"
 	"net/netip"
 	"slices"
 
-	"github.com/valyala/bytebufferpool"
-
-	"github.com/paddock/paddock/pipeline"
+	"github.com/paddock/paddock/internal/session"
 )
 
-// conn is a client's connection, with the transport at the server's end.
+// conn is a client's connection. At the server's end it is the session.Socket of a lane.
 type conn struct {
 	w                  *world
 	client             *client
@@ -18,19 +17,18 @@ type conn struct {
 	toServer, toClient *pipe
 
 	// The server's end.
-	socket              *pipeline.Conn
-	woken, full, closed bool
-	sending             *bytebufferpool.ByteBuffer
-	pumpLater           func()
+	endpoint         session.Endpoint
+	arrived          []byte
+	inputEnded, full bool
+	closed           bool
 
 	clientEnd
 }
 
 func (w *world) newConn(cl *client, p *process) *conn {
 	c := &conn{w: w, client: cl, process: p, clientEnd: w.newClientEnd()}
-	c.toServer = w.newPipe(func() bool { return p.paused > 0 || c.full }, c.serve)
+	c.toServer = w.newPipe(func() bool { return p.paused > 0 }, c.serve)
 	c.toClient = w.newPipe(func() bool { return false }, func(got packet) { cl.receive(c, got) })
-	c.pumpLater = c.pump
 	w.conns = append(w.conns, c)
 	p.sockets = append(p.sockets, c)
 	return c
@@ -50,61 +48,72 @@ func (c *conn) serve(got packet) {
 	if !c.process.alive() || c.closed {
 		return
 	}
-	if c.socket == nil {
-		address := netip.AddrPortFrom(netip.IPv6Loopback(), 1)
-		c.socket = c.process.replica.Connect(pipeline.Client{Address: address, Wake: c.wake})
+	if c.endpoint == nil {
+		lanes := c.process.replica.Lanes()
+		client := session.Client{Address: netip.AddrPortFrom(netip.IPv6Loopback(), 1)}
+		c.endpoint = lanes[c.w.rng.IntN(len(lanes))].Connect(client, c)
 	}
-	if got.kind == closePacket {
-		c.closeSocket()
+	if got.kind == closePacket && c.w.oneIn(2) {
+		c.endpoint.Lost()
 		return
 	}
-	c.full = !c.socket.Receive(got.data)
-	c.flush()
+	c.inputEnded = got.kind == closePacket
+	c.arrived = append(c.arrived, got.data...)
+	c.endpoint.Readable()
 }
 
-func (c *conn) wake() {
-	if !c.woken && c.socket != nil {
-		c.woken = true
-		c.w.after(c.w.lag(c.w.netLag/2), c.pumpLater)
+// Read implements session.Socket.
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.arrived) == 0 && c.inputEnded {
+		return 0, io.EOF
 	}
+	n := copy(p, c.arrived)
+	c.arrived = c.arrived[n:]
+	if n < len(p) && c.inputEnded {
+		c.later(c.endpoint.Readable)
+	}
+	return n, nil
 }
 
-func (c *conn) pump() {
-	c.woken = false
-	if !c.process.alive() || c.closed || c.process.paused > 0 {
-		return
+// Write implements session.Socket. With tight buffers it often takes only a part.
+func (c *conn) Write(p []byte) (int, error) {
+	if c.full {
+		return 0, nil
 	}
-	if c.sending != nil {
-		c.socket.Sent(c.sending)
-		c.sending = nil
+	n := len(p)
+	if c.w.tightBuffers && c.w.oneIn(2) {
+		n = c.w.rng.IntN(n)
+		c.full = true
+		c.later(func() {
+			c.full = false
+			c.endpoint.Writable()
+		})
 	}
-	c.full = !c.socket.Receive(nil)
-	c.toServer.nudge()
-	c.flush()
+	if n > 0 {
+		c.write(c.toClient, bytes.Clone(p[:n]))
+	}
+	return n, nil
 }
 
-func (c *conn) flush() {
-	if c.sending != nil {
-		return
-	}
-	out, last := c.socket.Output()
-	if out != nil {
-		c.write(c.toClient, bytes.Clone(out.B))
-		if c.w.tightBuffers && !last {
-			c.sending = out // a slow socket
-			c.wake()
-		} else if more := c.socket.Sent(out); more {
-			c.wake()
+// later raises a socket's event, once its process runs.
+func (c *conn) later(event func()) {
+	c.w.after(c.w.lag(c.w.netLag/2), func() {
+		switch {
+		case !c.process.alive() || c.closed:
+		case c.process.paused > 0:
+			c.process.missed = append(c.process.missed, func() { c.later(event) })
+		default:
+			event()
 		}
-	}
-	if last {
-		c.toClient.send(closePacket, nil)
-		c.closeSocket()
-	}
+	})
 }
 
-func (c *conn) closeSocket() {
+// CloseWrite implements session.Socket.
+func (c *conn) CloseWrite() { c.toClient.send(closePacket, nil) }
+
+// Close implements session.Socket.
+func (c *conn) Close() {
 	c.closed = true
-	c.socket.Close()
+	c.toClient.send(closePacket, nil)
 	c.process.sockets = slices.DeleteFunc(c.process.sockets, func(other *conn) bool { return other == c })
 }

@@ -20,11 +20,11 @@ type model struct {
 	zxid, time int64
 	versions   map[string][]version
 	journal    []version
-	sessions   map[int64]*session
+	sessions   map[int64]*modelSession
 	members    member.Set
 }
 
-type session struct {
+type modelSession struct {
 	conn        *conn
 	generation  uint32
 	seq         uint64
@@ -42,7 +42,7 @@ type holder struct {
 	from int64
 }
 
-func (s *session) holderAt(zxid int64) holder {
+func (s *modelSession) holderAt(zxid int64) holder {
 	for _, h := range slices.Backward(s.holders) {
 		if h.from <= zxid {
 			return h
@@ -52,19 +52,19 @@ func (s *session) holderAt(zxid int64) holder {
 }
 
 // handOver ends the hold of the session's connection, and has that connection race with it.
-func (s *session) handOver(to *conn, zxid int64) {
+func (s *modelSession) handOver(to *conn, zxid int64) {
 	if s.conn != nil {
 		s.conn.probe()
 	}
 	s.holders = append(s.holders, holder{to, zxid})
 }
 
-func (s *session) matches(got *state.Session) bool {
+func (s *modelSession) matches(got *state.Session) bool {
 	return got.Generation == s.generation && got.Seq == s.seq && got.LastWriteID == s.lastWriteID
 }
 
 func newModel(w *world) model {
-	m := model{w: w, versions: map[string][]version{}, sessions: map[int64]*session{}}
+	m := model{w: w, versions: map[string][]version{}, sessions: map[int64]*modelSession{}}
 	m.put("/", &znode{children: []string{"zookeeper"}, stat: wire.Stat{Cversion: -1}}, 0)
 	m.put("/zookeeper", &znode{children: []string{"config", "quota"}, stat: wire.Stat{Cversion: -2}}, 0)
 	readOnly := wire.EncodeACL([]wire.ACL{worldEntry(wire.PermRead)})
@@ -156,7 +156,7 @@ func (m *model) handshake(t *txn.Txn) {
 	}
 	c := m.w.conns[int64(t.Timeout)-m.w.sessionTimeout.Milliseconds()]
 	if t.Kind == txn.OpenSession && m.sessions[t.Session] == nil {
-		m.sessions[t.Session] = &session{}
+		m.sessions[t.Session] = &modelSession{}
 	}
 	s := m.sessions[t.Session]
 	if s == nil || s.closing || t.Generation != s.generation+1 {

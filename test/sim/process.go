@@ -19,6 +19,9 @@ type process struct {
 	parked  [pipeline.Workers]bool // woken, but held by a pause or a stalled disk
 	steps   [pipeline.Workers]func()
 
+	laneWoken [maxLanes]bool
+	missed    []func() // lanes' steps and sockets' events that a pause has held
+
 	members  []member.Member
 	links    [maxServers + 1]*linkEnd // by the peer's id
 	dialling [maxServers + 1]*linkEnd
@@ -88,6 +91,27 @@ func (p *process) step(worker pipeline.Worker) {
 	}
 }
 
+func (p *process) wakeLane(lane int) {
+	if p.laneWoken[lane] {
+		return
+	}
+	p.laneWoken[lane] = true
+	p.w.after(p.w.lag(p.w.laneLag), func() { p.stepLane(lane) })
+}
+
+func (p *process) stepLane(lane int) {
+	switch {
+	case !p.alive():
+	case p.paused > 0:
+		p.missed = append(p.missed, func() { p.stepLane(lane) })
+	default:
+		p.laneWoken[lane] = false
+		if p.replica.Lanes()[lane].Step() {
+			p.wakeLane(lane)
+		}
+	}
+}
+
 // resume carries on with whatever a fault that has ended held up.
 func (p *process) resume() {
 	for worker := range pipeline.Workers {
@@ -105,8 +129,11 @@ func (p *process) resume() {
 	}
 	for _, c := range p.sockets {
 		c.toServer.nudge()
-		c.wake()
 	}
+	for _, event := range p.missed {
+		p.w.after(0, event)
+	}
+	p.missed = nil
 }
 
 func (p *process) hasDrained() bool {

@@ -62,11 +62,6 @@ func (c *client) takeResponse(o *op, reply *wire.Reply) {
 		c.unanswered = c.unanswered[1:]
 	}
 	switch {
-	case o.Op == wire.OpPing:
-		// A ping shows no state, so its zxid may run ahead of the notifications.
-		if reply.Zxid < conn.shown {
-			w.failf("%v was shown %#x, but a ping is then answered at %#x", c, conn.shown, reply.Zxid)
-		}
 	case o.Op == wire.OpAuth && !c.native:
 		// ZooKeeper's protocol gives this reply no zxid.
 	case o.Op.IsWrite() && conn.overtaken(o):
@@ -94,12 +89,14 @@ func (c *client) checkOrder(o *op, zxid int64) {
 	if zxid < c.lastZxid || zxid == c.lastZxid && o.Op.IsWrite() {
 		w.failf("%v has seen %#x, but %v is answered at %#x", c, c.lastZxid, o, zxid)
 	}
-	if zxid < conn.shown {
+	// These are answered between two notifications of one transaction too, and then must not claim all of it.
+	showsNothing := o.Op == wire.OpPing || o.Op == wire.OpAuth
+	if zxid < conn.shown && !showsNothing {
 		w.failf("%v hears of %#x ahead of the reply to %v at %#x", c, conn.shown, o, zxid)
 	}
 	c.checkNotified(zxid)
 	c.lastZxid = zxid
-	conn.shown = zxid
+	conn.shown = max(conn.shown, zxid)
 	if o.Op.IsWrite() {
 		conn.wroteAt = zxid
 		conn.wroteHeardAt = w.now

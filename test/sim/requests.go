@@ -44,7 +44,7 @@ func (c *client) read(path []byte) wire.Request {
 	case 1:
 		req.Op = wire.OpCountDescendants
 	case 2:
-		req = w.listEphemerals(path)
+		req = listEphemerals(path)
 	case 3:
 		req = wire.Request{Op: wire.OpMultiRead, Ops: []wire.Request{
 			{Op: wire.OpGetData, Path: path, Flags: wire.FlagStat},
@@ -63,12 +63,7 @@ func (c *client) read(path []byte) wire.Request {
 	return req
 }
 
-// listEphemerals lists children instead if the buffer budget is spent for good.
-// A server reserves a whole page for getEphemerals, so it would wait for ever.
-func (w *world) listEphemerals(prefix []byte) wire.Request {
-	if w.tightBuffers {
-		return wire.Request{Op: wire.OpGetChildren, Path: prefix}
-	}
+func listEphemerals(prefix []byte) wire.Request {
 	return wire.Request{Op: wire.OpGetEphemerals, Path: prefix}
 }
 

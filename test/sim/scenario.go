@@ -3,6 +3,8 @@ package sim
 import (
 	"math/rand/v2"
 	"time"
+
+	"github.com/paddock/paddock/internal/session"
 )
 
 // scenario is what a seed fixes before a run begins.
@@ -22,9 +24,14 @@ type scenario struct {
 	netLag, diskLag, thinkTime time.Duration
 	sessionTimeout             time.Duration
 
+	lanes      int
+	laneLag    time.Duration
+	laneBounds session.Bounds
+
 	segmentBytes                        int64
 	batchBytes, windowBytes, cacheBytes int
-	uncommittedBytes, chunkBytes        int
+	uncommittedBytes, unappliedBytes    int
+	chunkBytes                          int
 	snapshotTxns, retainSnapshots       int
 	counterLimit                        uint32
 	tightBuffers, oneFolder             bool
@@ -58,11 +65,21 @@ func newScenario(rng *rand.Rand) scenario {
 		thinkTime:      pick(rng, 150*ms, 300*ms, 600*ms),
 		sessionTimeout: pick(rng, 1000*ms, 2000*ms, 4000*ms),
 
+		lanes:   1 + rng.IntN(maxLanes),
+		laneLag: pick(rng, ms/20, ms/20, ms, 5*ms),
+		laneBounds: session.Bounds{
+			StepBytes:    pick(rng, 1, 500, 4000, 1<<20),
+			FloorBytes:   pick(rng, 32, 300, 16<<10, 16<<10),
+			ListingNames: pick(rng, 1, 3, 10_000),
+			RecentBytes:  pick(rng, 512, 1<<16),
+		},
+
 		segmentBytes:     pick[int64](rng, 512, 2048, 8192),
 		batchBytes:       pick(rng, 1, 128, 4096),
 		windowBytes:      pick(rng, 200, 1024, 1<<16),
 		cacheBytes:       pick(rng, 0, 512, 1<<16),
 		uncommittedBytes: pick(rng, 256, 1<<16),
+		unappliedBytes:   pick(rng, 256, 1<<16),
 		chunkBytes:       pick(rng, 128, 512, 4096),
 		snapshotTxns:     pick(rng, 10, 30, 1000),
 		retainSnapshots:  pick(rng, 0, 1, 1, 2, 3),

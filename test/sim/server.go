@@ -15,7 +15,10 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
-const maxServers = 6
+const (
+	maxServers = 6
+	maxLanes   = 3
+)
 
 var errDisk = errors.New("the simulated disk has failed")
 
@@ -95,22 +98,27 @@ func (s *server) options(p *process) pipeline.Options {
 			Logger:          s.logger,
 		},
 		Zab: zab.Config{
-			ID:           s.id,
-			Listed:       s.listed,
-			Static:       !w.reconfig,
-			Timeout:      peerTimeout,
-			DiskDeadline: diskDeadline,
-			WindowBytes:  w.windowBytes,
-			CacheBytes:   w.cacheBytes,
-			CounterLimit: w.counterLimit,
-			Rand:         w.newRand(),
-			Logger:       s.logger,
+			ID:             s.id,
+			Listed:         s.listed,
+			Static:         !w.reconfig,
+			Timeout:        peerTimeout,
+			DiskDeadline:   diskDeadline,
+			WindowBytes:    w.windowBytes,
+			CacheBytes:     w.cacheBytes,
+			UnappliedBytes: w.unappliedBytes,
+			CounterLimit:   w.counterLimit,
+			Rand:           w.newRand(),
+			Logger:         s.logger,
 		},
-		Clock:   w.wall,
-		Secrets: randomBytes{w.newRand()},
-		Network: p,
-		Wake:    p.wake,
-		Logger:  s.logger,
+		Clock:    w.wall,
+		Secrets:  randomBytes{w.newRand()},
+		Network:  p,
+		Wake:     p.wake,
+		WakeLane: p.wakeLane,
+		Logger:   s.logger,
+
+		Lanes:      w.lanes,
+		LaneBounds: w.laneBounds,
 
 		MinSessionTimeout: time.Millisecond,
 		MaxSessionTimeout: time.Hour,
@@ -130,7 +138,7 @@ func (s *server) options(p *process) pipeline.Options {
 		SweepPerMinute:    6000,
 	}
 	if w.tightBuffers {
-		o.BufferBytes = -1 // always spent, whatever the pools hand out
+		o.BufferBytes = 0 // always spent
 	}
 	return o
 }

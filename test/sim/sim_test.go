@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/paddock/paddock/internal/session"
 )
 
 var (
@@ -84,6 +86,7 @@ func TestPowerCutAtEveryDiskOperation(t *testing.T) {
 		voters: 1, standalone: true, clientCount: 2, length: 900 * ms, restartEvery: 300 * ms, faultSpan: 10 * ms,
 		netLag: ms, diskLag: 5 * ms, thinkTime: 80 * ms, sessionTimeout: 2000 * ms,
 		segmentBytes: 1024, batchBytes: 256, windowBytes: 1024, uncommittedBytes: 1 << 16, chunkBytes: 256,
+		lanes: 1, laneLag: ms / 4, laneBounds: session.DefaultBounds(),
 		snapshotTxns: 15, retainSnapshots: 2, counterLimit: 1 << 30,
 	}
 	for s.cutAtOp = 1; ; s.cutAtOp++ {

@@ -92,7 +92,7 @@ func (c *client) checkNotified(zxid int64) {
 	n := &c.conn.notices
 	c.fireWatches(zxid)
 	n.who = c.conn.who
-	if len(n.due) > 0 {
+	if len(n.due) > 0 && n.due[0].zxid <= zxid {
 		c.w.failf("%v is shown %#x before hearing that %v", c, zxid, n.due[0])
 	}
 }

@@ -107,7 +107,7 @@ func (c *client) closeSession() (ops []*op) {
 	for range c.w.rng.IntN(3) {
 		ops = append(ops, c.number(create))
 	}
-	list := c.number(c.w.listEphemerals([]byte("/")))
+	list := c.number(listEphemerals([]byte("/")))
 	return append(ops, list, c.number(wire.Request{Op: wire.OpCloseSession}))
 }
 

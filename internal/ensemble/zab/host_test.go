@@ -35,7 +35,7 @@ func (h *host) work() {
 	h.fetches = nil
 	h.Flush()
 	h.collect()
-	for !h.paused && h.NextCommitted(true) != nil {
+	for !h.paused && h.NextCommitted() != nil {
 		h.c.trace("%d applies %s", h.id, formatZxid(h.log.applied))
 	}
 }

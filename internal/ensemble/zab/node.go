@@ -159,9 +159,9 @@ func (n *Node) Flush() {
 
 // NextCommitted returns the next batch to apply, or nil. A batch is released
 // once it is committed and in this server's own log. Applied batches stay in
-// memory for a while if there are peers, or if the caller asks to keep them.
-func (n *Node) NextCommitted(keep bool) txn.Batch {
-	if keep || len(n.peers) > 0 {
+// memory for a while if there are peers.
+func (n *Node) NextCommitted() txn.Batch {
+	if len(n.peers) > 0 {
 		return n.log.next(n.cfg.CacheBytes)
 	}
 	return n.log.next(0)

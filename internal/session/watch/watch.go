@@ -98,7 +98,8 @@ func (t *Table[T]) ResidentBytes() int {
 // Add gives w the kinds of watch on path.
 func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
 	if t.spots == nil {
-		t.spots, t.recursiveLengths = map[string]*spot[T]{}, map[int]int{}
+		t.spots = map[string]*spot[T]{}
+		t.recursiveLengths = map[int]int{}
 	}
 	s := t.spots[string(path)]
 	if s == nil {
@@ -112,7 +113,8 @@ func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
 			w.spots = map[*spot[T]]int{}
 		}
 		i = len(s.list)
-		w.spots[s], s.list = i, append(s.list, interest[T]{watcher: w})
+		w.spots[s] = i
+		s.list = append(s.list, interest[T]{watcher: w})
 		w.pathBytes += len(path)
 		t.count++
 		t.bytes += len(path)
@@ -138,22 +140,29 @@ func (t *Table[T]) Remove(w *Watcher[T], path []byte, kinds Kinds) {
 	}
 }
 
-// RemoveAll takes every watch from w.
-func (t *Table[T]) RemoveAll(w *Watcher[T]) {
+// RemoveSome takes from w its watches on up to limit paths, and returns on how many.
+func (t *Table[T]) RemoveSome(w *Watcher[T], limit int) (removed int) {
 	for s, i := range w.spots {
+		if removed == limit {
+			return removed
+		}
 		t.clear(s, i, ^Kinds(0))
+		removed++
 	}
-	w.spots = nil
+	*w = Watcher[T]{Owner: w.Owner} // it may now join another table
+	return removed
 }
 
 func (t *Table[T]) clear(s *spot[T], i int, kinds Kinds) {
 	in := &s.list[i]
 	if in.kinds&kinds&Recursive != 0 {
-		if t.recursiveLengths[len(s.path)]--; t.recursiveLengths[len(s.path)] == 0 {
+		t.recursiveLengths[len(s.path)]--
+		if t.recursiveLengths[len(s.path)] == 0 {
 			delete(t.recursiveLengths, len(s.path))
 		}
 	}
-	if in.kinds &^= kinds; in.kinds != 0 {
+	in.kinds &^= kinds
+	if in.kinds != 0 {
 		return
 	}
 	delete(in.watcher.spots, s)
@@ -166,7 +175,8 @@ func (t *Table[T]) clear(s *spot[T], i int, kinds Kinds) {
 		in.watcher.spots[s] = i
 	}
 	s.list[last] = interest[T]{}
-	if s.list = s.list[:last]; last == 0 {
+	s.list = s.list[:last]
+	if last == 0 {
 		delete(t.spots, s.path)
 		t.spotBytes -= len(s.path)
 	}
@@ -191,7 +201,8 @@ func (t *Table[T]) Fire(path []byte, event wire.EventType, notify func(T)) {
 		return
 	}
 	for len(path) > 1 {
-		if path, _ = wire.SplitPath(path); t.recursiveLengths[len(path)] > 0 {
+		path, _ = wire.SplitPath(path)
+		if t.recursiveLengths[len(path)] > 0 {
 			t.fireAt(path, Recursive, notify)
 		}
 	}

@@ -1,0 +1,228 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/paddock/paddock/internal/znode/read"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/wire"
+)
+
+// visitsPerTurn ends the turn of a connection whose reads are costly, however small their replies.
+const visitsPerTurn = 10_000
+
+// admit settles what it can of the queue, and then decodes requests until the
+// bytes or the room run out. It returns the bytes used.
+func (c *Conn) admit(data []byte) (used int) {
+	l := c.lane
+	c.in.stalled = false
+	if c.state == awaitingHello {
+		used = c.takeHello(data)
+	}
+	if c.state == attaching || c.state == open && l.serving.Tenure == 0 && !c.readOnly {
+		c.in.stalled = true
+		return used
+	}
+	c.settleQueued()
+	used += c.decodeRequests(data[used:])
+	l.work -= itemCost * l.view.unlock()
+	return used
+}
+
+func (c *Conn) decodeRequests(data []byte) (used int) {
+	v := &c.lane.view
+	for peeked := 0; c.state == open && used < len(data); peeked-- {
+		if c.in.stalled || !c.mayAdmit() {
+			c.in.stalled = true
+			break
+		}
+		n, ok, err := c.codec.Decode(data[used:], &v.request)
+		used += n
+		if err != nil {
+			c.refuse(err)
+		}
+		if !ok {
+			break
+		}
+		c.noteRequest()
+		c.dispatch(&v.request)
+		if peeked <= 0 && v.locked && used < len(data) {
+			v.reader.Ahead.Reset()
+			peeked = c.codec.PeekReads(data[used:], tree.LookaheadPaths, v.reader.Ahead.Expect)
+			v.reader.Ahead.Resolve(v.shared.Tree)
+		}
+	}
+	return used
+}
+
+func (c *Conn) noteRequest() {
+	c.active = true
+	c.in.reserved = 0
+	c.stats.Received++
+	c.lane.stats.Received++
+	c.lane.work -= itemCost
+}
+
+func (c *Conn) mayAdmit() bool {
+	q, budget := &c.queue, &c.lane.budget
+	switch {
+	case c.lane.serving.Stopping || q.fenced || c.deferred.endsConnection:
+		return false
+	case q.len() >= maxQueuedRequests || q.cost() >= maxQueuedBytes:
+		return false
+	case q.len() > 0 && q.cost()+q.len()*entryBytes >= budget.floor && !budget.hasRoom(requestAccount):
+		return false // the queue drains by itself, and that brings another turn
+	}
+	return c.mayGoOn()
+}
+
+// mayGoOn reports whether the turn may make another reply.
+func (c *Conn) mayGoOn() bool {
+	if c.lane.view.reader.Visited >= visitsPerTurn {
+		c.markReady()
+		return false
+	}
+	return c.replyBytes() < maxUnsentBytes
+}
+
+// dispatch answers a request at once if nothing is in its way, or else queues it.
+func (c *Conn) dispatch(req *wire.Request) {
+	l := c.lane
+	kind, needsSync := c.classify(req)
+	isFree := kind != writeEntry && !needsSync && c.queue.len() == 0 && !isListing(req.Op) && !isAuthentication(req.Op)
+	if isFree && l.budget.isAmple(replyAccount) && l.view.mayAnswer(c) {
+		c.answerFromState(req, nil)
+		return
+	}
+	e := entry{id: req.ID, kind: kind, op: req.Op, refusal: req.Refusal, hangup: req.Hangup, hasEffect: hasEffect(req)}
+	if needsSync {
+		e.ticket = l.syncs.add(c)
+	}
+	var kept *wire.Reply
+	switch kind {
+	case writeEntry:
+		c.numberWrite(&e, req)
+	case readEntry:
+		kept = c.prepareRead(&e, req)
+	case controlEntry:
+		e.replyBytes = read.ReplyOverhead
+	}
+	c.queue.fenced = c.queue.fenced || c.isFence(req, kind)
+	c.queue.push(&e, req, kept)
+	if c.queue.len() == 1 {
+		c.settleQueued()
+	}
+}
+
+// classify says what settles a request, and refuses what this connection may not ask.
+func (c *Conn) classify(req *wire.Request) (kind entryKind, needsSync bool) {
+	if req.Refusal == wire.OK && len(c.lane.opts.RequiredSchemes) > 0 && !c.mayAsk(req.Op) {
+		req.Refusal = wire.ErrAuthRequired
+		req.Hangup = true
+	}
+	switch {
+	case req.Refusal != wire.OK:
+		return controlEntry, false
+	case req.Op.IsWrite() && c.isResend(req):
+		return readEntry, false
+	case req.Op.IsWrite():
+		kind = writeEntry
+	case req.Op.IsRead() && c.isResend(req):
+		req.Refusal = wire.ErrReadOvertaken
+		return controlEntry, false
+	case req.Op.IsRead() && req.Op != wire.OpAddWatch, req.Op == wire.OpSetWatches:
+		kind = readEntry
+	default:
+		kind = controlEntry
+	}
+	needsSync = kind != writeEntry && c.needsSync(req)
+	switch {
+	case !c.readOnly || kind != writeEntry && !needsSync:
+		return kind, needsSync
+	case req.Op == wire.OpCloseSession:
+		req.Hangup = true
+	default:
+		req.Refusal = wire.ErrReadOnly
+	}
+	return controlEntry, false
+}
+
+// needsSync also holds for a stream after a zxid that may come from a server that is further on.
+func (c *Conn) needsSync(req *wire.Request) bool {
+	return req.Op == wire.OpSync || req.Flags&wire.FlagLinearizable != 0 ||
+		req.Op == wire.OpOpenStream && req.Zxid > c.lane.received && !c.readOnly
+}
+
+func (c *Conn) mayAsk(op wire.Op) bool {
+	return isAuthentication(op) || op == wire.OpCloseSession ||
+		slices.ContainsFunc(c.lane.opts.RequiredSchemes, c.caller.Who.Has)
+}
+
+// isResend reports whether req is from before the session's last applied write.
+func (c *Conn) isResend(req *wire.Request) bool { return req.ID <= c.lastWriteID && req.ID > 0 }
+
+// isFence reports whether what follows req depends on its outcome, or whether only the lane can settle it.
+func (c *Conn) isFence(req *wire.Request, kind entryKind) bool {
+	return req.Hangup || isAuthentication(req.Op) || mustBeAlone(req.Op) || kind == readEntry && !req.Op.IsRead()
+}
+
+func isAuthentication(op wire.Op) bool { return op == wire.OpAuth || op == wire.OpSASL }
+
+// mustBeAlone names the writes that may take several transactions, so that no read can be held for them.
+func mustBeAlone(op wire.Op) bool { return op == wire.OpCloseSession || op == wire.OpReconfig }
+
+// isListing names the reads whose cost has to be estimated first.
+func isListing(op wire.Op) bool {
+	return op == wire.OpGetChildren || op == wire.OpGetEphemerals || op == wire.OpMultiRead
+}
+
+func (c *Conn) numberWrite(e *entry, req *wire.Request) {
+	w := &c.writes
+	if c.queue.writes == 0 {
+		w.largestData = 0
+	}
+	w.largestData = max(w.largestData, len(req.Data))
+	for i := range req.Ops {
+		w.largestData = max(w.largestData, len(req.Ops[i].Data))
+	}
+	w.admitted++
+	e.seq = w.admitted
+	e.admittedAt = int64(c.lane.now.Sub(c.opened))
+}
+
+// prepareRead sets aside room for the reply to a read that must wait. If it is
+// behind a write, and small, it is answered now. That reply is returned, to be
+// kept: it will do for as long as its node does not change.
+func (c *Conn) prepareRead(e *entry, req *wire.Request) (kept *wire.Reply) {
+	l, v := c.lane, &c.lane.view
+	st := v.lock(c)
+	mayKeep := c.queue.writes > 0 && read.DependsOnOneNode(req.Op)
+	if !mayKeep || isListing(req.Op) {
+		estimate := v.reader.Estimate(st, &c.caller, req, c.largestDataAhead())
+		e.replyBytes = int32(estimate.Bytes)
+		c.queue.fenced = estimate.Names > l.opts.Bounds.ListingNames // the Core must never be left to do it
+		if !mayKeep || c.queue.fenced || estimate.Bytes > l.budget.floor {
+			return nil
+		}
+	}
+	v.reply.Reset(req.Op)
+	node := v.reader.Answer(st, &c.caller, req, &v.reply)
+	size := read.ContentBytes(&v.reply) + len(v.reply.ACL)
+	e.replyBytes = int32(size)
+	if req.Op == wire.OpGetData {
+		e.replyBytes = int32(max(size, c.writes.largestData))
+	}
+	if size > l.budget.floor || node == 0 {
+		return nil
+	}
+	e.stamp = st.Stamp(node)
+	return &v.reply
+}
+
+// largestDataAhead returns how large the connection's own queued writes may make a value.
+func (c *Conn) largestDataAhead() int {
+	if c.queue.writes == 0 {
+		return 0
+	}
+	return c.writes.largestData
+}

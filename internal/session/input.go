@@ -1,0 +1,168 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/valyala/bytebufferpool"
+)
+
+const (
+	// readBytes is the most that one turn reads, other than of a large request.
+	readBytes = 64 << 10
+	// readAheadBytes are held for a stalled connection, so that a short stall needs no pause.
+	readAheadBytes = 128 << 10
+)
+
+// flow says whether a socket has bytes that the lane has not read.
+type flow uint8
+
+const (
+	drained  flow = iota // no: the transport will say when it has
+	readable             // perhaps
+	paused               // perhaps, but the connection has no room for them
+)
+
+// input is what has been read and not yet decoded.
+type input struct {
+	flow flow
+	// stalled says that admission stopped for want of room or of a leader, and not of bytes.
+	stalled bool
+	// reserved is the room taken for a large request that is still arriving.
+	reserved int
+
+	buffer *bytebufferpool.ByteBuffer
+	start  int
+	usage  recentUsage
+}
+
+func (in *input) held() []byte {
+	if in.buffer == nil {
+		return nil
+	}
+	return in.buffer.B[in.start:]
+}
+
+// receive reads once, and admits the requests that are whole.
+func (c *Conn) receive() {
+	data := c.read()
+	if c.state == closed {
+		return
+	}
+	used := c.admit(data)
+	c.keepInput(data[used:])
+	switch {
+	case c.in.flow == drained:
+	case c.claimInputRoom() > 0:
+		c.markReady()
+	case c.in.flow != paused:
+		c.in.flow = paused
+		c.lane.stats.Pauses++
+	}
+}
+
+// read returns all the undecoded input.
+func (c *Conn) read() []byte {
+	in := &c.in
+	if in.flow == drained {
+		return in.held()
+	}
+	room := c.claimInputRoom()
+	if room == 0 {
+		return in.held()
+	}
+	if in.reserved > 0 {
+		filled := slices.Grow(in.buffer.B, room)
+		fresh := c.readSocket(filled[len(filled) : len(filled)+room])
+		if in.buffer != nil {
+			in.buffer.B = filled[:len(filled)+len(fresh)]
+		}
+		return in.held()
+	}
+	fresh := c.readSocket(c.lane.readBuffer[:min(room, readBytes)])
+	if in.buffer == nil {
+		return fresh
+	}
+	in.buffer.B = append(in.buffer.B, fresh...)
+	return in.held()
+}
+
+func (c *Conn) readSocket(into []byte) []byte {
+	n, err := c.socket.Read(into)
+	if err != nil {
+		c.close()
+		return nil
+	}
+	c.in.flow = readable
+	if n < len(into) {
+		c.in.flow = drained
+	}
+	c.lane.stats.BytesReceived += int64(n)
+	c.lane.work -= n
+	if c.in.reserved > 0 {
+		c.noteProgress(n)
+	}
+	return into[:n]
+}
+
+// claimInputRoom returns how much may be read now. A large request reserves all
+// its room first, so that many of them cannot arrive half way and jam the budget.
+func (c *Conn) claimInputRoom() int {
+	in, budget := &c.in, &c.lane.budget
+	held, need := len(in.held()), c.codec.Need
+	switch {
+	case c.state >= closing:
+		return readBytes
+	case in.stalled && held >= readAheadBytes:
+		return 0
+	case !in.stalled && need > max(held, budget.floor) && held > 0:
+		if in.reserved == 0 && !c.reserveInput(need) {
+			return 0
+		}
+		return need - held + budget.floor
+	case budget.isAmple(inputAccount):
+		return readBytes
+	case in.stalled && held > 0:
+		return 0
+	}
+	return budget.floor
+}
+
+func (c *Conn) reserveInput(need int) bool {
+	if !c.lane.budget.claim(c, requestAccount) {
+		return false
+	}
+	c.in.reserved = need
+	c.charges.restartStallTimer(c.lane.now)
+	c.recharge()
+	return true
+}
+
+// keepInput keeps the end of what read returned.
+func (c *Conn) keepInput(rest []byte) {
+	in, pool := &c.in, &c.lane.hub.inputs
+	switch {
+	case len(rest) == 0 || c.state >= closing:
+		pool.put(in.buffer, &in.usage)
+		in.buffer = nil
+		in.start = 0
+		in.reserved = 0
+	case in.buffer == nil:
+		in.buffer = pool.get(in.usage)
+		in.buffer.B = append(in.buffer.B, rest...)
+	default:
+		in.start = len(in.buffer.B) - len(rest)
+		if in.start > len(rest) {
+			in.buffer.B = in.buffer.B[:copy(in.buffer.B, rest)]
+			in.start = 0
+		}
+	}
+}
+
+// trimInput keeps a few bytes from holding on to a large buffer.
+func (c *Conn) trimInput() {
+	in := &c.in
+	if in.buffer != nil && in.reserved == 0 && isSparse(in.buffer, in.start) {
+		in.buffer = c.lane.hub.inputs.shrink(in.buffer, in.start, &in.usage)
+		in.start = 0
+	}
+}

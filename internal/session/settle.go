@@ -1,0 +1,213 @@
+package session
+
+import (
+	"github.com/paddock/paddock/internal/znode/read"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/wire"
+)
+
+// answer is a request that is settled and not yet finished.
+type answer struct {
+	reply *wire.Reply
+	// effect is the request, if it acts on the connection's watches or streams.
+	effect *wire.Request
+	findings
+}
+
+// findings are what an answer needs beside its reply and its request.
+type findings struct {
+	missed  []byte        // of a setWatches, as read.Reader.Missed returned it
+	listing *read.Listing // has the reply's names
+	hangup  bool
+}
+
+func hasEffect(req *wire.Request) bool {
+	switch req.Op {
+	case wire.OpExists, wire.OpGetData, wire.OpGetChildren, wire.OpChildrenPage:
+		return req.Refusal == wire.OK && req.Flags&wire.FlagWatch != 0
+	case wire.OpAddWatch, wire.OpSetWatches, wire.OpCheckWatches, wire.OpRemoveWatches,
+		wire.OpOpenStream, wire.OpCloseStream:
+		return req.Refusal == wire.OK
+	}
+	return false
+}
+
+// settleQueued answers the requests ahead of the first write, as far as syncs and room allow.
+func (c *Conn) settleQueued() {
+	q, v := &c.queue, &c.lane.view
+	if q.len() > 1 {
+		defer v.reader.Ahead.Reset() // the paths move when the queue grows
+	}
+	for peeked := 0; c.state == open && q.len() > 0 && c.isDue(q.first()); peeked-- {
+		if peeked <= 0 && q.len() > 1 {
+			v.reader.Ahead.Reset()
+			peeked = q.peekPaths(tree.LookaheadPaths, v.reader.Ahead.Expect)
+			v.reader.Ahead.Resolve(v.shared.Tree)
+		}
+		if !c.settleFirst() {
+			c.in.stalled = true
+			return
+		}
+	}
+}
+
+// isDue reports whether the first entry waits for nothing but room.
+func (c *Conn) isDue(e *entry) bool {
+	switch {
+	case e.kind == writeEntry || e.ticket > c.lane.syncs.completed:
+		return false
+	case isAuthentication(e.op) && c.deferred.answers.Len() > 0:
+		return false // a new identity must not apply to the notifications ahead of its reply
+	}
+	return c.lane.view.mayAnswer(c)
+}
+
+// settleFirst answers the first entry from the state, if there is room for its reply.
+func (c *Conn) settleFirst() (settled bool) {
+	l, v := c.lane, &c.lane.view
+	if !c.mayGoOn() {
+		return false
+	}
+	e, req := c.queue.first(), &v.request
+	e.decode(c.queue.firstRequest(), req)
+	var listing *read.Listing
+	if e.kind == readEntry && (isListing(e.op) || !l.budget.isAmple(replyAccount)) {
+		estimate := v.reader.Estimate(v.lock(c), &c.caller, req, 0)
+		if c.replyBytes()+estimate.Bytes > l.budget.floor && !l.budget.claim(c, replyAccount) {
+			return false
+		}
+		if l.listings.isNeeded(c, req, estimate) {
+			listing = l.listings.take(c)
+			if listing == nil {
+				return false
+			}
+		}
+	}
+	c.queue.pop()
+	c.answerFromState(req, listing)
+	return true
+}
+
+// answerFromState settles a request as of now. listing, if set, has been gathered for it.
+func (c *Conn) answerFromState(req *wire.Request, listing *read.Listing) {
+	v := &c.lane.view
+	st := v.lock(c)
+	a := c.newAnswer(req, st.Zxid)
+	switch {
+	case req.Refusal != wire.OK || req.Op == wire.OpAddWatch:
+		c.control(req, &a)
+	case req.Op == wire.OpSetWatches:
+		a.missed = v.reader.Missed(st, &c.caller, req)
+	case req.Op.IsRead():
+		v.reader.OmitNames = listing != nil
+		v.reader.Answer(st, &c.caller, req, a.reply)
+		v.reader.OmitNames = false
+		a.listing = listing
+		if listing != nil && a.reply.Err == wire.OK && listing.Bytes() > wire.MaxReplyBytes {
+			a.reply.Err = v.reader.TooLarge(req)
+		}
+	case req.Op.IsWrite() && !c.readOnly:
+		repeatResult(st.Session(c.caller.Session).Result(req.ID), a.reply)
+	default:
+		c.control(req, &a)
+	}
+	c.settle(&a)
+}
+
+func (c *Conn) newAnswer(req *wire.Request, zxid int64) answer {
+	a := answer{reply: &c.lane.view.reply}
+	a.reply.Reset(req.Op)
+	a.reply.ID = req.ID
+	a.reply.Zxid = zxid
+	a.hangup = req.Hangup
+	if hasEffect(req) {
+		a.effect = req
+	}
+	return a
+}
+
+// repeatResult answers a resent write as it was answered the first time.
+func repeatResult(kept []byte, reply *wire.Reply) {
+	op, id, zxid := reply.Op, reply.ID, reply.Zxid
+	if kept == nil || wire.DecodeReplyBody(kept, reply) != nil || reply.Op != op {
+		reply.Reset(op)
+		reply.Zxid = zxid
+		reply.Err = wire.ErrResultLost
+	}
+	reply.ID = id
+}
+
+// control settles a request that needs nothing of the state.
+func (c *Conn) control(req *wire.Request, a *answer) {
+	reply := a.reply
+	switch {
+	case req.Refusal != wire.OK:
+		reply.Err = req.Refusal
+	case req.Op == wire.OpSync:
+		reply.Path = req.Path
+	case req.Op == wire.OpWhoAmI:
+		reply.Identities = c.caller.Who.WhoAmI()
+	case req.Op == wire.OpAuth:
+		reply.Err = c.authenticate(req)
+		a.hangup = reply.Err != wire.OK
+	case req.Op == wire.OpSASL:
+		reply.Err = c.stepSASL(req, reply)
+		a.hangup = reply.Err != wire.OK
+	}
+	// These show nothing of the state, so they need not wait for the cursor.
+	if (req.Op == wire.OpPing || isAuthentication(req.Op)) && c.isWatching() && c.deferred.answers.Len() == 0 {
+		reply.Zxid = c.lane.delivery.cursor
+	}
+}
+
+// settle finishes an answer now, or once the cursor has reached its zxid.
+func (c *Conn) settle(a *answer) {
+	delivery := &c.lane.delivery
+	isBound := a.effect != nil || a.listing != nil || c.isWatching()
+	if c.deferred.answers.Len() > 0 || isBound && a.reply.Zxid > delivery.cursor {
+		c.deferAnswer(a)
+	} else {
+		c.finish(a)
+	}
+}
+
+func (c *Conn) isWatching() bool {
+	paths, _ := c.watcher.Paths()
+	return paths > 0 || len(c.streams.all) > 0
+}
+
+// finish carries out an answer's effect, and queues its reply.
+func (c *Conn) finish(a *answer) {
+	reply := a.reply
+	if a.listing != nil {
+		c.lane.listings.finish(reply)
+	}
+	if req := a.effect; req != nil {
+		if err := c.takeEffect(req, a); err != wire.OK {
+			reply.Err = err
+			reply.Path = req.Path
+			a.hangup = req.Op == wire.OpSetWatches // its client would go on as if it had them
+		}
+	}
+	c.noteReply(reply)
+	c.send(reply)
+	if a.hangup {
+		c.hangUp()
+	}
+}
+
+func (c *Conn) takeEffect(req *wire.Request, a *answer) wire.Code {
+	watches := &c.lane.watches
+	switch req.Op {
+	case wire.OpSetWatches:
+		return watches.restore(c, req, a.missed)
+	case wire.OpCheckWatches, wire.OpRemoveWatches:
+		return watches.find(c, req)
+	case wire.OpOpenStream:
+		return c.openStream(req)
+	case wire.OpCloseStream:
+		c.closeStream(req.Stream)
+		return wire.OK
+	}
+	return watches.addFor(c, req, a.reply.Err)
+}

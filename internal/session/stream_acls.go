@@ -1,0 +1,123 @@
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+// A node that was locked down and then deleted has no ACL left to guard its
+// past. So a stream that starts in the past first surveys the history up to its
+// opening, for the ACLs that were set. A lane's streams share what has been found.
+
+const (
+	maxPastACLBytes    = 32 << 20
+	maxPastACLsPerPath = 8
+	pastACLOverhead    = 128
+)
+
+type pastACLs struct {
+	byPath    map[string]pathACLs
+	bytes     int
+	newest    int64 // the zxid of the latest finding
+	forgotten int64 // findings up to here were dropped for want of room
+}
+
+// pathACLs are the latest distinct ACLs of one path.
+type pathACLs struct {
+	known     []pastACL
+	forgotten int64 // the latest zxid of an ACL that made way for a newer one
+}
+
+// pastACL is an ACL that a path was given, most recently at zxid.
+type pastACL struct {
+	zxid int64
+	list wire.ACLList
+}
+
+func (s *stream) isSurveying() bool { return s.surveyed < s.openedAt }
+
+// survey notes the ACLs that a piece of history sets, and returns the bytes that it has read.
+func (p *pastACLs) survey(history *piece) (read int) {
+	t := new(txn.Txn)
+	for _, batch := range history.batches {
+		read += len(batch)
+		for txns := batch.Txns(); txns.Next(t) && t.Zxid <= history.end; {
+			for i := range t.Changes {
+				change := &t.Changes[i]
+				if change.Op == wire.OpSetACL && change.ACL != nil && t.Zxid > p.forgotten {
+					p.note(t.Zxid, change)
+				}
+			}
+		}
+	}
+	return read
+}
+
+func (p *pastACLs) note(zxid int64, change *txn.Change) {
+	if p.byPath == nil {
+		p.byPath = map[string]pathACLs{}
+	}
+	past := p.byPath[string(change.Path)]
+	if i := slices.IndexFunc(past.known, func(a pastACL) bool { return bytes.Equal(a.list, change.ACL) }); i >= 0 {
+		past.known[i].zxid = max(past.known[i].zxid, zxid)
+	} else {
+		past.known = append(past.known, pastACL{zxid, bytes.Clone(change.ACL)})
+		p.bytes += len(change.Path) + len(change.ACL) + pastACLOverhead
+	}
+	if len(past.known) > maxPastACLsPerPath {
+		slices.SortFunc(past.known, func(a, b pastACL) int { return cmp.Compare(a.zxid, b.zxid) })
+		oldest := past.known[0]
+		past.known = slices.Delete(past.known, 0, 1)
+		past.forgotten = max(past.forgotten, oldest.zxid)
+		p.bytes -= len(change.Path) + len(oldest.list) + pastACLOverhead
+	}
+	p.byPath[string(change.Path)] = past
+	p.newest = max(p.newest, zxid)
+	if p.bytes > maxPastACLBytes {
+		*p = pastACLs{newest: p.newest, forgotten: p.newest}
+	}
+}
+
+// lacks reports whether findings that s still needs have been dropped.
+func (p *pastACLs) lacks(s *stream) bool { return s.cursor < min(p.forgotten, s.openedAt) }
+
+type visibility uint8
+
+const (
+	hidden visibility = iota
+	visible
+	undecidable // an ACL that bears on it has been forgotten
+)
+
+// visibilityOf also asks a node's later ACLs about its past, or history would
+// give away what was written before the node was locked down. It may lock the lane's view.
+func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
+	c, l := s.conn, s.conn.lane
+	mayRead := func(list wire.ACLList) bool { return l.opts.ACL.Allows(list, c.caller.Who, wire.PermRead) }
+	if !mayRead(change.ACL) {
+		return hidden
+	}
+	if s.state == live {
+		return visible
+	}
+	nodes := l.view.lock(c).Tree
+	node := nodes.Find(change.Path)
+	switch {
+	case node != 0 && !mayRead(nodes.ACL(node)):
+		return hidden
+	case node != 0 && nodes.Meta(node).Czxid <= zxid, change.Op == wire.OpDelete, zxid > s.openedAt:
+		return visible
+	}
+	past := l.replay.pastACLs.byPath[string(change.Path)]
+	switch {
+	case slices.ContainsFunc(past.known, func(a pastACL) bool { return a.zxid > zxid && !mayRead(a.list) }):
+		return hidden
+	case past.forgotten > zxid:
+		return undecidable
+	}
+	return visible
+}

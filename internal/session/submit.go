@@ -1,0 +1,246 @@
+package session
+
+import (
+	"maps"
+
+	"github.com/paddock/paddock/internal/ensemble/forward"
+	"github.com/paddock/paddock/internal/fifo"
+)
+
+const (
+	// turnBytes is what one connection may submit before the next has its turn.
+	turnBytes = 64 << 10
+	// A connection with no more than lightWrites, and no more than its floor of them, need not wait in line.
+	lightWrites = 16
+)
+
+// writes is what a connection knows of its own, by sequence number.
+type writes struct {
+	admitted, submitted, answered uint64
+
+	heldUpTo    uint64 // the Core knows of the held reads below this ordinal
+	windowBytes int    // its part of the lane's window
+	inLine      bool
+	largestData int // in those that are queued
+}
+
+// submitter sends the Core a lane's hellos, writes and syncs.
+//
+// Busy connections wait in line for a window that is smaller than the Core's
+// own. So the Core has little queued, and a quiet client's write goes straight through.
+type submitter struct {
+	lane *Lane
+	next *Submission
+
+	line     fifo.Queue[*Conn]
+	window   int
+	inWindow int
+	beat     bool // one has come since the last submit
+	token    uint64
+}
+
+func newSubmitter(l *Lane) submitter {
+	const laneTokens = 1 << 48
+	return submitter{
+		lane:   l,
+		window: max(1, l.opts.WindowBytes/min(l.opts.Lanes, 4)),
+		token:  l.opts.FirstToken + uint64(l.index)*laneTokens,
+	}
+}
+
+// submission returns the message that is being filled.
+func (s *submitter) submission() *Submission {
+	if s.next == nil {
+		s.next = s.lane.hub.newSubmission()
+	}
+	return s.next
+}
+
+func (s *submitter) noteAlive(session int64) {
+	next := s.submission()
+	next.Alive = append(next.Alive, session)
+}
+
+// offer submits what a connection has, or puts it in line.
+func (s *submitter) offer(c *Conn) {
+	l, q := s.lane, &c.queue
+	switch {
+	case l.serving.Tenure == 0:
+	case c.state == attaching && !c.helloSubmitted:
+		s.addHello(c)
+	case q.unsubmitted == 0:
+	case q.writes <= lightWrites && q.writeBytes <= l.budget.floor && !l.hub.auditor.isFull():
+		s.addWrites(c, turnBytes, false)
+	case !c.writes.inLine:
+		c.writes.inLine = true
+		s.line.Push(c)
+	}
+}
+
+// submit serves the line, and posts what has gathered.
+//
+// While some lane is behind with its notifications, more writes would only
+// lengthen its backlog. Each connection in line then gets one write a beat.
+func (s *submitter) submit() {
+	l := s.lane
+	if l.hub.lagging.Load() == 0 {
+		for s.line.Len() > 0 && s.hasRoom() {
+			s.serveFirst(turnBytes)
+		}
+	} else if s.beat {
+		for turns := s.line.Len(); turns > 0 && s.hasRoom(); turns-- {
+			s.serveFirst(1)
+		}
+	}
+	s.beat = false
+	if ticket, isNew := l.syncs.issue(); isNew {
+		s.submission().Syncs = ticket
+	}
+	s.post()
+}
+
+func (s *submitter) hasRoom() bool {
+	return s.inWindow < s.window && s.lane.serving.Tenure != 0 && !s.lane.hub.auditor.isFull()
+}
+
+func (s *submitter) serveFirst(limit int) {
+	c := s.line.Pop()
+	added := s.addWrites(c, limit, true)
+	c.writes.inLine = added > 0 && c.queue.unsubmitted > 0
+	if c.writes.inLine {
+		s.line.Push(c)
+	}
+}
+
+func (s *submitter) post() {
+	if s.next == nil {
+		return
+	}
+	s.next.Lane = s.lane.index
+	s.next.Tenure = s.lane.serving.Tenure
+	s.lane.hub.submissions.Put(s.next)
+	s.next = nil
+}
+
+func (s *submitter) addHello(c *Conn) {
+	if c.token == 0 {
+		s.token++
+		c.token = s.token
+		s.lane.byToken[c.token] = c
+	}
+	c.helloSubmitted = true
+	hello := c.forwardedHello()
+	next := s.submission()
+	next.Records = hello.Append(next.Records)
+	next.Tokens = append(next.Tokens, c.token)
+}
+
+// addWrites submits about limit bytes of c's writes, with the reads between them, and returns how many it did.
+func (s *submitter) addWrites(c *Conn, limit int, inWindow bool) (added int) {
+	q := &c.queue
+	if !c.hasWriteToSubmit() {
+		return 0
+	}
+	next := s.submission()
+	sender := forward.Sender{Session: c.caller.Session, Generation: c.generation, Acked: c.codec.Acked, Who: c.caller.Who}
+	next.Records = sender.Append(next.Records)
+	run := HeldRun{Session: c.caller.Session, Generation: c.generation, Who: c.caller.Who}
+	for added < limit && c.hasWriteToSubmit() {
+		e, request, ordinal := q.nextToSubmit()
+		q.markSubmitted(e)
+		if e.kind == writeEntry {
+			next.Records = forward.AppendWrite(next.Records, e.seq, c.requestID(e), request)
+			added += len(request)
+			s.noteSubmitted(c, e, inWindow)
+		} else if e.kind == readEntry && ordinal >= c.writes.heldUpTo {
+			c.writes.heldUpTo = ordinal + 1
+			next.Held.add(&run, c.writes.submitted+1, ordinal, e, request)
+		}
+	}
+	next.Records = forward.AppendEnd(next.Records)
+	c.recount()
+	if run.Reads > 0 {
+		next.Held.Runs = append(next.Held.Runs, run)
+	}
+	if len(next.Records) >= s.lane.opts.BatchBytes {
+		s.post()
+	}
+	return added
+}
+
+// hasWriteToSubmit relies on a write that must be alone being the last in its queue.
+func (c *Conn) hasWriteToSubmit() bool {
+	q := &c.queue
+	if q.unsubmitted == 1 && q.fenced && q.len() > 1 {
+		return !mustBeAlone(q.entries.Items()[q.len()-1].op)
+	}
+	return q.unsubmitted > 0
+}
+
+// requestID is 0 unless the write's result is to be kept for a resend.
+func (c *Conn) requestID(e *entry) int64 {
+	if c.exactlyOnce {
+		return e.id
+	}
+	return 0
+}
+
+func (h *Held) add(run *HeldRun, before, ordinal uint64, e *entry, request []byte) {
+	h.Reads = append(h.Reads, HeldRead{before, ordinal, e.stamp, e.requestBytes, e.replyBytes})
+	h.Requests = append(h.Requests, request...)
+	run.Reads++
+	run.Bytes += len(request)
+}
+
+func (s *submitter) noteSubmitted(c *Conn, e *entry, inWindow bool) {
+	c.writes.submitted = e.seq
+	e.inWindow = inWindow
+	if inWindow {
+		s.addToWindow(c, e.bodyBytes())
+	}
+}
+
+func (s *submitter) noteAnswered(c *Conn, e *entry) {
+	if e.inWindow {
+		s.addToWindow(c, -e.bodyBytes())
+	}
+}
+
+func (s *submitter) addToWindow(c *Conn, bytes int) {
+	c.writes.windowBytes += bytes
+	s.inWindow += bytes
+}
+
+// forgetIfIdle lets go of a connection that has ended, once its writes have their
+// outcomes. Until then they fill the window, and have yet to be audited.
+func (s *submitter) forgetIfIdle(c *Conn) {
+	if c.writes.answered >= c.writes.submitted {
+		s.forget(c)
+	}
+}
+
+func (s *submitter) forget(c *Conn) {
+	s.addToWindow(c, -c.writes.windowBytes)
+	if s.lane.bySession[c.caller.Session] == c {
+		delete(s.lane.bySession, c.caller.Session)
+	}
+}
+
+// startAgain begins a tenure. All that the last leader committed has had its outcome by now.
+func (s *submitter) startAgain() {
+	l := s.lane
+	maps.DeleteFunc(l.bySession, func(_ int64, c *Conn) bool {
+		s.addToWindow(c, -c.writes.windowBytes)
+		return c.state != open
+	})
+	for _, c := range l.conns {
+		if c.readOnly {
+			c.hangUp()
+		}
+		c.helloSubmitted = false
+		c.writes.submitted = c.writes.answered
+		c.queue.rewind()
+		c.markReady()
+	}
+	l.syncs.askAgain()
+}

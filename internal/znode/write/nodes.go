@@ -1,0 +1,277 @@
+package write
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+// The checks of each operation are in ZooKeeper's order, since the first failure decides the error.
+
+const (
+	sequenceDigits = 10
+	// An ACL up to this size can be set however short space is, to lock a node down or to clear it away.
+	smallACLBytes = 256
+	// A parent is worth a warning at this many children, or this many ever created.
+	wideParent     = 1 << 20
+	counterWarning = math.MaxInt32 / 10 * 9
+)
+
+func (p *Planner) allows(n *node, perm wire.Perm) bool { return p.rules.ACL.Allows(n.acl, p.who, perm) }
+
+func wantsStat(req *wire.Request) bool { return req.Flags&wire.FlagStat != 0 }
+
+// hasParent is the only check of a path that precedes the search for its parent.
+func hasParent(path []byte) bool {
+	return bytes.IndexByte(path, '/') >= 0 && bytes.IndexByte(path, 0) < 0
+}
+
+func (p *Planner) checkMode(req *wire.Request) wire.Code {
+	switch {
+	case !req.Mode.Valid():
+		return wire.ErrBadArguments
+	case req.Mode.HasTTL() && p.rules.TTLDisabled:
+		return wire.ErrUnimplemented
+	case req.Mode.HasTTL() != (req.TTL > 0) || req.TTL > wire.MaxTTL || !hasParent(req.Path):
+		return wire.ErrBadArguments
+	}
+	return wire.OK
+}
+
+func (p *Planner) create(req *wire.Request) wire.Code {
+	if err := p.checkMode(req); err != wire.OK {
+		return err
+	}
+	list, err := p.rules.ACL.FixUp(req.ACL, p.who)
+	if err != wire.OK {
+		return err
+	}
+	path := req.Path
+	parentPath, _ := wire.SplitPath(path)
+	parent := p.pending.get(parentPath)
+	switch {
+	case !parent.exists:
+		return wire.ErrNoNode
+	case !p.allows(&parent, wire.PermCreate):
+		return wire.ErrNoAuth
+	case req.Mode.IsSequential() && parent.counter == math.MaxInt32:
+		return wire.ErrLimitReached
+	case req.Mode.IsSequential():
+		path = p.sequentialPath(path, parent.counter)
+	}
+	switch {
+	case !wire.ValidPath(path):
+		return wire.ErrBadArguments
+	case len(path) > 2*maxPathDepth && bytes.Count(path, []byte("/")) > maxPathDepth:
+		return p.pastLimit(wire.ErrBadArguments, "depth of a path", maxPathDepth)
+	case p.pending.get(path).exists:
+		return wire.ErrNodeExists
+	case parent.lifetime == txn.Ephemeral:
+		return wire.ErrNoChildrenForEphemerals
+	}
+	if err := p.checkGrowth(path, 1, len(req.Data)); err != wire.OK {
+		return err
+	}
+
+	created := node{exists: true, acl: bytes.Clone(list), czxid: p.zxid, mtime: p.Now, dataLen: int32(len(req.Data))}
+	switch {
+	case req.Mode.IsEphemeral():
+		created.lifetime, created.owner = txn.Ephemeral, p.Txn.Session
+		p.ephemerals.add(created.owner, path, created.czxid)
+	case req.Mode == wire.Container:
+		created.lifetime = txn.Container
+	case req.Mode.HasTTL():
+		created.lifetime, created.owner = txn.TTL, req.TTL
+	}
+	parent.children++
+	parent.counter += min(1, math.MaxInt32-parent.counter)
+	p.warnOfParent(parentPath, &parent)
+	p.pending.put(parentPath, &parent)
+	p.pending.put(path, &created)
+	p.add(txn.Change{
+		Op: wire.OpCreate, WantStat: wantsStat(req), Path: path, Data: req.Data,
+		ACL: created.acl, ParentACL: parent.acl,
+		Lifetime: created.lifetime, Owner: created.owner, Version: parent.counter,
+	})
+	return wire.OK
+}
+
+func (p *Planner) sequentialPath(prefix []byte, counter int32) []byte {
+	var digits [sequenceDigits + 1]byte
+	number := strconv.AppendInt(digits[:0], int64(counter), 10)
+	start := len(p.names)
+	p.names = append(p.names, prefix...)
+	p.names = append(p.names, "0000000000"[min(len(number), sequenceDigits):]...)
+	p.names = append(p.names, number...)
+	return p.names[start:]
+}
+
+func (p *Planner) warnOfParent(path []byte, parent *node) {
+	if parent.children%wideParent == 0 {
+		p.log.Warn("a parent is very wide: listing it whole is slow", "path", string(path), "children", parent.children)
+	}
+	if parent.counter >= counterWarning {
+		const message = "a sequence counter is near its end: re-create the parent"
+		p.log.Warn(message, "path", string(path), "counter", parent.counter)
+	}
+}
+
+func (p *Planner) delete(req *wire.Request) wire.Code {
+	target, err := p.checkDelete(req.Path, req.Version)
+	switch {
+	case err != wire.OK:
+		return err
+	case target.children > 0:
+		return wire.ErrNotEmpty
+	}
+	p.remove(req.Path, &target)
+	return wire.OK
+}
+
+func (p *Planner) checkDelete(path []byte, version int32) (node, wire.Code) {
+	if !hasParent(path) || state.IsReserved(path) {
+		return node{}, wire.ErrBadArguments
+	}
+	parentPath, _ := wire.SplitPath(path)
+	parent, target := p.pending.get(parentPath), p.pending.get(path)
+	switch {
+	case parent.exists && !p.allows(&parent, wire.PermDelete):
+		return target, wire.ErrNoAuth
+	case !target.exists:
+		return target, wire.ErrNoNode
+	}
+	return target, p.checkVersion(version, target.version)
+}
+
+// remove deletes a childless node, with no checks.
+func (p *Planner) remove(path []byte, target *node) {
+	parentPath, _ := wire.SplitPath(path)
+	parent := p.pending.get(parentPath)
+	parent.children--
+	p.pending.put(parentPath, &parent)
+	p.pending.put(path, &node{})
+	p.add(txn.Change{Op: wire.OpDelete, Path: path, ACL: target.acl, ParentACL: parent.acl})
+}
+
+func (p *Planner) checkVersion(expected, actual int32) wire.Code {
+	if expected != wire.AnyVersion && expected != actual {
+		p.Txn.Failure.Version = actual
+		return wire.ErrBadVersion
+	}
+	return wire.OK
+}
+
+// existing returns the node at path, if the caller has perm on it.
+func (p *Planner) existing(path []byte, perm wire.Perm) (node, wire.Code) {
+	n := p.pending.get(path)
+	switch {
+	case n.exists && p.allows(&n, perm):
+		return n, wire.OK
+	case n.exists:
+		return n, wire.ErrNoAuth
+	case wire.ValidPath(path):
+		return n, wire.ErrNoNode
+	}
+	return n, wire.ErrBadArguments
+}
+
+func (p *Planner) setData(req *wire.Request) wire.Code {
+	n, err := p.existing(req.Path, wire.PermWrite)
+	if err == wire.OK {
+		err = p.checkGrowth(req.Path, 0, len(req.Data)-int(n.dataLen))
+	}
+	if err == wire.OK {
+		err = p.checkVersion(req.Version, n.version)
+	}
+	if err != wire.OK {
+		return err
+	}
+	n.version = nextVersion(n.version)
+	n.dataLen = int32(len(req.Data))
+	n.mtime = p.Now
+	p.pending.put(req.Path, &n)
+	p.add(txn.Change{
+		Op: wire.OpSetData, WantStat: wantsStat(req), Path: req.Path, Data: req.Data, ACL: n.acl, Version: n.version,
+	})
+	return wire.OK
+}
+
+// nextVersion skips the value that would match any version once the counter has wrapped.
+func nextVersion(v int32) int32 {
+	if v+1 == wire.AnyVersion {
+		return 0
+	}
+	return v + 1
+}
+
+func (p *Planner) setACL(req *wire.Request) wire.Code {
+	if !wire.ValidPath(req.Path) {
+		return wire.ErrBadArguments
+	}
+	list, err := p.rules.ACL.FixUp(req.ACL, p.who)
+	if err != wire.OK {
+		return err
+	}
+	n, err := p.existing(req.Path, wire.PermAdmin)
+	if err == wire.OK {
+		err = p.checkVersion(req.Version, n.aversion)
+	}
+	if err == wire.OK && p.ShortOfSpace && len(list) > smallACLBytes {
+		err = wire.ErrNoSpace
+	}
+	if err != wire.OK {
+		return err
+	}
+	n.aversion = nextVersion(n.aversion)
+	n.acl = bytes.Clone(list)
+	p.pending.put(req.Path, &n)
+	p.add(txn.Change{Op: wire.OpSetACL, WantStat: wantsStat(req), Path: req.Path, ACL: n.acl, Version: n.aversion})
+	return wire.OK
+}
+
+func (p *Planner) check(req *wire.Request) wire.Code {
+	n, err := p.existing(req.Path, wire.PermRead)
+	switch {
+	case req.Op == wire.OpCheckAbsent && n.exists:
+		err = wire.ErrNodeExists
+	case req.Op == wire.OpCheckAbsent && err == wire.ErrNoNode:
+		err = wire.OK
+	case req.Op == wire.OpCheckCreated && (err == wire.ErrNoNode || err == wire.OK && n.czxid != req.Zxid):
+		err = wire.ErrFenced
+	case req.Op == wire.OpCheck && err == wire.OK:
+		err = p.checkVersion(req.Version, n.version)
+	}
+	if err == wire.OK {
+		p.add(txn.Change{Op: req.Op})
+	}
+	return err
+}
+
+// checkGrowth refuses more nodes or bytes than the disk, the memory or a quota has room for.
+func (p *Planner) checkGrowth(path []byte, nodes, size int) wire.Code {
+	if nodes == 0 && size <= 0 {
+		return wire.OK
+	}
+	if p.ShortOfSpace {
+		return wire.ErrNoSpace
+	}
+	if !p.rules.EnforceQuota {
+		return wire.OK
+	}
+	q, ok := p.state.Quota(path)
+	over := func(countLimit, byteLimit int64) bool {
+		return nodes > 0 && countLimit >= 0 && q.Count+int64(nodes) > countLimit ||
+			size > 0 && byteLimit >= 0 && q.Bytes+int64(size) > byteLimit
+	}
+	switch {
+	case ok && over(q.CountHardLimit, q.ByteHardLimit):
+		return wire.ErrQuotaExceeded
+	case ok && over(q.CountLimit, q.ByteLimit):
+		p.log.Warn("a soft quota is exceeded", "path", q.Path, "count", q.Count+int64(nodes), "bytes", q.Bytes+int64(size))
+	}
+	return wire.OK
+}

@@ -1,0 +1,38 @@
+package pipeline
+
+import (
+	"crypto/subtle"
+
+	"github.com/paddock/paddock/internal/ensemble/forward"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+// prepHello opens a session, moves one to a new connection, or refuses.
+func (p *prep) prepHello(hello *forward.Hello) {
+	t := p.begin(txn.RefuseSession)
+	t.Token = hello.Token
+	isNew := hello.Session == 0
+	s := p.sessions.get(p.now, hello.Session)
+	switch {
+	case hello.LastZxid >= p.zxid:
+		t.Failure.Err = wire.ErrRuntimeInconsistency
+	case isNew && (p.sessions.count >= p.opts.MaxSessions || p.sessions.get(p.now, p.zxid) != nil):
+		t.Failure.Err = wire.ErrLimitReached
+	case isNew:
+		s = p.sessions.open(p.zxid, hello.Secret)
+		t.Kind = txn.OpenSession
+		t.Secret = hello.Secret
+	case s == nil || s.closing || subtle.ConstantTimeCompare(hello.Secret[:], s.secret[:]) != 1:
+		t.Failure.Err = wire.ErrSessionExpired
+	default:
+		t.Kind = txn.AttachSession
+	}
+	if t.Failure.Err == wire.OK {
+		p.sessions.attach(p.now, s, p.zxid, hello.Timeout)
+		t.Session = s.id
+		t.Generation = s.generation
+		t.Timeout = int32(hello.Timeout.Milliseconds())
+	}
+	p.emit()
+}
