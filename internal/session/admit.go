@@ -79,7 +79,7 @@ func (c *Conn) mayAdmit() bool {
 // mayGoOn reports whether the turn may make another reply.
 func (c *Conn) mayGoOn() bool {
 	if c.lane.view.reader.Visited >= visitsPerTurn {
-		c.markReady()
+		c.markBusy()
 		return false
 	}
 	return c.replyBytes() < maxUnsentBytes

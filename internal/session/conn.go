@@ -33,7 +33,8 @@ type Conn struct {
 	opened time.Time
 
 	state   connState
-	isReady bool // it is in the lane's ready list
+	isReady bool // it is in that list of the lane's
+	isBusy  bool // likewise
 	codec   wire.ServerCodec
 	attachment
 	caller read.Caller
@@ -75,7 +76,11 @@ func (c *Conn) Readable() {
 	if c.in.flow == drained {
 		c.in.flow = readable
 	}
-	c.handle(c.pump)
+	if c.isBusy || c.in.reserved > 0 {
+		c.handle(c.markBusy)
+	} else {
+		c.handle(c.pump)
+	}
 }
 
 // Writable implements Endpoint.
@@ -118,6 +123,13 @@ func (c *Conn) markReady() {
 	if !c.isReady {
 		c.isReady = true
 		c.lane.ready.Push(c)
+	}
+}
+
+func (c *Conn) markBusy() {
+	if !c.isBusy {
+		c.isBusy = true
+		c.lane.busy.Push(c)
 	}
 }
 

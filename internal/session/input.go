@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	// readBytes is the most that one turn reads, other than of a large request.
-	readBytes = 64 << 10
+	// readBytes is the most that one turn reads, other than of a large request. A connection
+	// that was quiet starts from less, since a thousand may wake together.
+	readBytes      = 128 << 10
+	firstReadBytes = 4 << 10
 	// readAheadBytes are held for a stalled connection, so that a short stall needs no pause.
 	readAheadBytes = 128 << 10
 )
@@ -29,6 +31,8 @@ type input struct {
 	stalled bool
 	// reserved is the room taken for a large request that is still arriving.
 	reserved int
+	// streaming says that a read has been filled since the connection was last quiet.
+	streaming bool
 
 	buffer *bytebufferpool.ByteBuffer
 	start  int
@@ -53,7 +57,7 @@ func (c *Conn) receive() {
 	switch {
 	case c.in.flow == drained:
 	case c.claimInputRoom() > 0:
-		c.markReady()
+		c.markBusy()
 	case c.in.flow != paused:
 		c.in.flow = paused
 		c.lane.stats.Pauses++
@@ -72,13 +76,18 @@ func (c *Conn) read() []byte {
 	}
 	if in.reserved > 0 {
 		filled := slices.Grow(in.buffer.B, room)
+		c.lane.work -= cap(filled) - cap(in.buffer.B)
 		fresh := c.readSocket(filled[len(filled) : len(filled)+room])
 		if in.buffer != nil {
 			in.buffer.B = filled[:len(filled)+len(fresh)]
 		}
 		return in.held()
 	}
+	if !in.streaming {
+		room = min(room, firstReadBytes)
+	}
 	fresh := c.readSocket(c.lane.readBuffer[:min(room, readBytes)])
+	in.streaming = in.streaming || in.flow == readable
 	if in.buffer == nil {
 		return fresh
 	}

@@ -29,7 +29,9 @@ type Lane struct {
 	conns     []*Conn
 	byToken   map[uint64]*Conn
 	bySession map[int64]*Conn // a closed connection stays until its writes have their outcomes
-	ready     fifo.Queue[*Conn]
+	// ready have something to send, or room to go on. busy have more to do than one
+	// turn allows, and wait apart so that a small request never queues behind them.
+	ready, busy fifo.Queue[*Conn]
 
 	view      view
 	budget    budget
@@ -84,6 +86,7 @@ func (l *Lane) Step() (more bool) {
 	l.run(l.watches.dropAbandoned)
 	l.run(l.sweep.step)
 	l.run(l.serveReady)
+	l.run(l.serveBusy)
 	return l.end()
 }
 
@@ -100,7 +103,7 @@ func (l *Lane) end() (more bool) {
 	l.submitter.submit()
 	l.warnings.Flush(l.opts.Warnings)
 	l.publish()
-	return l.ready.Len() > 0 ||
+	return l.ready.Len()+l.busy.Len() > 0 ||
 		l.budget.canServeWaiters() ||
 		l.delivery.hasWork() ||
 		l.replay.hasWork() ||
@@ -172,13 +175,20 @@ func (l *Lane) hangUpAll(reason string) {
 	}
 }
 
-// serveReady gives a turn to the connections that have got something to send, or room to go on.
 func (l *Lane) serveReady() {
 	// Twice the share, so that a step can send all that its other jobs have made.
 	l.work *= 2
 	for turns := l.ready.Len(); turns > 0 && l.work > 0; turns-- {
 		c := l.ready.Pop()
 		c.isReady = false
+		c.pump()
+	}
+}
+
+func (l *Lane) serveBusy() {
+	for turns := l.busy.Len(); turns > 0 && l.work > 0; turns-- {
+		c := l.busy.Pop()
+		c.isBusy = false
 		c.pump()
 	}
 }

@@ -109,7 +109,7 @@ func (c *Conn) writeSealed() {
 		}
 	}
 	if out.unsent > 0 || c.in.stalled {
-		c.markReady()
+		c.markBusy()
 	}
 }
 

@@ -49,6 +49,7 @@ func (s *sweep) step() {
 
 func (s *sweep) inspect(c *Conn) {
 	l := s.lane
+	c.in.streaming = c.in.streaming && c.active
 	c.reportLife()
 	c.queue.trim()
 	c.deferred.trim()
