@@ -10,14 +10,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-const (
-	// Others' writes can make held reads far larger than the room set aside for them. Their connection
-	// is closed past surplusBytes of that in one batch if the buffers are overdrawn, and else past maxSurplusBytes.
-	surplusBytes    = wire.WindowBytes
-	maxSurplusBytes = 2 * wire.MaxReplyBytes
-	// checkedNodes is the largest tree whose invariants are checked after every batch.
-	checkedNodes = 256
-)
+// checkedNodes is the largest tree whose invariants are checked after every batch.
+const checkedNodes = 256
 
 // final is the fourth stage. It applies committed batches, and tells each lane what they mean for its connections.
 type final struct {
@@ -158,7 +152,7 @@ func (f *final) reread(r *route, held *session.HeldRead, request []byte) {
 	}
 	f.surplus[r] += surplus
 	f.totalSurplus += surplus
-	if own := f.surplus[r]; own > maxSurplusBytes || own > surplusBytes && f.hub.IsOverdrawn(f.totalSurplus) {
+	if f.hub.IsTooMuchSurplus(f.surplus[r], f.totalSurplus) {
 		r.overflowed = true
 		f.tell(r, session.Overflowed)
 	}

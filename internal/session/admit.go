@@ -70,6 +70,8 @@ func (c *Conn) mayAdmit() bool {
 		return false
 	case q.len() >= maxQueuedRequests || q.cost() >= maxQueuedBytes:
 		return false
+	case c.in.reserved > 0:
+		// The request has its room already.
 	case q.len() > 0 && q.cost()+q.len()*entryBytes >= budget.floor && !budget.hasRoom(requestAccount):
 		return false // the queue drains by itself, and that brings another turn
 	}

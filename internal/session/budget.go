@@ -126,7 +126,9 @@ func (c *Conn) noteProgress(bytes int) {
 }
 
 // waitsForClient reports whether only the client can free what the connection holds.
-func (c *Conn) waitsForClient() bool { return c.out.full || c.in.reserved > 0 || c.state >= closing }
+func (c *Conn) waitsForClient() bool {
+	return c.out.full || c.in.reserved > 0 && !c.in.stalled || c.state >= closing
+}
 
 // noteGrowth keeps the budget close to the truth between turns, without an atomic step for each message.
 func (c *Conn) noteGrowth(bytes int) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/paddock/paddock/internal/mailbox"
 	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/wire"
 )
 
 // pooledMessageBytes is the largest buffer that a message keeps for its next use.
@@ -115,9 +116,11 @@ func (h *Hub) HasDelivered(zxid int64) bool {
 	return true
 }
 
-// IsOverdrawn reports whether extra bytes would take the connections' buffers far past their limit.
-func (h *Hub) IsOverdrawn(extra int) bool {
-	return h.buffered.Load()+int64(extra) > h.opts.BufferBytes+h.opts.BufferBytes/2
+// IsTooMuchSurplus reports whether a connection must be closed, because others' writes have made its
+// held reads so much larger than the room set aside. uncharged bytes are on their way to the lanes.
+func (h *Hub) IsTooMuchSurplus(surplus, uncharged int) bool {
+	isOverdrawn := h.buffered.Load()+int64(uncharged) > h.opts.BufferBytes+h.opts.BufferBytes/2
+	return surplus > 2*wire.MaxReplyBytes || surplus > maxQueuedBytes && isOverdrawn
 }
 
 // wakeLanes wakes every lane but the caller's own, which may be nil.

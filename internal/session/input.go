@@ -52,7 +52,11 @@ func (c *Conn) receive() {
 	if c.state == closed {
 		return
 	}
+	wasStalled := c.in.stalled
 	used := c.admit(data)
+	if wasStalled && !c.in.stalled && c.in.reserved > 0 {
+		c.charges.restartStallTimer(c.lane.now) // the server made this upload wait
+	}
 	c.keepInput(data[used:])
 	switch {
 	case c.in.flow == drained:

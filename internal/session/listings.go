@@ -30,23 +30,24 @@ type listings struct {
 // One with a request behind it was narrow when it was admitted. A multiRead has a limit of its own.
 func (ls *listings) isNeeded(c *Conn, req *wire.Request, estimate read.Estimate) bool {
 	isWide := estimate.Names > ls.lane.opts.Bounds.ListingNames
-	return c.queue.awaitsListing || isWide && c.queue.len() == 1 && req.Op != wire.OpMultiRead
+	return isWide && c.queue.len() == 1 && req.Op != wire.OpMultiRead
 }
 
-// take returns the listing for c's first request. Until that is gathered it returns nil, and c waits for a turn.
+// enqueue has the listing for c's first request gathered. c gets a turn when it is.
+func (ls *listings) enqueue(c *Conn) {
+	c.queue.awaitsListing = true
+	c.queue.fenced = true
+	ls.line.Push(c)
+}
+
+// take returns the listing that has been gathered for c, if there is one.
 func (ls *listings) take(c *Conn) *read.Listing {
-	q := &c.queue
-	if ls.conn == c && ls.phase == gathered {
-		q.awaitsListing = false
-		ls.phase = settled
-		return ls.listing
+	if ls.conn != c || ls.phase != gathered {
+		return nil
 	}
-	if !q.awaitsListing {
-		q.awaitsListing = true
-		q.fenced = true
-		ls.line.Push(c)
-	}
-	return nil
+	c.queue.awaitsListing = false
+	ls.phase = settled
+	return ls.listing
 }
 
 // finish gives a reply its names.
@@ -60,7 +61,7 @@ func (ls *listings) finish(reply *wire.Reply) {
 
 func (ls *listings) hasWork() bool {
 	if ls.conn == nil {
-		return ls.line.Len() > 0
+		return ls.line.Len() > 0 && ls.lane.budget.hasRoom(replyAccount)
 	}
 	return ls.phase < gathered || ls.conn.state != open
 }

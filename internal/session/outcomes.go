@@ -7,6 +7,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
+const overflowMessage = "closing a connection whose reads have outgrown their room"
+
 // takeOutcomes settles requests. It runs ahead of the cursor, which is what lets
 // a connection that watches nothing have its replies during a storm of notifications.
 func (l *Lane) takeOutcomes(a *Applied) {
@@ -43,7 +45,7 @@ func (c *Conn) takeOutcome(o *Outcome, reply []byte) {
 	case Reread:
 		c.takeReread(o, reply)
 	case Overflowed:
-		c.drop("closing a connection whose reads have outgrown their room")
+		c.drop(overflowMessage)
 	case Closing:
 		// An expiring session must not go on reading while its ephemerals vanish.
 		if c.queue.len() == 0 || c.queue.first().op != wire.OpCloseSession {
@@ -87,7 +89,11 @@ func (c *Conn) takeReread(o *Outcome, kept []byte) {
 		c.settleHeld(o.Prev, nil)
 	}
 	if c.state == open && c.queue.popped == o.Ordinal {
+		c.out.surplus += max(0, len(kept)-int(c.queue.first().replyBytes))
 		c.settleHeld(o.Prev, kept)
+		if c.lane.hub.IsTooMuchSurplus(c.out.surplus, 0) {
+			c.drop(overflowMessage)
+		}
 	}
 }
 

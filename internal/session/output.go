@@ -24,6 +24,7 @@ type output struct {
 
 	unsent int
 	events int  // of those bytes, the notifications'
+	surplus int // and at most this much is of rereads that outgrew their room
 	full   bool // the socket takes no more until Writable
 }
 
@@ -39,7 +40,8 @@ func (c *Conn) send(reply *wire.Reply) int {
 	before := len(buffer.B)
 	buffer.B = c.codec.AppendReply(buffer.B, reply)
 	size := len(buffer.B) - before
-	if reply.Op == wire.OpNotification {
+	// What a setWatches has missed has no zxid. The client asked for it, so it counts as a reply.
+	if reply.Op == wire.OpNotification && reply.Zxid >= 0 {
 		c.out.events += size
 	}
 	c.noteOutput(size)
@@ -118,6 +120,7 @@ func (c *Conn) noteWritten(n int) {
 	out.sent += n
 	out.unsent -= n
 	out.events = min(out.events, out.unsent)
+	out.surplus = min(out.surplus, c.replyBytes())
 	if out.sent == len((*out.sealed.First()).B) {
 		l.hub.outputs.put(out.sealed.Pop(), &out.usage)
 		out.sent = 0

@@ -65,27 +65,33 @@ func (c *Conn) isDue(e *entry) bool {
 // settleFirst answers the first entry from the state, if there is room for its reply.
 func (c *Conn) settleFirst() (settled bool) {
 	l, v := c.lane, &c.lane.view
-	if !c.mayGoOn() {
+	// A listing that has been gathered waits for nothing more, since others wait for it.
+	listing := l.listings.take(c)
+	if listing == nil && (c.queue.awaitsListing || !c.mayGoOn()) {
 		return false
 	}
 	e, req := c.queue.first(), &v.request
 	e.decode(c.queue.firstRequest(), req)
-	var listing *read.Listing
-	if e.kind == readEntry && (isListing(e.op) || !l.budget.isAmple(replyAccount)) {
-		estimate := v.reader.Estimate(v.lock(c), &c.caller, req, 0)
-		if c.replyBytes()+estimate.Bytes > l.budget.floor && !l.budget.claim(c, replyAccount) {
-			return false
-		}
-		if l.listings.isNeeded(c, req, estimate) {
-			listing = l.listings.take(c)
-			if listing == nil {
-				return false
-			}
-		}
+	if listing == nil && e.kind == readEntry && !c.mayReadNow(req) {
+		return false
 	}
 	c.queue.pop()
 	c.answerFromState(req, listing)
 	return true
+}
+
+// mayReadNow reports whether the first entry can be answered in this turn. If not, it is put in line.
+func (c *Conn) mayReadNow(req *wire.Request) bool {
+	l := c.lane
+	if !isListing(req.Op) && l.budget.isAmple(replyAccount) {
+		return true
+	}
+	estimate := l.view.reader.Estimate(l.view.lock(c), &c.caller, req, 0)
+	if l.listings.isNeeded(c, req, estimate) {
+		l.listings.enqueue(c)
+		return false
+	}
+	return c.replyBytes()+estimate.Bytes <= l.budget.floor || l.budget.claim(c, replyAccount)
 }
 
 // answerFromState settles a request as of now. listing, if set, has been gathered for it.

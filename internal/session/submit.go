@@ -10,6 +10,8 @@ import (
 const (
 	// turnBytes is what one connection may submit before the next has its turn.
 	turnBytes = 64 << 10
+	// beatBytes is what it may submit in a beat, while some lane is behind.
+	beatBytes = 2 << 10
 	// A connection with no more than lightWrites, and no more than its floor of them, need not wait in line.
 	lightWrites = 16
 )
@@ -80,7 +82,7 @@ func (s *submitter) offer(c *Conn) {
 // submit serves the line, and posts what has gathered.
 //
 // While some lane is behind with its notifications, more writes would only
-// lengthen its backlog. Each connection in line then gets one write a beat.
+// lengthen its backlog. Each connection in line then gets a few writes a beat.
 func (s *submitter) submit() {
 	l := s.lane
 	if l.hub.lagging.Load() == 0 {
@@ -89,7 +91,7 @@ func (s *submitter) submit() {
 		}
 	} else if s.beat {
 		for turns := s.line.Len(); turns > 0 && s.hasRoom(); turns-- {
-			s.serveFirst(1)
+			s.serveFirst(beatBytes)
 		}
 	}
 	s.beat = false

@@ -10,8 +10,8 @@ const (
 	stallPatience = time.Second
 	// pausePatience is how long notifications wait for the slowest readers.
 	pausePatience = 2 * time.Second
-	// Quiet streams are marked on every so many beats.
-	markBeats = 5
+	// Quiet streams are marked, and full sockets tried again, on every so many beats.
+	slowBeats = 5
 )
 
 // sweep looks at each of a lane's connections once a beat.
@@ -19,8 +19,6 @@ type sweep struct {
 	lane   *Lane
 	left   int // connections, from the first on: going backwards, none is missed when another closes
 	sweeps int
-	// The most that one connection had in unsent notifications, in this sweep and in the last.
-	mostEvents, mostEventsBefore int
 }
 
 func (s *sweep) start() {
@@ -28,7 +26,8 @@ func (s *sweep) start() {
 		return
 	}
 	l := s.lane
-	*s = sweep{lane: l, left: len(l.conns), sweeps: s.sweeps + 1, mostEventsBefore: s.mostEvents}
+	s.left = len(l.conns)
+	s.sweeps++
 	l.watches.noteOtherLanes()
 	l.replay.trim()
 	l.view.trim()
@@ -48,26 +47,40 @@ func (s *sweep) step() {
 }
 
 func (s *sweep) inspect(c *Conn) {
-	l := s.lane
+	isSlowBeat := s.sweeps%slowBeats == 0
+	// The kernel reports room only when there is much of it, so a slow reader shows only to a write.
+	if isSlowBeat && c.out.full && c.in.stalled || c.isLingering() || c.isHoldingBuffers() {
+		c.retrySocket()
+	}
+	if c.state == closed {
+		return
+	}
 	c.in.streaming = c.in.streaming && c.active
 	c.reportLife()
 	c.queue.trim()
 	c.deferred.trim()
 	c.trimInput()
-	s.mostEvents = max(s.mostEvents, c.charges.bytes[eventAccount])
-	if s.sweeps%markBeats == 0 {
+	if isSlowBeat {
 		c.markLiveStreams()
 	}
 	switch {
-	case c.state >= closing && c.hasStalledFor(lingerTime):
+	case c.isLingering():
 		c.close()
-	case c.charges.total() > 0 && l.budget.isTight() && c.hasStalledFor(stallPatience):
+	case c.isHoldingBuffers():
 		c.drop("closing a stalled connection to free its buffers")
-	case s.holdsUpDelivery(c):
+	case c.isHoldingUpDelivery():
 		c.drop("closing a connection that is far behind with its notifications")
 	case c.hasOverstayed():
 		c.hangUp()
 	}
+}
+
+func (c *Conn) retrySocket() {
+	c.out.full = false
+	if c.in.flow == drained {
+		c.in.flow = readable
+	}
+	c.pump()
 }
 
 // reportLife renews the session. A client is not to blame for pings that the server has left unread.
@@ -94,25 +107,22 @@ func (c *Conn) markLiveStreams() {
 }
 
 // hasStalledFor reports whether the client has moved next to nothing for so long.
-// It tries the socket first, since the kernel reports room only when there is much of it.
 func (c *Conn) hasStalledFor(patience time.Duration) bool {
-	isOverdue := func() bool {
-		return c.state != closed && c.waitsForClient() && c.lane.now.Sub(c.charges.stalledAt) > patience
-	}
-	if !isOverdue() {
-		return false
-	}
-	c.out.full = false
-	c.in.flow = readable
-	c.pump()
-	return isOverdue()
+	return c.waitsForClient() && c.lane.now.Sub(c.charges.stalledAt) > patience
 }
 
-// holdsUpDelivery reports whether notifications have waited long, and c is among those that they wait for.
-func (s *sweep) holdsUpDelivery(c *Conn) bool {
-	d := &s.lane.delivery
-	events := c.charges.bytes[eventAccount]
-	return events > s.mostEventsBefore/2 && d.isPaused() && s.lane.now.Sub(d.pausedAt) > pausePatience
+func (c *Conn) isLingering() bool { return c.state >= closing && c.hasStalledFor(lingerTime) }
+
+func (c *Conn) isHoldingBuffers() bool {
+	return c.charges.total() > 0 && c.lane.budget.isTight() && c.hasStalledFor(stallPatience)
+}
+
+// isHoldingUpDelivery reports whether notifications have waited long, and c has a large
+// part of those unsent. If many watchers are equally behind, writes slow to their pace.
+func (c *Conn) isHoldingUpDelivery() bool {
+	l := c.lane
+	hasLargePart := c.charges.bytes[eventAccount] > l.budget.used[eventAccount]/16
+	return hasLargePart && l.delivery.isPaused() && l.now.Sub(l.delivery.pausedAt) > pausePatience
 }
 
 func (c *Conn) hasOverstayed() bool {
@@ -126,6 +136,8 @@ func (c *Conn) hasOverstayed() bool {
 		return true
 	case c.state < open:
 		return l.now.Sub(c.opened) > handshakeTimeout || c.state == attaching && orphanedFor > 2*l.opts.PeerTimeout
+	case l.serving.Tenure == 0 && c.isWatching() && l.undelivered.Load() > 4*int64(l.opts.WindowBytes):
+		return true // a server that is catching up does not wait for its lanes
 	case c.readOnly:
 		return l.now.Sub(c.activeAt) > c.timeout
 	}

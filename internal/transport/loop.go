@@ -147,6 +147,7 @@ func (l *Loop) dispatch(fd int, event netpoll.IOEvent, flags netpoll.IOFlags) er
 func (l *Loop) turn() error {
 	l.waker.beginTurn()
 	if l.closing.Load() {
+		l.lane.Step() // its last mail may hold writes that have yet to be audited
 		return gneterrors.ErrEngineShutdown
 	}
 	for _, s := range l.adopted.Take() {

@@ -32,6 +32,7 @@ type Reader struct {
 	// OmitNames leaves a getChildren or a getEphemerals without its names, which the caller has in a Listing.
 	OmitNames bool
 
+	room int // that the reply at hand has left
 	paths []byte
 }
 
@@ -45,6 +46,11 @@ func Path(req *wire.Request) []byte {
 
 // Answer fills reply, which has been reset. It returns the node that req names, if that exists.
 func (r *Reader) Answer(st *state.State, caller *Caller, req *wire.Request, reply *wire.Reply) (node tree.Ref) {
+	r.room = wire.MaxReplyBytes
+	return r.answer(st, caller, req, reply)
+}
+
+func (r *Reader) answer(st *state.State, caller *Caller, req *wire.Request, reply *wire.Reply) (node tree.Ref) {
 	switch req.Op {
 	case wire.OpMultiRead:
 		reply.Err = r.multiRead(st, caller, req, reply)
@@ -84,7 +90,7 @@ func (r *Reader) readNode(st *state.State, caller *Caller, node tree.Ref, req *w
 	case wire.OpGetData:
 		reply.Data = st.Data(node)
 	case wire.OpGetChildren:
-		if !r.OmitNames && r.listChildren(st, node, nil, st.Tree.NumChildren(node), wire.MaxReplyBytes, reply) {
+		if !r.OmitNames && r.listChildren(st, node, nil, st.Tree.NumChildren(node), r.room, reply) {
 			return r.TooLarge(req)
 		}
 	case wire.OpChildrenPage:
@@ -140,13 +146,13 @@ func (r *Reader) listChildren(st *state.State, node tree.Ref, after []byte, limi
 }
 
 func (r *Reader) multiRead(st *state.State, caller *Caller, req *wire.Request, reply *wire.Reply) wire.Code {
-	room := MaxMultiReadBytes
+	r.room = MaxMultiReadBytes
 	for i := range req.Ops {
 		r.Visited++
 		result := reply.AddResult(req.Ops[i].Op)
-		r.Answer(st, caller, &req.Ops[i], result)
-		room -= ContentBytes(result)
-		if room < 0 {
+		r.answer(st, caller, &req.Ops[i], result)
+		r.room -= ContentBytes(result)
+		if r.room < 0 {
 			reply.Results = nil
 			return r.TooLarge(req)
 		}
