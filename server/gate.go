@@ -31,9 +31,14 @@ func newGate(c *Config) (*gate, error) {
 	}
 	// Clients must leave descriptors for the log, the snapshots, the peers and the admin port.
 	limit := int(min(files.Cur, math.MaxInt32))
+	reserved := min(256, max(limit/2, min(limit-4, 40)))
 	return &gate{
-		perAddress: c.MaxConnectionsPerAddress, total: c.MaxConnections, descriptors: limit - min(256, max(limit/2, min(limit-4, 40))),
-		logger: c.Logger, byAddress: map[netip.Addr]int{}, warnedAt: map[string]time.Time{},
+		perAddress:  c.MaxConnectionsPerAddress,
+		total:       c.MaxConnections,
+		descriptors: limit - reserved,
+		logger:      c.Logger,
+		byAddress:   map[netip.Addr]int{},
+		warnedAt:    map[string]time.Time{},
 	}, nil
 }
 
@@ -66,7 +71,8 @@ func (g *gate) refuse(address netip.Addr, limit string, value int) {
 func (g *gate) handshakeFailed(address netip.AddrPort, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.refused++; g.mayWarn("TLS") {
+	g.refused++
+	if g.mayWarn("TLS") {
 		g.logger.Warn("refusing a connection whose TLS handshake failed", "client", address, "reason", err)
 	}
 }
@@ -98,7 +104,8 @@ func (g *gate) leave(address netip.Addr) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.open--
-	if g.byAddress[address]--; g.byAddress[address] == 0 {
+	g.byAddress[address]--
+	if g.byAddress[address] == 0 {
 		delete(g.byAddress, address)
 	}
 }

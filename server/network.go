@@ -31,10 +31,16 @@ func (n *network) start(s *Server, listed member.Set) (err error) {
 		return nil
 	}
 	c := &s.cfg
-	n.self, n.listed, n.static = c.ID, listed, !c.ReconfigEnabled
+	n.self = c.ID
+	n.listed = listed
+	n.static = !c.ReconfigEnabled
 	self, _ := listed.Find(c.ID)
 	config := peer.Config{
-		ID: c.ID, Advertise: self.PeerAddress(), Ensemble: s.replica.Ensemble, AcceptUnknown: c.ReconfigEnabled, Logger: c.Logger,
+		ID:            c.ID,
+		Advertise:     self.PeerAddress(),
+		Ensemble:      s.replica.Ensemble,
+		AcceptUnknown: c.ReconfigEnabled,
+		Logger:        c.Logger,
 		Deliver: func(event peer.Event) {
 			select {
 			case n.events <- event:
@@ -51,7 +57,8 @@ func (n *network) start(s *Server, listed member.Set) (err error) {
 	}
 	if n.listener == nil {
 		address := peerListenAddress(c, self)
-		if n.listener, err = listen("server."+strconv.FormatUint(c.ID, 10), &address); err != nil {
+		n.listener, err = listen("server."+strconv.FormatUint(c.ID, 10), &address)
+		if err != nil {
 			return err
 		}
 	}
@@ -97,7 +104,8 @@ func (n *network) deliver(r *pipeline.Replica, event peer.Event) {
 
 func (n *network) Send(to uint64, head, body []byte) {
 	if link := n.links[to]; link != nil {
-		if link.Send(head, body); len(n.sent) == 0 || n.sent[len(n.sent)-1] != link {
+		link.Send(head, body)
+		if len(n.sent) == 0 || n.sent[len(n.sent)-1] != link {
 			n.sent = append(n.sent, link)
 		}
 	}
