@@ -66,14 +66,13 @@ func (t *timer) read() Timing {
 	return t.total
 }
 
-// RecentStageTimes returns the times of each stage's latest batches, sorted, in the order of Status.Stages.
+// RecentStageTimes returns the times of each stage's latest batches, unsorted, indexed like Status.Stages.
 func (r *Replica) RecentStageTimes() (times [stageCount][]time.Duration) {
 	for i := range times {
 		t := &r.metrics.stages[i]
 		t.mu.Lock()
 		times[i] = slices.Clone(t.recent[:min(t.total.Count, recentTimes)])
 		t.mu.Unlock()
-		slices.Sort(times[i])
 	}
 	return times
 }

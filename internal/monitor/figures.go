@@ -46,28 +46,18 @@ func (l *figureList) counter(name string, value int64, help string) {
 	*l = append(*l, figure{kind: counterFigure, name: name, help: help, value: float64(value)})
 }
 
-// timing adds a summary in milliseconds, with the quantiles of recent, which is sorted.
+// timing adds a summary in milliseconds, with the quantiles of recent.
 func (l *figureList) timing(name string, label property, t pipeline.Timing, recent []time.Duration, help string) {
-	f := figure{
-		kind:     summaryFigure,
-		name:     name,
-		help:     help,
-		label:    label,
-		value:    milliseconds(t.Total),
-		count:    t.Count,
-		extremes: &[2]float64{milliseconds(t.Min), milliseconds(t.Max)},
-	}
-	if len(recent) > 0 {
-		f.quantiles = map[float64]float64{}
-		for _, q := range []float64{0.5, 0.9, 0.95, 0.99, 0.999} {
-			f.quantiles[q] = milliseconds(quantile(recent, q))
-		}
-	}
-	*l = append(*l, f)
-}
-
-func quantile(sorted []time.Duration, q float64) time.Duration {
-	return sorted[int(math.Ceil(q*float64(len(sorted))))-1]
+	*l = append(*l, figure{
+		kind:      summaryFigure,
+		name:      name,
+		help:      help,
+		label:     label,
+		value:     milliseconds(t.Total),
+		count:     t.Count,
+		extremes:  &[2]float64{milliseconds(t.Min), milliseconds(t.Max)},
+		quantiles: quantilesOf(recent),
+	})
 }
 
 // flattened yields the figures under the names that ZooKeeper's mntr gives them.
@@ -140,7 +130,8 @@ func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
 	l.gauge("auth_failed_count", s.AuthFailures, "Failed attempts of clients to authenticate.")
 	l.counter("connection_request_count", s.Handshakes, "Session handshakes.")
 	l.counter("connection_drop_count", s.Dropped, "Connections that the server dropped.")
-	l.counter("connection_pause_count", s.Pauses, "Times that a client was left unread for want of room, or read too slowly.")
+	l.counter("connection_pause_count", s.Pauses,
+		"Times that a client was left unread for want of room, or read too slowly.")
 	l.counter("connection_rejected", m.refused(), "Connections refused by a limit or a failed TLS handshake.")
 }
 

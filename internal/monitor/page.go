@@ -46,8 +46,8 @@ func (m *Monitor) pageSample() document {
 			field("items", stage.Items),
 			field("time", milliseconds(stage.Total)),
 		}
-		if len(recent[i]) > 0 {
-			d = append(d, field("p99", milliseconds(quantile(recent[i], 0.99))))
+		if quantiles := quantilesOf(recent[i]); quantiles != nil {
+			d = append(d, field("p99", quantiles[0.99]))
 		}
 		stages = append(stages, d)
 	}
