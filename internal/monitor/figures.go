@@ -230,7 +230,7 @@ func addLeader(l *figureList, s *pipeline.Status) {
 	l.gauge("synced_followers", voters, "Voting followers that are synchronised.")
 	l.gauge("synced_non_voting_followers", unlisted, "Synchronised servers that are not yet members.")
 	l.gauge("synced_observers", observers, "Observers that are synchronised.")
-	l.gauge("pending_syncs", int64(s.PendingSyncs), "Connections of this server that wait for a sync.")
+	l.gauge("pending_syncs", s.PendingSyncs, "Connections of this server that wait for a sync.")
 	l.gauge("leader_uptime", time.Since(s.Since).Milliseconds(), "Time since this server began to lead, in ms.")
 	l.gauge("last_proposal_size", int64(s.Proposals.Last), "Mean bytes of a transaction in the last batch.")
 	l.gauge("min_proposal_size", int64(s.Proposals.Min), "Least mean bytes of a transaction in a batch.")
