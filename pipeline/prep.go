@@ -88,7 +88,8 @@ func (p *prep) fill(now time.Time, zxid int64, room int) *draft {
 
 // hasWork reports whether fill, given room, would have something to do.
 func (p *prep) hasWork() bool {
-	return p.in.Len() > 0 || p.intake.messages > 0 || p.sessions.isAdopting() || p.hasCloseToStep() || p.hasReconfigToStep()
+	return p.in.Len() > 0 || p.intake.messages > 0 || p.sessions.isAdopting() ||
+		p.hasCloseToStep() || p.hasReconfigToStep()
 }
 
 func (p *prep) begin(kind txn.Kind) *txn.Txn { return p.planner.Begin(kind, p.zxid) }

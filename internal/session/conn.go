@@ -50,6 +50,8 @@ type Conn struct {
 	charges charges
 	watcher watch.Watcher[*Conn]
 	streams connStreams
+	// isRecipient says that a watch has fired, and its notification is not yet queued.
+	isRecipient bool
 
 	active   bool // it has shown life since the last beat
 	activeAt time.Time

@@ -112,10 +112,11 @@ func (d *delivery) fireNext() {
 	l := d.lane
 	change, isParents := &d.txn.Changes[d.fired/2], d.fired%2 == 1
 	d.fired++
-	event, path, list := change.Event(), change.Path, change.ACL
+	event := change.Event()
 	if event == 0 || isParents && event == wire.NodeDataChanged {
 		return
 	}
+	path, list := change.Path, change.ACL
 	if isParents {
 		path, _ = wire.SplitPath(path)
 		event = wire.NodeChildrenChanged
@@ -124,7 +125,7 @@ func (d *delivery) fireNext() {
 		l.listings.listing.Observe(change)
 	}
 	l.work -= itemCost + len(path)
-	l.watches.table.Fire(path, event, func(c *Conn) { d.recipients.Push(c) })
+	l.watches.table.Fire(path, event, d.addRecipient)
 	if d.recipients.Len() > 0 {
 		d.event.Reset(wire.OpNotification)
 		d.event.Zxid = d.txn.Zxid
@@ -132,6 +133,11 @@ func (d *delivery) fireNext() {
 		d.event.Path = path
 		d.eventACL = list
 	}
+}
+
+func (d *delivery) addRecipient(c *Conn) {
+	c.isRecipient = true
+	d.recipients.Push(c)
 }
 
 func (d *delivery) notify() {
@@ -143,6 +149,7 @@ func (d *delivery) notify() {
 			return
 		}
 		c := d.recipients.Pop()
+		c.isRecipient = false
 		l.work -= itemCost / 4
 		if c.state == open && l.opts.ACL.Allows(d.eventACL, c.caller.Who, wire.PermRead) {
 			c.sendEvent(&d.event)

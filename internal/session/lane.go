@@ -79,10 +79,10 @@ func (l *Lane) wake() { l.opts.WakeLane(l.index) }
 func (l *Lane) Step() (more bool) {
 	l.begin()
 	l.takeMail()
+	l.run(l.listings.step)
 	l.run(l.budget.serveWaiters)
 	l.run(l.delivery.step)
 	l.run(l.replay.step)
-	l.run(l.listings.step)
 	l.run(l.watches.dropAbandoned)
 	l.run(l.sweep.step)
 	l.run(l.serveReady)

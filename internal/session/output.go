@@ -22,10 +22,10 @@ type output struct {
 	last   *bytebufferpool.ByteBuffer
 	usage  recentUsage
 
-	unsent int
-	events int  // of those bytes, the notifications'
-	surplus int // and at most this much is of rereads that outgrew their room
-	full   bool // the socket takes no more until Writable
+	unsent  int
+	events  int  // of those bytes, the notifications'
+	surplus int  // and at most this much is of rereads that outgrew their room
+	full    bool // the socket takes no more until Writable
 }
 
 // send queues a reply or an event, and returns its size.

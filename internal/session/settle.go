@@ -134,7 +134,8 @@ func (c *Conn) newAnswer(req *wire.Request, zxid int64) answer {
 
 // repeatResult answers a resent write as it was answered the first time.
 func repeatResult(kept []byte, reply *wire.Reply) {
-	op, id, zxid := reply.Op, reply.ID, reply.Zxid
+	op := reply.Op
+	id, zxid := reply.ID, reply.Zxid
 	if kept == nil || wire.DecodeReplyBody(kept, reply) != nil || reply.Op != op {
 		reply.Reset(op)
 		reply.Zxid = zxid
@@ -161,7 +162,7 @@ func (c *Conn) control(req *wire.Request, a *answer) {
 		a.hangup = reply.Err != wire.OK
 	}
 	// These show nothing of the state, so they need not wait for the cursor.
-	if (req.Op == wire.OpPing || isAuthentication(req.Op)) && c.isWatching() && c.deferred.answers.Len() == 0 {
+	if (req.Op == wire.OpPing || isAuthentication(req.Op)) && c.followsCursor() && c.deferred.answers.Len() == 0 {
 		reply.Zxid = c.lane.delivery.cursor
 	}
 }
@@ -169,13 +170,15 @@ func (c *Conn) control(req *wire.Request, a *answer) {
 // settle finishes an answer now, or once the cursor has reached its zxid.
 func (c *Conn) settle(a *answer) {
 	delivery := &c.lane.delivery
-	isBound := a.effect != nil || a.listing != nil || c.isWatching()
+	isBound := a.effect != nil || a.listing != nil || c.followsCursor()
 	if c.deferred.answers.Len() > 0 || isBound && a.reply.Zxid > delivery.cursor {
 		c.deferAnswer(a)
 	} else {
 		c.finish(a)
 	}
 }
+
+func (c *Conn) followsCursor() bool { return c.isWatching() || c.isRecipient }
 
 func (c *Conn) isWatching() bool {
 	paths, _ := c.watcher.Paths()

@@ -21,6 +21,7 @@ type Socket interface {
 	Read(p []byte) (n int, err error)
 	// Write returns less than len(p) only if the socket is full. The transport then
 	// owes a call of Writable, and the lane's next Write starts with the bytes that were left.
+	// The lane may try again sooner.
 	Write(p []byte) (n int, err error)
 	// CloseWrite ends the output, all of which has been written.
 	CloseWrite()

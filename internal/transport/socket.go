@@ -84,6 +84,7 @@ func (s *socket) Write(p []byte) (int, error) {
 	if s.closed {
 		return 0, net.ErrClosed
 	}
+	s.descriptor.full = false // the lane may try again before Writable
 	return s.stream.write(p)
 }
 

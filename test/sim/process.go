@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
@@ -78,6 +79,7 @@ func (p *process) step(worker pipeline.Worker) {
 	more, err := p.replica.Step(worker)
 	if worker == pipeline.Core {
 		p.w.ledger.observe(p)
+		p.hurrySockets()
 	}
 	switch {
 	case err != nil && !p.diskGone():
@@ -88,6 +90,15 @@ func (p *process) step(worker pipeline.Worker) {
 		p.stop()
 	case more:
 		p.wake(worker)
+	}
+}
+
+// hurrySockets gives some connections a turn before their lanes have heard what the Core did.
+func (p *process) hurrySockets() {
+	for _, c := range slices.Clone(p.sockets) {
+		if c.endpoint != nil && !c.closed && p.w.oneIn(4) {
+			c.endpoint.Readable()
+		}
 	}
 }
 

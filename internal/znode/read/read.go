@@ -32,7 +32,7 @@ type Reader struct {
 	// OmitNames leaves a getChildren or a getEphemerals without its names, which the caller has in a Listing.
 	OmitNames bool
 
-	room int // that the reply at hand has left
+	room  int // that the reply at hand has left
 	paths []byte
 }
 
@@ -71,7 +71,9 @@ func DependsOnOneNode(op wire.Op) bool {
 	return op == wire.OpGetData || op == wire.OpExists || op == wire.OpGetChildren || op == wire.OpGetACL
 }
 
-func (r *Reader) readNode(st *state.State, caller *Caller, node tree.Ref, req *wire.Request, reply *wire.Reply) wire.Code {
+func (r *Reader) readNode(
+	st *state.State, caller *Caller, node tree.Ref, req *wire.Request, reply *wire.Reply,
+) wire.Code {
 	if node == 0 && req.Op == wire.OpExists && bytes.IndexByte(req.Path, 0) >= 0 {
 		return wire.ErrBadArguments
 	}
