@@ -100,7 +100,7 @@ func (l *Loop) Adopt(conn net.Conn, client session.Client, first []byte, closed 
 	return nil
 }
 
-// Close calls Lost for each connection, closes every socket, and returns when
+// Close gives the lane a last Step, calls Lost for each connection, closes every socket, and returns when
 // the loop's goroutine has ended. That goroutine must not call it.
 func (l *Loop) Close() {
 	l.once.Do(func() {

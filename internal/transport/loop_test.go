@@ -46,8 +46,8 @@ func TestOneWakeBeforeStartStepsUntilDone(t *testing.T) {
 	<-lane.done
 	loop.Close()
 	loop.Wake()
-	if lane.left != 0 {
-		t.Errorf("%d steps that nobody asked for", -lane.left)
+	if lane.left != -1 {
+		t.Errorf("%d further steps, want only the one at Close", -lane.left)
 	}
 }
 

@@ -263,9 +263,7 @@ func TestLimits(t *testing.T) {
 			first := servertest.DialRaw(t, s.Addr, wire.Hello{Protocol: wire.Native})
 			limit.try(bounded{t, first, s})
 			checkMemory(t, s)
-			if !strings.Contains(s.Log(), limit.logged) {
-				t.Errorf("the log does not name %q", limit.logged)
-			}
+			servertest.Eventually(t, "the log names "+limit.logged, func() bool { return strings.Contains(s.Log(), limit.logged) })
 		})
 	}
 }

@@ -83,7 +83,7 @@ func TestSeedRepeatsItsTrace(t *testing.T) {
 func TestPowerCutAtEveryDiskOperation(t *testing.T) {
 	const ms = time.Millisecond
 	s := scenario{
-		voters: 1, standalone: true, clientCount: 2, length: 900 * ms, restartEvery: 300 * ms, faultSpan: 10 * ms,
+		voters: 1, standalone: true, clientCount: 2, length: 1100 * ms, restartEvery: 300 * ms, faultSpan: 10 * ms,
 		netLag: ms, diskLag: 5 * ms, thinkTime: 80 * ms, sessionTimeout: 2000 * ms,
 		segmentBytes: 1024, batchBytes: 256, windowBytes: 1024, uncommittedBytes: 1 << 16, chunkBytes: 256,
 		lanes: 1, laneLag: ms / 4, laneBounds: session.DefaultBounds(),
