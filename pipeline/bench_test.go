@@ -19,33 +19,38 @@ const (
 func newLoad(t testing.TB, protocol wire.Protocol, readShare float64) func() {
 	g := newRig(t, func(o *Options) {
 		dir := t.TempDir()
-		o.Store.Folders, o.Store.NoSync = store.Folders{FS: vfs.OS{}, DataDir: dir, LogDir: dir}, true
+		o.Store.Folders = store.Folders{FS: vfs.OS{}, DataDir: dir, LogDir: dir}
+		o.Store.NoSync = true
 	})
-	c, value := g.connect(wire.Hello{Protocol: protocol}), make([]byte, 100)
-	c.conn.exactlyOnce = false // the same bytes are sent again and again
+	c := g.dial(wire.Hello{Protocol: protocol}) // not exactly once: the same bytes are sent again and again
+	value := make([]byte, 100)
 	key := func(i int) string { return fmt.Sprintf("/load/%d", i) }
 	c.send(create("/load", wire.Persistent))
 	for i := range loadKeys {
 		c.send(create(key(i), wire.Persistent), set(key(i), value))
 	}
 	c.read()
-	rng, windows, next := rand.New(rand.NewPCG(1, 2)), make([][]byte, 100), 0
+	rng := rand.New(rand.NewPCG(1, 2))
+	windows := make([][]byte, 100)
 	for i := range windows {
 		requests := make([]wire.Request, loadWindow)
 		for j := range requests {
-			if requests[j] = set(key(rng.IntN(loadKeys)), value); rng.Float64() < readShare {
+			requests[j] = set(key(rng.IntN(loadKeys)), value)
+			if rng.Float64() < readShare {
 				requests[j].Op = wire.OpGetData
 			}
 		}
 		windows[i] = c.encode(requests...)
 	}
+	next := 0
 	return func() {
-		c.conn.Receive(windows[next%len(windows)])
-		if next++; readShare < 1 {
-			g.settle()
+		c.write(windows[next%len(windows)])
+		next++
+		g.settle()
+		if !c.hasOutput() || c.ended() {
+			t.Fatal("the window was not answered")
 		}
-		out, _ := c.conn.Output()
-		c.conn.Sent(out)
+		c.socket.out.Reset()
 	}
 }
 

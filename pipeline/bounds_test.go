@@ -8,9 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/forward"
 	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/wire"
 )
+
+// stallPatience is how long a client may leave its buffers unmoved while others need them.
+const stallPatience = time.Second
 
 func TestBusyClientsGiveBackTheRoomOfAnEarlierBurst(t *testing.T) {
 	g := newRig(t, func(o *Options) { o.BufferBytes = 4 << 20 })
@@ -18,45 +22,46 @@ func TestBusyClientsGiveBackTheRoomOfAnEarlierBurst(t *testing.T) {
 	var busy []*caller
 	for range 3 {
 		c := g.native()
-		c.send(set("/", big), set("/", big))
-		c.replies()
+		c.do(set("/", big), set("/", big))
 		busy = append(busy, c)
 		for _, c := range busy {
-			c.expect(wire.OK, wire.Request{Op: wire.OpPing})
+			c.expect(wire.OK, ping)
 		}
 		g.pass(g.Beat())
 	}
 	g.native().expect(wire.OK, get("/"))
+	if buffered := g.Status().BufferedBytes; buffered != 0 {
+		t.Errorf("%d bytes are still charged", buffered)
+	}
 }
 
 func TestCostlyReadsWithSmallRepliesTakeTurns(t *testing.T) {
 	c := newRig(t, nil).native()
-	c.send(slices.Repeat([]wire.Request{create("/e", wire.EphemeralSequential)}, 4000)...)
-	c.replies()
-	c.send(slices.Repeat([]wire.Request{{Op: wire.OpGetEphemerals, Path: []byte("/none")}}, 30)...)
-	if answered := c.conn.stats.sent; answered != 3 {
+	c.do(times(1000, create("/e", wire.EphemeralSequential))...) // the most that is not a wide listing
+	c.send(times(30, on(wire.OpGetEphemerals, "/none"))...)
+	if answered := len(c.arrived()); answered != 10 {
 		t.Errorf("%d were answered under one hold of the lock", answered)
 	}
-	if replies := c.replies(); len(replies) != 30 {
-		t.Errorf("%d were answered in the end", len(replies))
+	if rest := len(c.replies()); rest != 20 {
+		t.Errorf("%d were answered later", rest)
 	}
 }
 
 func TestReadsOfAValueThatAMultiGrowsAreSlowedNotClosed(t *testing.T) {
-	c := newRig(t, nil).native()
+	g := newRig(t, nil)
+	c := g.native()
 	grow := wire.Request{Op: wire.OpMulti, Ops: []wire.Request{set("/", make([]byte, 1_000_000))}}
-	c.send(slices.Concat([]wire.Request{grow}, slices.Repeat([]wire.Request{get("/")}, 140), []wire.Request{set("/", nil)})...)
-	c.g.settle()
-	if buffered := c.g.Status().BufferedBytes; c.conn.Aborted() || buffered > 8<<20 {
-		t.Errorf("aborted: %v, with %d bytes buffered", c.conn.Aborted(), buffered)
+	c.stopReading()
+	c.send(slices.Concat(times(1, grow), times(140, get("/")), times(1, set("/", nil)))...)
+	g.settle()
+	if buffered := g.Status().BufferedBytes; c.ended() || buffered > 8<<20 {
+		t.Errorf("closed: %v, with %d bytes buffered", c.ended(), buffered)
 	}
 }
 
 func TestLongWatchedPathsAreBoundedPerServer(t *testing.T) {
 	g := newRig(t, nil)
-	watch := func(path string) wire.Request {
-		return wire.Request{Op: wire.OpAddWatch, Path: []byte(path), WatchKind: wire.WatchPersistent}
-	}
+	watch := func(path string) wire.Request { return addWatch(path, wire.WatchPersistent) }
 	for i, want := range []wire.Code{wire.OK, wire.OK, wire.ErrLimitReached} {
 		g.native().expect(want, watch(fmt.Sprint("/", i, strings.Repeat("x", 100_000))))
 	}
@@ -66,14 +71,14 @@ func TestLongWatchedPathsAreBoundedPerServer(t *testing.T) {
 func TestSmallRequestsThatMakeLargeTransactionsStayInTheWindow(t *testing.T) {
 	g := newRig(t, nil)
 	c := g.native()
-	entries := []wire.ACL{{Perms: wire.PermAll, Scheme: "world", ID: "anyone"}, {Scheme: "digest", ID: strings.Repeat("u", 60_000) + ":x"}}
-	c.expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte("/a"), ACL: wire.EncodeACL(entries)})
-	g.stalledDisk = true
-	c.send(slices.Repeat([]wire.Request{set("/a", nil)}, 300)...)
-	if g.settle(); g.node.Log().UnappliedBytes() > g.opts.UncommittedBytes+100_000 {
-		t.Errorf("%d bytes are proposed", g.node.Log().UnappliedBytes())
+	c.expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte("/a"), ACL: paddedACL(wire.PermAll, 60_000)})
+	g.blocked[LogWriter] = true
+	c.send(times(300, set("/a", nil))...)
+	g.settle()
+	if g.core.node.Log().UnappliedBytes() > g.opts.UncommittedBytes+100_000 {
+		t.Errorf("%d bytes are proposed", g.core.node.Log().UnappliedBytes())
 	}
-	g.stalledDisk = false
+	g.blocked[LogWriter] = false
 	if replies := c.replies(); len(replies) != 300 {
 		t.Errorf("%d replies", len(replies))
 	}
@@ -82,18 +87,16 @@ func TestSmallRequestsThatMakeLargeTransactionsStayInTheWindow(t *testing.T) {
 func TestUnfinishedCloseIsResumedAfterARestart(t *testing.T) {
 	g := newRig(t, func(o *Options) { o.BatchBytes = 1024 })
 	c := g.native()
-	c.send(slices.Repeat([]wire.Request{create("/e", wire.EphemeralSequential)}, 3000)...)
-	c.replies()
-	c.send(wire.Request{Op: wire.OpCloseSession})
+	c.do(times(3000, create("/e", wire.EphemeralSequential))...)
+	c.send(closeSession)
 	for _, w := range []Worker{Core, LogWriter, Core} {
-		if _, err := g.Step(w); err != nil {
-			t.Fatal(err)
-		}
+		g.stepWorker(w)
 	}
 	if left := g.Status().Ephemerals; left == 0 || left == 3000 {
 		t.Fatalf("%d ephemerals are left after the first step", left)
 	}
-	if g.restart(); g.Status().Ephemerals != 0 || g.Status().Sessions != 0 {
+	g.restart()
+	if g.Status().Ephemerals != 0 || g.Status().Sessions != 0 {
 		t.Error("the close was not finished")
 	}
 }
@@ -102,9 +105,9 @@ func TestLargeTransactionReachesManyStreamsInTurn(t *testing.T) {
 	g := newRig(t, nil)
 	c, writer := g.native(), g.native()
 	for id := range uint32(300) {
-		c.expect(wire.OK, wire.Request{Op: wire.OpOpenStream, Path: []byte("/"), Zxid: -1, Stream: id})
+		c.expect(wire.OK, openStream(id, "/", -1))
 	}
-	ops := slices.Repeat([]wire.Request{{Op: wire.OpCheck, Path: []byte("/"), Version: wire.AnyVersion}}, 4000)
+	ops := times(4000, on(wire.OpCheck, "/"))
 	writer.expect(wire.OK, wire.Request{Op: wire.OpMulti, Ops: append(ops, set("/", nil))})
 	changes := map[uint32]int{}
 	for _, event := range c.replies() {
@@ -118,40 +121,47 @@ func TestLargeTransactionReachesManyStreamsInTurn(t *testing.T) {
 }
 
 func TestClientThatWaitedForRoomIsNotTakenForStalled(t *testing.T) {
-	g := newRig(t, func(o *Options) { o.BufferBytes = 1 << 20 })
+	g := newRig(t, func(o *Options) { o.BufferBytes = 900_000 })
 	hog, patient := g.native(), g.native()
 	hog.expect(wire.OK, set("/", make([]byte, 1_000_000)))
-	g.pass(2 * g.Beat())
-	hog.send(get("/"))
-	patient.send(get("/"))
-	for !hog.conn.Aborted() {
-		g.pass(g.Beat())
+	for _, c := range []*caller{hog, patient} {
+		c.stopReading()
+		c.send(get("/"))
 	}
-	patient.conn.Receive(nil)
-	if g.pass(3 * g.Beat()); len(patient.replies()) != 1 {
-		t.Error("it was closed before it could read its reply")
+	g.pass(stallPatience)
+	if hog.ended() || patient.socket.full {
+		t.Fatal("the second read does not wait for the first")
+	}
+	g.pass(4 * g.Beat())
+	if !hog.ended() {
+		t.Error("the client that does not read keeps its buffer")
+	}
+	if len(patient.replies()) != 1 {
+		t.Error("the other was closed before it could read its reply")
 	}
 }
 
 func TestQueuedReadsCannotJamTheBudget(t *testing.T) {
-	g := newRig(t, func(o *Options) { o.BufferBytes, o.MinSessionTimeout = 1<<20, 40*time.Second })
+	g := newRig(t, func(o *Options) { o.BufferBytes = 1 << 20 })
 	hog, late := g.native(), g.native()
 	hog.expect(wire.OK, set("/", make([]byte, 100_000)))
-	hog.conn.Receive(hog.encode(set("/", make([]byte, 1_040_000)))[:200_000])
-	for range 12 {
-		g.native().send(wire.Request{Op: wire.OpMultiRead, Ops: []wire.Request{get("/"), get("/" + strings.Repeat("x", 100_000))}})
+	hog.write(hog.encode(set("/", make([]byte, 1_040_000)))[:200_000])
+	readers := g.natives(12)
+	long := get("/" + strings.Repeat("x", 100_000))
+	for _, c := range readers {
+		c.send(wire.Request{Op: wire.OpMultiRead, Ops: []wire.Request{get("/"), long}})
 	}
-	hog.conn.Close()
-	late.send(get("/"))
-	if len(late.replies()) > 0 {
-		t.Fatal("the budget is not spent")
-	}
-	if g.pass(6 * time.Second); len(late.replies()) != 1 {
-		t.Error("the read still waits")
+	late.expect(wire.OK, get("/")) // replies have a share that requests cannot take
+	hog.disconnect()
+	for i, c := range readers {
+		if len(c.replies()) != 1 || c.ended() {
+			t.Errorf("reader %d still waits, or was closed", i)
+		}
 	}
 }
 
 func TestSequenceCounterWarnsAndThenEnds(t *testing.T) {
+	const counterWarning = math.MaxInt32 / 10 * 9
 	// A rig for each count, since prep remembers a parent that it has written to.
 	after := func(children int32) *caller {
 		g := newRig(t, nil)
@@ -165,7 +175,7 @@ func TestSequenceCounterWarnsAndThenEnds(t *testing.T) {
 	c := after(counterWarning - 2)
 	for _, want := range []bool{false, true} {
 		c.expect(wire.OK, next)
-		if warned := strings.Contains(c.g.log.String(), "sequence counter is near its end"); warned != want {
+		if warned := c.g.logged("sequence counter is near its end"); warned != want {
 			t.Errorf("warned: %v, want %v", warned, want)
 		}
 	}
@@ -179,73 +189,49 @@ func TestSequenceCounterWarnsAndThenEnds(t *testing.T) {
 	c.expect(wire.ErrLimitReached, next) // the plain create has not wrapped the counter
 }
 
-func TestUnreadNotificationsCloseAConnection(t *testing.T) {
-	g := newRig(t, nil)
-	deaf, writer := g.native(), g.native()
-	path := "/" + strings.Repeat("x", 100_000)
-	writer.expect(wire.OK, create(path, wire.Persistent))
-	deaf.expect(wire.OK, wire.Request{Op: wire.OpAddWatch, Path: []byte(path), WatchKind: wire.WatchPersistent})
-	deaf.conn.sending = 128<<20 - 10*len(path) // as if its transport were stuck with the rest
-	for sent := 1; sent <= 10; sent++ {
-		writer.expect(wire.OK, set(path, nil))
-		if aborted := deaf.conn.Aborted(); aborted != (sent == 10) {
-			t.Fatalf("aborted after %d notifications: %v", sent, aborted)
-		}
-	}
-}
-
 func TestReadsThatCannotWaitCloseAConnectionOnlyWhenBuffersAreOverdrawn(t *testing.T) {
 	for _, c := range []struct {
 		bufferMiB, reads int
-		aborted          bool
+		closed           bool
 	}{{1, 20, false}, {1, 22, true}, {128, 22, false}} {
 		g := newRig(t, func(o *Options) { o.BufferBytes = int64(c.bufferMiB) << 20 })
 		reader, writer := g.native(), g.native()
 		// The reads are admitted while the value is empty, and answered once it has grown.
-		g.stalledDisk = true
+		g.blocked[LogWriter] = true
 		writer.send(set("/", make([]byte, 200_000)))
 		g.settle()
-		reads := slices.Repeat([]wire.Request{get("/")}, c.reads)
-		reader.send(slices.Concat([]wire.Request{create("/a", wire.Persistent)}, reads, []wire.Request{set("/a", nil)})...)
+		reads := times(c.reads, get("/"))
+		reader.send(slices.Concat(times(1, create("/a", wire.Persistent)), reads, times(1, set("/a", nil)))...)
 		g.settle()
-		g.stalledDisk = false
-		if g.settle(); reader.conn.Aborted() != c.aborted {
-			t.Errorf("%+v: aborted: %v", c, reader.conn.Aborted())
-		} else if !c.aborted && len(reader.replies()) != c.reads+2 {
+		g.blocked[LogWriter] = false
+		g.settle()
+		if reader.ended() != c.closed {
+			t.Errorf("%+v: closed: %v", c, reader.ended())
+		} else if !c.closed && len(reader.replies()) != c.reads+2 {
 			t.Errorf("%+v: replies are missing", c)
 		}
 	}
 }
 
-type droppedPeers struct {
-	noPeers
-	ids []uint64
-}
-
-func (d *droppedPeers) Drop(id uint64) { d.ids = append(d.ids, id) }
-
 func TestFollowerThatForwardsTooMuchLosesItsLink(t *testing.T) {
-	var dropped droppedPeers
-	g := newRig(t, func(o *Options) { o.Network = &dropped })
+	g := newRig(t, nil)
 	message := make([]byte, 1<<20)
-	message[0] = writesRecord
+	message[0] = forward.KindWrites
 	for range 256 {
-		g.takeForwarded(2, message)
-		g.takeForwarded(3, message)
+		g.forward(2, message)
+		g.forward(3, message)
 	}
-	if len(dropped.ids) > 0 {
-		t.Fatalf("dropped %v at the limit", dropped.ids)
+	if len(g.network.dropped) > 0 {
+		t.Fatalf("dropped %v at the limit", g.network.dropped)
 	}
-	g.takeForwarded(2, message[:1])
-	if held := len(g.remote[2].messages); !slices.Equal(dropped.ids, []uint64{2}) || held > 256 {
-		t.Errorf("dropped %v, and holds %d messages", dropped.ids, held)
+	g.forward(2, message[:1])
+	if held := g.core.intake.bytesFrom(2); !slices.Equal(g.network.dropped, []uint64{2}) || held > 256<<20 {
+		t.Errorf("dropped %v, and holds %d bytes", g.network.dropped, held)
 	}
 }
 
 func TestRecursiveDeleteMustFitOneTransaction(t *testing.T) {
-	large := wire.EncodeACL([]wire.ACL{
-		{Perms: wire.PermAll, Scheme: "world", ID: "anyone"}, {Scheme: "digest", ID: strings.Repeat("u", 60_000) + ":x"},
-	})
+	large := paddedACL(wire.PermAll, 60_000)
 	for name, c := range map[string]struct {
 		rootBytes, children int
 		acl                 wire.ACLList
@@ -265,7 +251,7 @@ func TestRecursiveDeleteMustFitOneTransaction(t *testing.T) {
 			for i := range c.children {
 				nodes.Insert(parent, fmt.Append(nil, i), nil, open, tree.Meta{})
 			}
-			client.expect(wire.ErrLimitReached, wire.Request{Op: wire.OpDeleteTree, Path: root, Version: wire.AnyVersion})
+			client.expect(wire.ErrLimitReached, on(wire.OpDeleteTree, string(root)))
 			if left := nodes.NumChildren(nodes.Find(root)); left != c.children {
 				t.Errorf("%d children are left", left)
 			}
@@ -285,20 +271,25 @@ func TestPathInAnErrorIsCut(t *testing.T) {
 }
 
 func TestTheSweepWaitsForASlowDisk(t *testing.T) {
-	g := newRig(t, func(o *Options) { o.SweepPerMinute, o.UncommittedBytes = 60_000, 1<<20 })
+	g := newRig(t, func(o *Options) {
+		o.SweepPerMinute = 60_000
+		o.UncommittedBytes = 1 << 20
+	})
 	c, parent := g.native(), "/"+strings.Repeat("x", 200_000)
 	c.expect(wire.OK, create(parent, wire.Persistent))
 	for i := range 40 {
-		c.expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: fmt.Append(nil, parent, "/", i), Mode: wire.PersistentTTL, TTL: 1})
+		fleeting := create(fmt.Sprint(parent, "/", i), wire.PersistentTTL)
+		fleeting.TTL = 1
+		c.expect(wire.OK, fleeting)
 	}
-	c.expect(wire.OK, wire.Request{Op: wire.OpCloseSession})
+	c.expect(wire.OK, closeSession)
 	g.pass(g.opts.SweepInterval - time.Second)
-	g.stalledDisk = true
+	g.blocked[LogWriter] = true
 	g.pass(3 * time.Second)
-	if held := g.node.Log().UnappliedBytes(); held == 0 || held > 1<<20+2*len(parent) {
+	if held := g.core.node.Log().UnappliedBytes(); held == 0 || held > 1<<20+2*len(parent) {
 		t.Errorf("%d bytes wait for the disk", held)
 	}
-	g.stalledDisk = false
+	g.blocked[LogWriter] = false
 	g.pass(5 * time.Second)
-	g.native().expect(wire.OK, wire.Request{Op: wire.OpDelete, Path: []byte(parent), Version: wire.AnyVersion})
+	g.native().expect(wire.OK, remove(parent))
 }

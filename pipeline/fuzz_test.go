@@ -1,42 +1,55 @@
 package pipeline
 
 import (
-	"encoding/binary"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/ensemble/forward"
 	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/wire"
 )
 
 // fuzzStories are short runs of requests that between them reach every kind of transaction.
 func fuzzStories() [][]wire.Request {
-	on := func(op wire.Op, path string) wire.Request {
-		return wire.Request{Op: op, Path: []byte(path), Version: wire.AnyVersion}
-	}
 	const quota = "/zookeeper/quota/a"
+	owned := wire.EncodeACL([]wire.ACL{{Perms: wire.PermAll, Scheme: "auth"}})
 	return [][]wire.Request{
-		{create("/a", wire.Persistent), create("/a/b", wire.EphemeralSequential), set("/a", []byte("x")), get("/a"), on(wire.OpGetEphemerals, "/"), {Op: wire.OpCloseSession}},
-		{create("/c", wire.Container), create("/c/d", wire.Ephemeral), on(wire.OpDelete, "/c/d"), {Op: wire.OpCreate, Path: []byte("/t"), Mode: wire.PersistentTTL, TTL: 1}, on(wire.OpSync, "/")},
 		{
-			{Op: wire.OpMulti, Ops: []wire.Request{create("/m", wire.Persistent), create("/m/e", wire.Ephemeral), on(wire.OpCheck, "/m"), set("/m", nil), on(wire.OpDelete, "/m/e")}},
+			create("/a", wire.Persistent), create("/a/b", wire.EphemeralSequential), set("/a", []byte("x")),
+			get("/a"), on(wire.OpGetEphemerals, "/"), closeSession,
+		},
+		{
+			create("/c", wire.Container), create("/c/d", wire.Ephemeral), remove("/c/d"),
+			{Op: wire.OpCreate, Path: []byte("/t"), Mode: wire.PersistentTTL, TTL: 1}, on(wire.OpSync, "/"),
+		},
+		{
+			{Op: wire.OpMulti, Ops: []wire.Request{
+				create("/m", wire.Persistent), create("/m/e", wire.Ephemeral), on(wire.OpCheck, "/m"),
+				set("/m", nil), remove("/m/e"),
+			}},
 			{Op: wire.OpMultiRead, Ops: []wire.Request{get("/m"), on(wire.OpGetChildren, "/m")}},
 		},
 		{
 			{Op: wire.OpAuth, Scheme: []byte("digest"), Data: []byte("u:p")}, create("/a", wire.Persistent),
-			{Op: wire.OpSetACL, Path: []byte("/a"), ACL: wire.EncodeACL([]wire.ACL{{Perms: wire.PermAll, Scheme: "auth"}})}, on(wire.OpGetACL, "/a"),
+			{Op: wire.OpSetACL, Path: []byte("/a"), ACL: owned}, on(wire.OpGetACL, "/a"),
 		},
 		{
-			create(quota, wire.Persistent), {Op: wire.OpCreate, Path: []byte(quota + "/zookeeper_limits"), Data: []byte("countHardLimit=1")},
-			create(quota+"/zookeeper_stats", wire.Persistent), create("/a", wire.Persistent), create("/a/b", wire.Persistent),
+			create(quota, wire.Persistent),
+			{Op: wire.OpCreate, Path: []byte(quota + "/zookeeper_limits"), Data: []byte("countHardLimit=1")},
+			create(quota+"/zookeeper_stats", wire.Persistent),
+			create("/a", wire.Persistent), create("/a/b", wire.Persistent),
 		},
 		{
-			{Op: wire.OpAddWatch, Path: []byte("/"), WatchKind: wire.WatchRecursive}, {Op: wire.OpSetWatches, Watches: []wire.Watch{{Kind: wire.WatchExists, Path: []byte("/a")}}},
+			addWatch("/", wire.WatchRecursive),
+			{Op: wire.OpSetWatches, Watches: []wire.Watch{{Kind: wire.WatchExists, Path: []byte("/a")}}},
 			create("/a", wire.Persistent), {Op: wire.OpRemoveWatches, Path: []byte("/"), WatchKind: wire.WatchAny},
 		},
-		{streamFrom(0), create("/a", wire.Persistent), create("/a/e", wire.Ephemeral), on(wire.OpTreePage, "/"), on(wire.OpDeleteTree, "/a")},
+		{
+			streamFrom(0), create("/a", wire.Persistent), create("/a/e", wire.Ephemeral),
+			on(wire.OpTreePage, "/"), on(wire.OpDeleteTree, "/a"),
+		},
 	}
 }
 
@@ -46,23 +59,22 @@ func inZooKeeper(r wire.Request) bool {
 
 // Without snapshots, a restart replays the whole log.
 func newFuzzRig(t testing.TB, snapshots bool) *rig {
-	g := newRig(t, func(o *Options) {
-		o.Store.SegmentBytes, o.EnforceQuota, o.SweepInterval = 4096, true, time.Second
+	return newRig(t, func(o *Options) {
+		o.Lanes = 2
+		o.Store.SegmentBytes = 4096
+		o.EnforceQuota = true
+		o.SweepInterval = time.Second
 		if snapshots {
 			o.SnapshotTxns = 7
 		}
 	})
-	t.Cleanup(func() { // a panic leaves the lock held, and would show only as a hang in Close
-		g.mu.TryLock()
-		g.mu.Unlock()
-	})
-	return g
 }
 
 func (g *rig) checkRestart() {
 	g.settle()
 	before := g.Status().Digest
-	if g.restart(); g.Status().Digest != before {
+	g.restart()
+	if g.Status().Digest != before {
 		g.Error("the state differs after a restart")
 	}
 }
@@ -71,7 +83,8 @@ func (g *rig) checkRestart() {
 func FuzzRequests(f *testing.F) {
 	for i, story := range fuzzStories() {
 		for _, protocol := range []wire.Protocol{wire.ZooKeeper, wire.Native} {
-			if c := (caller{encoder: wire.RequestEncoder{Protocol: protocol}}); protocol == wire.Native || inZooKeeper(story[0]) {
+			c := caller{encoder: wire.RequestEncoder{Protocol: protocol}}
+			if protocol == wire.Native || inZooKeeper(story[0]) {
 				f.Add(protocol == wire.Native, i%2 == 1, c.encode(story...))
 			}
 		}
@@ -84,7 +97,7 @@ func FuzzRequests(f *testing.F) {
 			hello.Protocol = wire.Native
 		}
 		c := g.connect(hello)
-		c.conn.Receive(input)
+		c.write(input)
 		c.read()
 		g.checkRestart()
 	})
@@ -118,7 +131,8 @@ func FuzzHistories(f *testing.F) {
 		callers := [sessions]*caller{g.native(), g.native(), g.connect(wire.Hello{})}
 		reconnect := func(i int) {
 			old := callers[i]
-			if callers[i] = old.resume(); callers[i].welcome.Session == 0 {
+			callers[i] = old.resume()
+			if callers[i].welcome.Session == 0 {
 				callers[i] = g.connect(wire.Hello{Protocol: old.encoder.Protocol})
 			}
 			callers[i].lastID = old.lastID
@@ -128,11 +142,12 @@ func FuzzHistories(f *testing.F) {
 			who, event := step/events%sessions, step%events
 			var r wire.Request
 			wire.DecodeRequestBody(in.Bytes(), &r)
-			if c := callers[who]; r.Refusal == wire.OK && !c.ended && (c.encoder.Protocol == wire.Native || inZooKeeper(r)) {
+			c := callers[who]
+			if r.Refusal == wire.OK && !c.ended() && (c.encoder.Protocol == wire.Native || inZooKeeper(r)) {
 				c.send(r)
 			}
 			if event != pipelined {
-				g.stalledDisk = event == stall
+				g.blocked[LogWriter] = event == stall
 				callers[who].read()
 			}
 			switch event {
@@ -147,37 +162,36 @@ func FuzzHistories(f *testing.F) {
 				}
 			}
 		}
-		g.stalledDisk = false
+		g.blocked[LogWriter] = false
 		g.checkRestart()
 	})
 }
 
 // FuzzForwarded gives the leader a message as if from a follower.
 func FuzzForwarded(f *testing.F) {
-	deliver := func(t testing.TB, message []byte) (*rig, uint64) {
+	deliver := func(t testing.TB, message []byte) (*rig, int64) {
 		g := newFuzzRig(t, false)
 		session := g.native().welcome.Session
 		g.restart() // the session stays, and its connection is no longer here
-		g.takeForwarded(2, message)
+		g.forward(2, message)
 		g.checkRestart()
-		return g, uint64(session)
+		return g, session
 	}
 	_, session := deliver(f, nil)
 	for n, story := range fuzzStories() {
-		message := append(binary.LittleEndian.AppendUint64([]byte{writesRecord}, session), 1, 0, 0)
-		for i, r := range story {
-			message = binread.AppendBytes(append(message, byte(i+1), byte(2*i+2)), wire.AppendRequestBody(nil, &r))
-		}
-		message = append(message, 0)
-		if f.Add(message); n == 0 {
+		message := forwardedWrites(session, 1, story...)
+		f.Add(message)
+		if n == 0 {
 			g, _ := deliver(f, message)
 			g.native().expect(wire.OK, get("/a")) // the seeds do reach prep
 		}
 	}
-	for _, timeout := range []int64{4000, -4000, 1 << 31} { // the log keeps 32 bits of it
-		f.Add(append(binary.AppendVarint(append([]byte{helloRecord}, make([]byte, 32)...), timeout), 0))
+	for _, timeout := range []time.Duration{4000, -4000, 1 << 31} { // the log keeps 32 bits of it
+		hello := forward.Hello{Timeout: timeout * time.Millisecond}
+		f.Add(hello.Append(nil))
 	}
-	f.Add(binary.LittleEndian.AppendUint64(append([]byte{reportRecord}, make([]byte, 10)...), session))
+	report := forward.Report{Alive: []int64{session}}
+	f.Add(report.Encode())
 	f.Fuzz(func(t *testing.T, message []byte) {
 		fuzztest.LimitAllocation(t, len(message))
 		deliver(t, message)

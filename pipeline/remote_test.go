@@ -1,31 +1,38 @@
 package pipeline
 
 import (
-	"encoding/binary"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/ensemble/forward"
 	"github.com/paddock/paddock/wire"
 )
 
-// forwardedCreate is a follower's message with one write of a session's first connection.
-func forwardedCreate(session int64, seq byte, path string) []byte {
-	message := append(binary.LittleEndian.AppendUint64([]byte{writesRecord}, uint64(session)), 1, 0, 0, seq, 0)
-	body := wire.AppendRequestBody(nil, &wire.Request{Op: wire.OpCreate, Path: []byte(path)})
-	return append(binread.AppendBytes(message, body), 0)
+// forwardedWrites is a follower's message with writes of a session's first connection, from seq on.
+func forwardedWrites(session int64, seq uint64, requests ...wire.Request) []byte {
+	sender := forward.Sender{Session: session, Generation: 1}
+	message := sender.Append(nil)
+	for _, request := range requests {
+		message = forward.AppendWrite(message, seq, int64(seq), wire.AppendRequestBody(nil, &request))
+		seq++
+	}
+	return forward.AppendEnd(message)
+}
+
+func forwardedCreate(session int64, seq uint64, path string) []byte {
+	return forwardedWrites(session, seq, create(path, wire.Persistent))
 }
 
 func TestWriteForwardedBeforeTheLeaderServesIsKept(t *testing.T) {
 	g := newRig(t, nil)
 	session := g.native().welcome.Session
-	g.stalledDisk = true
+	g.blocked[LogWriter] = true
 	g.restart()
-	if g.term != 0 {
+	if g.core.serving.Tenure != 0 {
 		t.Fatal("the leader serves without its disk")
 	}
-	g.takeForwarded(2, forwardedCreate(session, 1, "/early"))
-	g.stalledDisk = false
+	g.forward(2, forwardedCreate(session, 1, "/early"))
+	g.blocked[LogWriter] = false
 	g.settle()
 	g.native().expect(wire.OK, get("/early"))
 }
@@ -34,10 +41,10 @@ func TestGapInForwardedWritesClosesTheLink(t *testing.T) {
 	g := newRig(t, nil)
 	session := g.native().welcome.Session
 	g.restart()
-	g.takeForwarded(2, forwardedCreate(session, 2, "/second"))
+	g.forward(2, forwardedCreate(session, 2, "/second"))
 	g.native().expect(wire.ErrNoNode, get("/second"))
-	if log := g.log.String(); !strings.Contains(log, "out of turn") {
-		t.Errorf("the link stays open:\n%s", log)
+	if !slices.Equal(g.network.dropped, []uint64{2}) || !g.logged("out of turn") {
+		t.Errorf("the link stays open:\n%s", &g.log)
 	}
 }
 
@@ -45,9 +52,9 @@ func TestWriteForwardedTwiceIsPreparedOnce(t *testing.T) {
 	g := newRig(t, nil)
 	session := g.native().welcome.Session
 	g.restart()
-	g.takeForwarded(2, forwardedCreate(session, 1, "/first"))
-	g.takeForwarded(2, forwardedCreate(session, 1, "/again"))
-	g.takeForwarded(2, forwardedCreate(session, 2, "/second"))
+	g.forward(2, forwardedCreate(session, 1, "/first"))
+	g.forward(2, forwardedCreate(session, 1, "/again"))
+	g.forward(2, forwardedCreate(session, 2, "/second"))
 	c := g.native()
 	c.expect(wire.OK, get("/first"))
 	c.expect(wire.ErrNoNode, get("/again"))
@@ -57,7 +64,7 @@ func TestWriteForwardedTwiceIsPreparedOnce(t *testing.T) {
 func TestWriteFromAnEarlierConnectionIsDropped(t *testing.T) {
 	g := newRig(t, nil)
 	c := g.native().resume()
-	g.takeForwarded(2, forwardedCreate(c.welcome.Session, 1, "/late"))
+	g.forward(2, forwardedCreate(c.welcome.Session, 1, "/late"))
 	g.settle()
 	c.expect(wire.ErrNoNode, get("/late"))
 }

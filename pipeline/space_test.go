@@ -17,11 +17,12 @@ func TestLargeACLsAreRefusedAtTheMemoryLimit(t *testing.T) {
 }
 
 func TestWatchesCountTowardsTheMemoryLimitAndGiveWayFirst(t *testing.T) {
-	g := newRig(t, func(o *Options) { o.MemoryLimit, o.MaxWatches = 1<<20, 100_000 })
+	g := newRig(t, func(o *Options) {
+		o.MemoryLimit = 1 << 20
+		o.MaxWatches = 100_000
+	})
 	hog := g.native()
-	watch := func(i int) wire.Request {
-		return wire.Request{Op: wire.OpAddWatch, Path: fmt.Append(nil, "/w", i), WatchKind: wire.WatchPersistent}
-	}
+	watch := func(i int) wire.Request { return addWatch(fmt.Sprint("/w", i), wire.WatchPersistent) }
 	for i := range 10_000 {
 		hog.send(watch(i))
 		hog.replies()
@@ -34,7 +35,7 @@ func TestWatchesCountTowardsTheMemoryLimitAndGiveWayFirst(t *testing.T) {
 	c.expect(wire.OK, set("/", make([]byte, 200_000)))
 	g.pass(g.Beat())
 	c.expect(wire.ErrNoSpace, create("/more", wire.Persistent))
-	hog.conn.Close()
+	hog.disconnect()
 	g.pass(2 * g.Beat())
 	c.expect(wire.OK, create("/more", wire.Persistent))
 }

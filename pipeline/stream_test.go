@@ -9,26 +9,21 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-func restrict(path string, perms wire.Perm, padding int) wire.Request {
-	entries := []wire.ACL{{Perms: perms | wire.PermAdmin, Scheme: "world", ID: "anyone"}, {Scheme: "digest", ID: strings.Repeat("u", padding) + ":x"}}
-	return wire.Request{Op: wire.OpSetACL, Path: []byte(path), Version: wire.AnyVersion, ACL: wire.EncodeACL(entries)}
-}
-
-func remove(path string) wire.Request {
-	return wire.Request{Op: wire.OpDelete, Path: []byte(path), Version: wire.AnyVersion}
-}
-
 func TestHistoryOfANodeThatWasClosedAndThenDeletedStaysHidden(t *testing.T) {
 	g := newRig(t, nil)
 	c := g.native()
-	c.send(create("/gone", wire.Persistent), create("/reborn", wire.Persistent), create("/open", wire.Persistent), create("/often", wire.Persistent))
-	c.send(slices.Repeat([]wire.Request{set("/zookeeper", make([]byte, 500_000))}, 6)...) // more than one piece of history
+	for _, path := range []string{"/gone", "/reborn", "/open", "/often"} {
+		c.send(create(path, wire.Persistent))
+	}
+	c.send(times(6, set("/zookeeper", make([]byte, 500_000)))...) // more than one piece of history
 	c.replies()
-	c.send(restrict("/gone", 0, 1), restrict("/reborn", 0, 1), restrict("/open", wire.PermRead, 1), restrict("/often", 0, 1))
+	c.send(restrict("/gone", 0, 1), restrict("/reborn", 0, 1))
+	c.send(restrict("/open", wire.PermRead, 1), restrict("/often", 0, 1))
 	for i := range 20 {
 		c.send(restrict("/often", wire.PermRead, i))
 	}
-	c.send(restrict("/often", 0, 1), remove("/often"), remove("/gone"), remove("/reborn"), remove("/open"), create("/reborn", wire.Persistent))
+	c.send(restrict("/often", 0, 1), remove("/often"), remove("/gone"), remove("/reborn"), remove("/open"))
+	c.send(create("/reborn", wire.Persistent))
 	c.replies()
 	for _, restart := range []bool{false, false, true} {
 		if restart {
@@ -54,7 +49,8 @@ func TestHistoryWithTooManyChangesOfACLsIsLost(t *testing.T) {
 		}
 	}
 	c.expect(wire.ErrHistoryLost, streamFrom(0))
-	if c.send(streamFrom(recent)); fmt.Sprint(changedPaths(c.replies())) != "[/599]" {
+	c.send(streamFrom(recent))
+	if fmt.Sprint(changedPaths(c.replies())) != "[/599]" {
 		t.Error("a recent stream is not served")
 	}
 }
@@ -67,12 +63,13 @@ func TestStreamAfterAZxidThatIsYetToComeIsRefused(t *testing.T) {
 }
 
 func TestStreamsAreBoundedPerServer(t *testing.T) {
+	const maxStreamBytes, longStreamBytes = 128 << 20, 768 + 2*16_101
 	g := newRig(t, nil)
 	open := func(id uint32, length int) wire.Request {
-		return wire.Request{Op: wire.OpOpenStream, Path: []byte("/" + strings.Repeat("x", length)), Zxid: -1, Stream: id}
+		return openStream(id, "/"+strings.Repeat("x", length), -1)
 	}
 	var hog *caller
-	for i := range uint32(maxStreamBytes/streamBytes(1, 16_101) + 1) {
+	for i := range uint32(maxStreamBytes/longStreamBytes + 1) {
 		if i%1018 == 0 {
 			hog = g.native()
 		}
@@ -85,6 +82,7 @@ func TestStreamsAreBoundedPerServer(t *testing.T) {
 }
 
 func TestHistoryThatAForgottenACLMayHideIsLost(t *testing.T) {
+	const maxPastACLsPerPath = 8
 	c := newRig(t, nil).native()
 	var recent int64
 	c.send(create("/often", wire.Persistent))
@@ -94,7 +92,8 @@ func TestHistoryThatAForgottenACLMayHideIsLost(t *testing.T) {
 	c.send(set("/often", nil), remove("/often"))
 	c.replies()
 	c.expect(wire.ErrHistoryLost, streamFrom(0))
-	if c.send(streamFrom(recent)); fmt.Sprint(changedPaths(c.replies())) != "[/often /often]" {
+	c.send(streamFrom(recent))
+	if fmt.Sprint(changedPaths(c.replies())) != "[/often /often]" {
 		t.Error("a recent stream is not served")
 	}
 }

@@ -56,7 +56,12 @@ func TestTableMatchesANaiveModel(t *testing.T) {
 				table.Remove(w, []byte(path), kinds)
 				model[k] &^= kinds
 			case choice < 13:
-				table.RemoveAll(w)
+				limit := 1 + rng.IntN(3)
+				for left, _ := w.Paths(); left > 0; left -= limit {
+					if removed := table.RemoveSome(w, limit); removed != min(left, limit) {
+						t.Fatalf("seed %d: removed %d of %d paths, with a limit of %d", seed, removed, left, limit)
+					}
+				}
 				maps.DeleteFunc(model, func(k key, _ Kinds) bool { return k.owner == w.Owner })
 			default:
 				event := wire.EventType(1 + rng.IntN(4))
