@@ -14,7 +14,7 @@ import (
 
 // Each costly read ends its connection's turn, and asks the loop for another.
 func TestBusyConnectionDoesNotKeepItsLoopFromReadingOthers(tt *testing.T) {
-	const ephemerals, costlyReads = 2000, 1500
+	const ephemerals, costlyReads = 1000, 3000
 	t := startTrial(tt, server.Config{EventLoops: 1})
 	other := t.connect()
 	t.create(other, "/flag", "unheard")
@@ -43,10 +43,9 @@ func TestBusyConnectionDoesNotKeepItsLoopFromReadingOthers(tt *testing.T) {
 	}
 	t.ok(trialError(socket.Write(wire.AppendHello(nil, &wire.Hello{Protocol: wire.ZooKeeper, Timeout: 40_000}))))
 	lastOf(1)
-	for range ephemerals / 100 { // a larger burst could park the connection
-		t.ok(trialError(socket.Write(encode(nil, 100, wire.Request{Op: wire.OpCreate, Path: []byte("/e"), Mode: wire.EphemeralSequential}))))
-		lastOf(100)
-	}
+	create := wire.Request{Op: wire.OpCreate, Path: []byte("/e"), Mode: wire.EphemeralSequential}
+	t.ok(trialError(socket.Write(encode(nil, ephemerals, create))))
+	lastOf(ephemerals)
 
 	burst := encode(nil, costlyReads, wire.Request{Op: wire.OpGetEphemerals, Path: []byte("/none")})
 	t.ok(trialError(socket.Write(encode(burst, 1, wire.Request{Op: wire.OpGetData, Path: []byte("/flag")}))))

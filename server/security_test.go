@@ -197,6 +197,8 @@ func TestAuditLogNamesUsersAndHoldsNoSecret(t *testing.T) {
 		t.is(t.connect().AddAuth(t.ctx, "digets", []byte("ann:ann-password")), client.ErrAuthFailed)
 		t.create(t.connect(client.WithAuth("digest", []byte("ann-password"))), "/forgot-the-colon", "")
 		t.logged("/forgot-the-colon")
+		t.logged("authentication failed", "scheme=sasl")
+		t.logged("authentication failed", "scheme=digets")
 		password := c.Session().Password
 		for _, secret := range []string{
 			"-password", "private data", "\nforged", trialOwner("ann").ID[4:], trialOwner("root").ID[5:],
@@ -230,12 +232,9 @@ func TestAuditLogHoldsWritesOfAClientThatLeft(tt *testing.T) {
 	}
 	t.create(c, "/last", "")
 	applied := int(t.get(c, "/").Stat.Version)
-	for _, s := range e {
-		t.ok(t.connectTo(s.Addr()).Sync(t.ctx))
-	}
-	if audited := strings.Count(t.log.String(), "operation=setData"); audited < applied {
-		t.Errorf("%d writes were applied, and %d audited", applied, audited)
-	}
+	servertest.Eventually(t, fmt.Sprintf("all %d writes are audited", applied), func() bool {
+		return strings.Count(t.log.String(), "operation=setData") >= applied
+	})
 }
 
 func trialTLS(t *testing.T, ca *keystoretest.CA) *server.TLSConfig {

@@ -10,20 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/paddock/paddock/pipeline"
+	"github.com/paddock/paddock/internal/session"
 )
-
-func need(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func socketPair(t *testing.T) (near, far *os.File) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	need(t, err)
-	near, far = os.NewFile(uintptr(pair[0]), "near"), os.NewFile(uintptr(pair[1]), "far")
+	near = os.NewFile(uintptr(pair[0]), "near")
+	far = os.NewFile(uintptr(pair[1]), "far")
 	t.Cleanup(func() {
 		near.Close()
 		far.Close()
@@ -50,11 +44,12 @@ func TestConnectionThatEpollRefusesGivesBackItsPlace(t *testing.T) {
 	need(t, err)
 	defer zeros.Close()
 	s := startBare(t, Config{MaxConnections: 1})
-	client := pipeline.Client{Address: netip.MustParseAddrPort("127.0.0.1:1")}
+	client := session.Client{Address: netip.MustParseAddrPort("127.0.0.1:1")}
 	s.gate.enter(client.Address.Addr())
-	if s.greet(disguised(t, zeros), client); !s.gate.enter(client.Address.Addr()) {
-		t.Error("the connection still counts against maxCnxns")
-	}
+	s.greet(disguised(t, zeros), client)
+	waitUntil(t, "the connection no longer counts against maxCnxns", func() bool {
+		return s.gate.enter(client.Address.Addr())
+	})
 }
 
 // On some systems a socket that was reset refuses TCP options, as a Unix socket always does.
@@ -65,7 +60,7 @@ func TestSocketThatRefusesTCPOptionsLeavesNoDescriptor(t *testing.T) {
 	_, err := far.Write([]byte{0, 0, 0, 44}) // a frame that never ends
 	need(t, err)
 	s := startBare(t, Config{})
-	client := pipeline.Client{Address: netip.MustParseAddrPort("127.0.0.1:1")}
+	client := session.Client{Address: netip.MustParseAddrPort("127.0.0.1:1")}
 	s.gate.enter(client.Address.Addr())
 	s.greet(conn, client)
 	need(t, s.Close())
