@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/forward"
-	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -160,15 +160,18 @@ func TestQueuedReadsCannotJamTheBudget(t *testing.T) {
 	}
 }
 
+// plant creates a node behind the log's back, and sets its parent's count of creates.
+func (g *rig) plant(path string, counter int32) {
+	change := txn.Change{Op: wire.OpCreate, Path: []byte(path), Version: counter}
+	g.state.Apply(&txn.Txn{Zxid: g.state.Zxid, Changes: []txn.Change{change}}, nil)
+}
+
 func TestSequenceCounterWarnsAndThenEnds(t *testing.T) {
 	const counterWarning = math.MaxInt32 / 10 * 9
 	// A rig for each count, since prep remembers a parent that it has written to.
 	after := func(children int32) *caller {
 		g := newRig(t, nil)
-		root := g.state.Tree.Find([]byte("/"))
-		meta := g.state.Tree.Meta(root)
-		meta.Counter = children
-		g.state.Tree.SetMeta(root, &meta)
+		g.plant("/earlier", children)
 		return g.native()
 	}
 	next := create("/s", wire.PersistentSequential)
@@ -247,9 +250,8 @@ func TestRecursiveDeleteMustFitOneTransaction(t *testing.T) {
 			g.restart() // so that prep takes the parent from the tree
 			client, nodes := g.native(), g.state.Tree
 			// Creating the children would put as many bytes through the log.
-			parent, open := nodes.Find(root), nodes.ACL(nodes.Find([]byte("/")))
 			for i := range c.children {
-				nodes.Insert(parent, fmt.Append(nil, i), nil, open, tree.Meta{})
+				g.plant(fmt.Sprintf("%s/%d", root, i), int32(i+1))
 			}
 			client.expect(wire.ErrLimitReached, on(wire.OpDeleteTree, string(root)))
 			if left := nodes.NumChildren(nodes.Find(root)); left != c.children {
