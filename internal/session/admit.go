@@ -15,12 +15,12 @@ const visitsPerTurn = 10_000
 // bytes or the room run out. It returns the bytes used.
 func (c *Conn) admit(data []byte) (used int) {
 	l := c.lane
-	c.in.stalled = false
+	c.in.blocked = false
 	if c.state == awaitingHello {
 		used = c.takeHello(data)
 	}
 	if c.state == attaching || c.state == open && l.serving.Tenure == 0 && !c.readOnly {
-		c.in.stalled = true
+		c.in.blocked = true
 		return used
 	}
 	c.settleQueued()
@@ -32,8 +32,8 @@ func (c *Conn) admit(data []byte) (used int) {
 func (c *Conn) decodeRequests(data []byte) (used int) {
 	v := &c.lane.view
 	for peeked := 0; c.state == open && used < len(data); peeked-- {
-		if c.in.stalled || !c.mayAdmit() {
-			c.in.stalled = true
+		if c.in.blocked || !c.mayAdmit() {
+			c.in.blocked = true
 			break
 		}
 		n, ok, err := c.codec.Decode(data[used:], &v.request)
@@ -101,15 +101,16 @@ func (c *Conn) dispatch(req *wire.Request) {
 		e.ticket = l.syncs.add(c)
 	}
 	var kept *wire.Reply
+	var isWide bool
 	switch kind {
 	case writeEntry:
 		c.numberWrite(&e, req)
 	case readEntry:
-		kept = c.prepareRead(&e, req)
+		kept, isWide = c.prepareRead(&e, req)
 	case controlEntry:
 		e.replyBytes = read.ReplyOverhead
 	}
-	c.queue.fenced = c.queue.fenced || c.isFence(req, kind)
+	c.queue.fenced = isWide || isFence(req, kind) // the Core must never be left to make a wide listing
 	c.queue.push(&e, req, kept)
 	if c.queue.len() == 1 {
 		c.settleQueued()
@@ -126,7 +127,7 @@ func (c *Conn) classify(req *wire.Request) (kind entryKind, needsSync bool) {
 	case req.Refusal != wire.OK:
 		return controlEntry, false
 	case req.Op.IsWrite() && c.isResend(req):
-		return readEntry, false
+		return readEntry, false // its result is in the state
 	case req.Op.IsWrite():
 		kind = writeEntry
 	case req.Op.IsRead() && c.isResend(req):
@@ -164,7 +165,7 @@ func (c *Conn) mayAsk(op wire.Op) bool {
 func (c *Conn) isResend(req *wire.Request) bool { return req.ID <= c.lastWriteID && req.ID > 0 }
 
 // isFence reports whether what follows req depends on its outcome, or whether only the lane can settle it.
-func (c *Conn) isFence(req *wire.Request, kind entryKind) bool {
+func isFence(req *wire.Request, kind entryKind) bool {
 	return req.Hangup || isAuthentication(req.Op) || mustBeAlone(req.Op) || kind == readEntry && !req.Op.IsRead()
 }
 
@@ -195,16 +196,16 @@ func (c *Conn) numberWrite(e *entry, req *wire.Request) {
 // prepareRead sets aside room for the reply to a read that must wait. If it is
 // behind a write, and small, it is answered now. That reply is returned, to be
 // kept: it will do for as long as its node does not change.
-func (c *Conn) prepareRead(e *entry, req *wire.Request) (kept *wire.Reply) {
+func (c *Conn) prepareRead(e *entry, req *wire.Request) (kept *wire.Reply, isWide bool) {
 	l, v := c.lane, &c.lane.view
 	st := v.lock(c)
 	mayKeep := c.queue.writes > 0 && read.DependsOnOneNode(req.Op)
 	if !mayKeep || isListing(req.Op) {
 		estimate := v.reader.Estimate(st, &c.caller, req, c.largestDataAhead())
 		e.replyBytes = int32(estimate.Bytes)
-		c.queue.fenced = estimate.Names > l.opts.Bounds.ListingNames // the Core must never be left to do it
-		if !mayKeep || c.queue.fenced || estimate.Bytes > l.budget.floor {
-			return nil
+		isWide = estimate.Names > l.opts.Bounds.ListingNames
+		if !mayKeep || isWide || estimate.Bytes > l.budget.floor {
+			return nil, isWide
 		}
 	}
 	v.reply.Reset(req.Op)
@@ -215,10 +216,10 @@ func (c *Conn) prepareRead(e *entry, req *wire.Request) (kept *wire.Reply) {
 		e.replyBytes = int32(max(size, c.writes.largestData))
 	}
 	if size > l.budget.floor || node == 0 {
-		return nil
+		return nil, false
 	}
 	e.stamp = st.Stamp(node)
-	return &v.reply
+	return &v.reply, false
 }
 
 // largestDataAhead returns how large the connection's own queued writes may make a value.

@@ -127,7 +127,7 @@ func (c *Conn) noteProgress(bytes int) {
 
 // waitsForClient reports whether only the client can free what the connection holds.
 func (c *Conn) waitsForClient() bool {
-	return c.out.full || c.in.reserved > 0 && !c.in.stalled || c.state >= closing
+	return c.out.full || c.in.reserved > 0 && !c.in.blocked || c.state >= closing
 }
 
 // noteGrowth keeps the budget close to the truth between turns, without an atomic step for each message.

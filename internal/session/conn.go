@@ -144,7 +144,7 @@ func (c *Conn) hangUp() {
 	}
 	l := c.lane
 	c.state = closing
-	c.in.stalled = false
+	c.in.blocked = false
 	c.in.reserved = 0
 	c.queue = queue{}
 	c.deferred = deferred{dueAt: c.deferred.dueAt}

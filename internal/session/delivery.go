@@ -39,7 +39,8 @@ func (d *delivery) hasWork() bool {
 }
 
 func (d *delivery) isPaused() bool {
-	return !d.pausedAt.IsZero() && d.lane.budget.used[eventAccount] > d.resumeBytes
+	budget := &d.lane.budget
+	return !d.pausedAt.IsZero() && budget.used[eventAccount] > d.resumeBytes && budget.isTight()
 }
 
 func (d *delivery) step() {

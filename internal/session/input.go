@@ -11,7 +11,7 @@ const (
 	// that was quiet starts from less, since a thousand may wake together.
 	readBytes      = 128 << 10
 	firstReadBytes = 4 << 10
-	// readAheadBytes are held for a stalled connection, so that a short stall needs no pause.
+	// readAheadBytes are held for a blocked connection, so that a short wait needs no pause.
 	readAheadBytes = 128 << 10
 )
 
@@ -27,8 +27,8 @@ const (
 // input is what has been read and not yet decoded.
 type input struct {
 	flow flow
-	// stalled says that admission stopped for want of room or of a leader, and not of bytes.
-	stalled bool
+	// blocked says that admission stopped for want of room or of a leader, and not of bytes.
+	blocked bool
 	// reserved is the room taken for a large request that is still arriving.
 	reserved int
 	// streaming says that a read has been filled since the connection was last quiet.
@@ -48,19 +48,21 @@ func (in *input) held() []byte {
 
 // receive reads once, and admits the requests that are whole.
 func (c *Conn) receive() {
+	c.reserveInput()
 	data := c.read()
 	if c.state == closed {
 		return
 	}
-	wasStalled := c.in.stalled
+	wasBlocked := c.in.blocked
 	used := c.admit(data)
-	if wasStalled && !c.in.stalled && c.in.reserved > 0 {
+	if wasBlocked && !c.in.blocked && c.in.reserved > 0 {
 		c.charges.restartStallTimer(c.lane.now) // the server made this upload wait
 	}
 	c.keepInput(data[used:])
+	c.reserveInput()
 	switch {
 	case c.in.flow == drained:
-	case c.claimInputRoom() > 0:
+	case c.inputRoom() > 0:
 		c.markBusy()
 	case c.in.flow != paused:
 		c.in.flow = paused
@@ -74,7 +76,7 @@ func (c *Conn) read() []byte {
 	if in.flow == drained {
 		return in.held()
 	}
-	room := c.claimInputRoom()
+	room := c.inputRoom()
 	if room == 0 {
 		return in.held()
 	}
@@ -117,37 +119,41 @@ func (c *Conn) readSocket(into []byte) []byte {
 	return into[:n]
 }
 
-// claimInputRoom returns how much may be read now. A large request reserves all
-// its room first, so that many of them cannot arrive half way and jam the budget.
-func (c *Conn) claimInputRoom() int {
+// inputRoom returns how much may be read now.
+func (c *Conn) inputRoom() int {
 	in, budget := &c.in, &c.lane.budget
-	held, need := len(in.held()), c.codec.Need
+	held := len(in.held())
 	switch {
 	case c.state >= closing:
 		return readBytes
-	case in.stalled && held >= readAheadBytes:
+	case in.blocked && held >= readAheadBytes:
 		return 0
-	case !in.stalled && need > max(held, budget.floor) && held > 0:
-		if in.reserved == 0 && !c.reserveInput(need) {
-			return 0
-		}
-		return need - held + budget.floor
+	case c.awaitsLargeRequest() && in.reserved == 0:
+		return 0
+	case c.awaitsLargeRequest():
+		return c.codec.Need - held + budget.floor
 	case budget.isAmple(inputAccount):
 		return readBytes
-	case in.stalled && held > 0:
+	case in.blocked && held > 0:
 		return 0
 	}
 	return budget.floor
 }
 
-func (c *Conn) reserveInput(need int) bool {
-	if !c.lane.budget.claim(c, requestAccount) {
-		return false
+func (c *Conn) awaitsLargeRequest() bool {
+	held := len(c.in.held())
+	return !c.in.blocked && held > 0 && c.codec.Need > max(held, c.lane.budget.floor)
+}
+
+// reserveInput takes all the room for a large request before reading on, so that
+// many of them cannot arrive half way and jam the budget.
+func (c *Conn) reserveInput() {
+	isNeeded := c.in.flow != drained && c.in.reserved == 0 && c.awaitsLargeRequest()
+	if isNeeded && c.lane.budget.claim(c, requestAccount) {
+		c.in.reserved = c.codec.Need
+		c.charges.restartStallTimer(c.lane.now)
+		c.recharge()
 	}
-	c.in.reserved = need
-	c.charges.restartStallTimer(c.lane.now)
-	c.recharge()
-	return true
 }
 
 // keepInput keeps the end of what read returned.

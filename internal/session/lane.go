@@ -41,7 +41,7 @@ type Lane struct {
 	watches   watches
 	replay    replay
 	listings  listings
-	sweep     sweep
+	inspector inspector
 
 	readBuffer []byte
 	work       int // bytes that the running job may still make in this step
@@ -69,7 +69,7 @@ func newLane(h *Hub, index int) *Lane {
 	l.watches.lane = l
 	l.replay.lane = l
 	l.listings.lane = l
-	l.sweep.lane = l
+	l.inspector.lane = l
 	return l
 }
 
@@ -84,7 +84,7 @@ func (l *Lane) Step() (more bool) {
 	l.run(l.delivery.step)
 	l.run(l.replay.step)
 	l.run(l.watches.dropAbandoned)
-	l.run(l.sweep.step)
+	l.run(l.inspector.step)
 	l.run(l.serveReady)
 	l.run(l.serveBusy)
 	return l.end()
@@ -109,7 +109,7 @@ func (l *Lane) end() (more bool) {
 		l.replay.hasWork() ||
 		l.listings.hasWork() ||
 		l.watches.abandoned.Len() > 0 ||
-		l.sweep.left > 0
+		l.inspector.left > 0
 }
 
 // takeMail takes it all: the Core's window bounds how much there can be.
@@ -135,7 +135,7 @@ func (l *Lane) takeApplied(a *Applied) {
 	}
 	l.syncs.complete(a.Synced)
 	if a.Beat {
-		l.sweep.start()
+		l.inspector.start()
 		l.submitter.beat = true
 	}
 }

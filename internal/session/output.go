@@ -110,7 +110,7 @@ func (c *Conn) writeSealed() {
 			return
 		}
 	}
-	if out.unsent > 0 || c.in.stalled {
+	if out.unsent > 0 || c.in.blocked {
 		c.markBusy()
 	}
 }
@@ -128,7 +128,7 @@ func (c *Conn) noteWritten(n int) {
 	l.stats.BytesSent += int64(n)
 	l.work -= n / 4
 	// The server has left this client's pings unread, so reading must count as life.
-	c.active = c.active || c.in.stalled && n > 0
+	c.active = c.active || c.in.blocked && n > 0
 	c.noteProgress(n)
 }
 

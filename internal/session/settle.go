@@ -45,7 +45,7 @@ func (c *Conn) settleQueued() {
 			v.reader.Ahead.Resolve(v.shared.Tree)
 		}
 		if !c.settleFirst() {
-			c.in.stalled = true
+			c.in.blocked = true
 			return
 		}
 	}

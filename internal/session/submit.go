@@ -170,13 +170,14 @@ func (s *submitter) addWrites(c *Conn, limit int, inWindow bool) (added int) {
 	return added
 }
 
-// hasWriteToSubmit relies on a write that must be alone being the last in its queue.
 func (c *Conn) hasWriteToSubmit() bool {
 	q := &c.queue
-	if q.unsubmitted == 1 && q.fenced && q.len() > 1 {
-		return !mustBeAlone(q.entries.Items()[q.len()-1].op)
+	if q.unsubmitted != 1 || q.len() == 1 {
+		return q.unsubmitted > 0
 	}
-	return q.unsubmitted > 0
+	// A write that must be alone is a fence, so it is the last. It waits for all ahead of it.
+	last := &q.entries.Items()[q.len()-1]
+	return last.kind != writeEntry || !mustBeAlone(last.op)
 }
 
 // requestID is 0 unless the write's result is to be kept for a resend.

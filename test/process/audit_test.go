@@ -14,7 +14,7 @@ func TestAuditLogIgnoresTheLogLevel(t *testing.T) {
 	s.Start()
 	must(t, servertest.Connect(t, s.Addr).EnsurePath(servertest.Context(t), "/audited"))
 	servertest.Eventually(t, "the write is audited", func() bool { return strings.Contains(s.Log(), "znode=/audited") })
-	if log := s.Log(); !strings.Contains(log, "znode=/audited") || strings.Contains(log, "listening") {
+	if log := s.Log(); strings.Contains(log, "listening") {
 		t.Errorf("the log is %q", log)
 	}
 }

@@ -14,26 +14,26 @@ const (
 	slowBeats = 5
 )
 
-// sweep looks at each of a lane's connections once a beat.
-type sweep struct {
+// inspector looks at each of a lane's connections once a beat.
+type inspector struct {
 	lane   *Lane
 	left   int // connections, from the first on: going backwards, none is missed when another closes
-	sweeps int
+	rounds int
 }
 
-func (s *sweep) start() {
+func (s *inspector) start() {
 	if s.left > 0 {
 		return
 	}
 	l := s.lane
 	s.left = len(l.conns)
-	s.sweeps++
+	s.rounds++
 	l.watches.noteOtherLanes()
 	l.replay.trim()
 	l.view.trim()
 }
 
-func (s *sweep) step() {
+func (s *inspector) step() {
 	l := s.lane
 	for l.work > 0 {
 		s.left = min(s.left, len(l.conns))
@@ -46,10 +46,10 @@ func (s *sweep) step() {
 	}
 }
 
-func (s *sweep) inspect(c *Conn) {
-	isSlowBeat := s.sweeps%slowBeats == 0
+func (s *inspector) inspect(c *Conn) {
+	isSlowBeat := s.rounds%slowBeats == 0
 	// The kernel reports room only when there is much of it, so a slow reader shows only to a write.
-	if isSlowBeat && c.out.full && c.in.stalled || c.isLingering() || c.isHoldingBuffers() {
+	if isSlowBeat && c.out.full && c.in.blocked || c.isLingering() || c.isHoldingBuffers() {
 		c.retrySocket()
 	}
 	if c.state == closed {
@@ -85,7 +85,7 @@ func (c *Conn) retrySocket() {
 
 // reportLife renews the session. A client is not to blame for pings that the server has left unread.
 func (c *Conn) reportLife() {
-	isKeptWaiting := c.state == open && (c.unanswered() > 0 || c.in.stalled || c.in.flow == paused) && !c.out.full
+	isKeptWaiting := c.state == open && (c.unanswered() > 0 || c.in.blocked || c.in.flow == paused) && !c.out.full
 	if !c.active && !isKeptWaiting {
 		return
 	}
