@@ -71,23 +71,11 @@ func (s *State) EphemeralsAfter(session int64, after tree.Ref) iter.Seq[tree.Ref
 // EphemeralOwners returns the sorted ids of the sessions that have ephemeral nodes.
 func (s *State) EphemeralOwners() []int64 { return slices.Sorted(maps.Keys(s.ephemerals.counts)) }
 
-// Ephemerals returns a session's ephemeral nodes, in the order of their references.
-// Their paths can add up to far more than the tree, which holds a parent's name once.
-func (s *State) Ephemerals(id int64) []tree.Ref { return slices.Collect(s.EphemeralsAfter(id, 0)) }
-
-// EphemeralPath returns a copy of the path of r, or nil if r is no longer an ephemeral of the session.
-func (s *State) EphemeralPath(id int64, r tree.Ref) []byte {
-	if !s.ephemerals.has(id, r) {
-		return nil
-	}
-	return s.Tree.AppendPath(nil, r)
-}
-
-// EphemeralPaths yields a copy of each path of [State.Ephemerals]. The loop may delete the node at hand.
+// EphemeralPaths yields a copy of the path of each of a session's ephemerals. The loop may delete the node at hand.
 func (s *State) EphemeralPaths(id int64) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for _, r := range s.Ephemerals(id) {
-			if !yield(s.EphemeralPath(id, r)) {
+		for _, r := range slices.Collect(s.EphemeralsAfter(id, 0)) {
+			if !yield(s.Tree.AppendPath(nil, r)) {
 				return
 			}
 		}

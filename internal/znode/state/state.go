@@ -11,7 +11,6 @@ package state
 
 import (
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/tidwall/btree"
@@ -120,15 +119,4 @@ func (s *State) ExpirableAfter(after tree.Ref) iter.Seq[tree.Ref] {
 	return func(yield func(tree.Ref) bool) {
 		s.expirable.Ascend(after, func(r tree.Ref) bool { return r == after || yield(r) })
 	}
-}
-
-// Expirable returns the container and TTL nodes, in the order of their references.
-func (s *State) Expirable() []tree.Ref { return slices.Collect(s.ExpirableAfter(0)) }
-
-// ExpirablePath returns the path of a container or TTL node, or nil if r is no longer one.
-func (s *State) ExpirablePath(r tree.Ref) []byte {
-	if !s.expirable.Contains(r) {
-		return nil
-	}
-	return s.Tree.AppendPath(nil, r)
 }
