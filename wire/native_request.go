@@ -62,7 +62,8 @@ func AppendRequestBody(b []byte, r *Request) []byte {
 // DecodeRequestBody reads what AppendRequestBody wrote. It reports a fault in
 // r.Refusal.
 func DecodeRequestBody(body []byte, r *Request) {
-	in := newReader(body)
+	var in reader
+	in.Reset(body)
 	r.reset()
 	r.Op = Op(in.Byte())
 	if !in.Failed() && (!r.Op.known() || r.Op.has(traitNested)) {

@@ -195,7 +195,8 @@ func appendZKMultiHeader(b []byte, code int32, err Code) []byte {
 
 // decodeZKRequest reads one frame's content, and returns false if it lacks even a header.
 func decodeZKRequest(frame []byte, r *Request) bool {
-	in := newReader(frame)
+	var in reader
+	in.Reset(frame)
 	r.reset()
 	r.ID = int64(in.Int32())
 	code := in.Int32()

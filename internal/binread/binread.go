@@ -20,6 +20,13 @@ type Reader struct {
 // New returns a reader of b.
 func New(b []byte) Reader { return Reader{b: b} }
 
+// Reset starts on b. In a hot function it beats assigning New, whose copy stalls the processor.
+func (r *Reader) Reset(b []byte) {
+	r.b = b
+	r.at = 0
+	r.failed = false
+}
+
 // Fail marks the record as malformed.
 func (r *Reader) Fail() { *r = Reader{failed: true} }
 

@@ -45,7 +45,11 @@ func (c *Conn) decodeRequests(data []byte) (used int) {
 			break
 		}
 		c.noteRequest()
-		c.dispatch(&v.request)
+		if c.isPlainRead(&v.request) {
+			c.answerPlainRead(&v.request)
+		} else {
+			c.dispatch(&v.request)
+		}
 		if peeked <= 0 && v.locked && used < len(data) {
 			v.reader.Ahead.Reset()
 			peeked = c.codec.PeekReads(data[used:], tree.LookaheadPaths, v.reader.Ahead.Expect)
@@ -85,6 +89,31 @@ func (c *Conn) mayGoOn() bool {
 		return false
 	}
 	return c.replyBytes() < maxUnsentBytes
+}
+
+// isPlainRead picks out the commonest request, a read of one node with nothing in
+// its way. dispatch would give the same answer, in a third more time.
+func (c *Conn) isPlainRead(req *wire.Request) bool {
+	l := c.lane
+	return (req.Op == wire.OpGetData || req.Op == wire.OpExists) &&
+		req.Flags&^wire.FlagStat == 0 &&
+		req.Refusal == wire.OK &&
+		c.unanswered() == 0 &&
+		!c.isResend(req) &&
+		len(l.opts.RequiredSchemes) == 0 &&
+		l.budget.isAmple(replyAccount) &&
+		l.view.mayAnswer(c) &&
+		(l.view.shared.Zxid == l.delivery.cursor || !c.followsCursor())
+}
+
+func (c *Conn) answerPlainRead(req *wire.Request) {
+	v := &c.lane.view
+	v.reply.Reset(req.Op)
+	v.reply.ID = req.ID
+	v.reply.Zxid = v.shared.Zxid
+	v.reader.Answer(v.shared.State, &c.caller, req, &v.reply)
+	c.noteReply(&v.reply)
+	c.send(&v.reply)
 }
 
 // dispatch answers a request at once if nothing is in its way, or else queues it.
@@ -218,7 +247,7 @@ func (c *Conn) prepareRead(e *entry, req *wire.Request) (kept *wire.Reply, isWid
 	if size > l.budget.floor || node == 0 {
 		return nil, false
 	}
-	e.stamp = st.Stamp(node)
+	c.queue.stampNext(st.Stamp(node))
 	return &v.reply, false
 }
 

@@ -99,6 +99,7 @@ func (c *Conn) handle(event func()) {
 	l := c.lane
 	l.begin()
 	l.run(event)
+	l.submitter.submit()
 	if l.end() {
 		l.wake()
 	}

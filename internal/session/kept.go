@@ -1,7 +1,6 @@
 package session
 
 import (
-	"encoding/binary"
 	"fmt"
 	"unsafe"
 
@@ -10,45 +9,60 @@ import (
 
 // A kept reply is a copy that aliases nothing, for this process only:
 //
-//	| has Stat 1 | Count 4 | Stat, as it is in memory? | the rest, in the native encoding |
+//	| keptHead, as it is in memory | the rest |
 //
-// The native encoding alone would lose the Count of a failed multi, and is slow for a Stat.
+// The rest is the value, if the head says that there is no more to the reply.
+// Otherwise it is the native encoding, which alone would lose the Count of a failed multi.
+type keptHead struct {
+	stat           wire.Stat
+	zxid           int64
+	count          int32
+	op             wire.Op
+	hasStat        bool
+	isPlain, isNil bool
+}
+
+const keptHeadBytes = int(unsafe.Sizeof(keptHead{}))
+
+func (h *keptHead) memory() *[keptHeadBytes]byte { return (*[keptHeadBytes]byte)(unsafe.Pointer(h)) }
 
 func appendKept(b []byte, reply *wire.Reply) []byte {
-	hasStat := reply.HasStat
-	if hasStat {
-		b = append(b, 1)
-	} else {
-		b = append(b, 0)
+	var head keptHead
+	head.stat = reply.Stat
+	head.zxid = reply.Zxid
+	head.count = reply.Count
+	head.op = reply.Op
+	head.hasStat = reply.HasStat
+	head.isPlain = reply.Err == wire.OK && hasOnlyValueAndStat(reply.Op)
+	head.isNil = reply.Data == nil
+	b = append(b, head.memory()[:]...)
+	if head.isPlain {
+		return append(b, reply.Data...)
 	}
-	b = binary.LittleEndian.AppendUint32(b, uint32(reply.Count))
-	if hasStat {
-		b = append(b, memoryOf(&reply.Stat)...)
-	}
-	reply.HasStat = false
-	b = wire.AppendReplyBody(b, reply)
-	reply.HasStat = hasStat
-	return b
+	return wire.AppendReplyBody(b, reply)
+}
+
+func hasOnlyValueAndStat(op wire.Op) bool {
+	return op == wire.OpGetData || op == wire.OpExists || op == wire.OpSetData || op == wire.OpDelete
 }
 
 // decodeKept fills reply, which then aliases kept.
 func decodeKept(kept []byte, reply *wire.Reply) {
-	hasStat := kept[0] != 0
-	count := int32(binary.LittleEndian.Uint32(kept[1:]))
-	stat, body := kept[5:], kept[5:]
-	if hasStat {
-		body = body[unsafe.Sizeof(reply.Stat):]
+	var head keptHead
+	*head.memory() = [keptHeadBytes]byte(kept)
+	rest := kept[keptHeadBytes:]
+	if !head.isPlain {
+		if err := wire.DecodeReplyBody(rest, reply); err != nil {
+			panic(fmt.Sprintf("session: a kept reply to %v does not decode", head.op))
+		}
+		reply.Count = head.count
+		return
 	}
-	if err := wire.DecodeReplyBody(body, reply); err != nil {
-		panic(fmt.Sprintf("session: a kept reply to %v does not decode", reply.Op))
+	reply.Reset(head.op)
+	reply.Stat = head.stat
+	reply.Zxid = head.zxid
+	reply.HasStat = head.hasStat
+	if !head.isNil {
+		reply.Data = rest
 	}
-	reply.Count = count
-	reply.HasStat = hasStat
-	if hasStat {
-		copy(memoryOf(&reply.Stat), stat)
-	}
-}
-
-func memoryOf(stat *wire.Stat) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(stat)), unsafe.Sizeof(*stat))
 }

@@ -87,6 +87,7 @@ func (l *Lane) Step() (more bool) {
 	l.run(l.inspector.step)
 	l.run(l.serveReady)
 	l.run(l.serveBusy)
+	l.submitter.endStep()
 	return l.end()
 }
 
@@ -100,10 +101,10 @@ func (l *Lane) run(job func()) {
 func (l *Lane) begin() { l.now = l.opts.Clock() }
 
 func (l *Lane) end() (more bool) {
-	l.submitter.submit()
 	l.warnings.Flush(l.opts.Warnings)
 	l.publish()
 	return l.ready.Len()+l.busy.Len() > 0 ||
+		l.submitter.next != nil ||
 		l.budget.canServeWaiters() ||
 		l.delivery.hasWork() ||
 		l.replay.hasWork() ||
@@ -151,6 +152,9 @@ func (l *Lane) noteDelivered(bytes int) {
 // follow reacts to a change in the server's standing.
 func (l *Lane) follow(a *Applied) {
 	was := l.serving
+	if l.submitter.next != nil {
+		l.submitter.post() // under the tenure in which it was made
+	}
 	l.serving = a.Serving
 	if was.Installs != l.serving.Installs {
 		// Watches would miss the changes in between, so every connection must start again.

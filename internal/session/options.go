@@ -61,7 +61,7 @@ type Bounds struct {
 
 // DefaultBounds keep a step to a few milliseconds.
 func DefaultBounds() Bounds {
-	return Bounds{StepBytes: 4 << 20, FloorBytes: 16 << 10, ListingNames: 10_000, RecentBytes: 8 << 20}
+	return Bounds{StepBytes: 4 << 20, FloorBytes: 16 << 10, ListingNames: 1 << 17, RecentBytes: 8 << 20}
 }
 
 // A connection's requests are not admitted while it is past one of these.

@@ -102,9 +102,10 @@ func (c *Conn) takeReread(o *Outcome, kept []byte) {
 func (c *Conn) settleHeld(zxid int64, reread []byte) {
 	v := &c.lane.view
 	e, request, kept := c.queue.pop()
+	a := answer{reply: &v.reply}
 	if e.kind == controlEntry {
 		e.decode(request, &v.request)
-		a := c.newAnswer(&v.request, zxid)
+		c.beginAnswer(&a, &v.request, zxid)
 		c.control(&v.request, &a)
 		c.settle(&a)
 		return
@@ -112,7 +113,6 @@ func (c *Conn) settleHeld(zxid int64, reread []byte) {
 	if reread != nil {
 		kept = reread
 	}
-	a := answer{reply: &v.reply}
 	decodeKept(kept, a.reply)
 	a.reply.ID = e.id
 	a.reply.Zxid = zxid

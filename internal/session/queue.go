@@ -20,10 +20,9 @@ const (
 // entry is a request that waits to be settled.
 type entry struct {
 	id         int64
-	seq        uint64     // a write's
-	ticket     uint64     // of the sync that must come first, if any
-	admittedAt int64      // in nanoseconds since the connection opened
-	stamp      tree.Stamp // of the node behind the kept reply
+	seq        uint64 // a write's
+	ticket     uint64 // of the sync that must come first, if any
+	admittedAt int64  // in nanoseconds since the connection opened
 
 	requestBytes int32
 	keptBytes    int32
@@ -41,11 +40,18 @@ const entryBytes = int(unsafe.Sizeof(entry{}))
 
 func (e *entry) bodyBytes() int { return int(e.requestBytes + e.keptBytes) }
 
+// stampedRead has the stamp of the node behind an entry's kept reply.
+type stampedRead struct {
+	ordinal uint64
+	stamp   tree.Stamp
+}
+
 // queue holds a connection's unsettled requests, in order.
 type queue struct {
 	entries fifo.Queue[entry]
-	bodies  fifo.Queue[byte] // each entry's request in the native encoding, and then its kept reply
-	popped  uint64           // the ordinal of the first entry
+	bodies  fifo.Queue[byte]        // each entry's request in the native encoding, and then its kept reply
+	stamps  fifo.Queue[stampedRead] // of the kept replies that the Core has not been told of
+	popped  uint64                  // the ordinal of the first entry
 	// fenced says that nothing may be admitted behind the last entry until it is settled.
 	fenced bool
 	// awaitsListing says that the only entry is in line for the lane's wide listings.
@@ -96,6 +102,9 @@ func (q *queue) push(e *entry, req *wire.Request, kept *wire.Reply) {
 func (q *queue) pop() (e *entry, request, kept []byte) {
 	e = &q.entries.Take(1)[0]
 	body := q.bodies.Take(e.bodyBytes())
+	if e.keptBytes > 0 {
+		q.takeStamp(q.popped)
+	}
 	q.popped++
 	q.fenced = q.fenced && q.len() > 0
 	q.replyBytes -= int(e.replyBytes)
@@ -110,6 +119,19 @@ func (q *queue) pop() (e *entry, request, kept []byte) {
 		q.writeBytes -= len(body)
 	}
 	return e, body[:e.requestBytes], body[e.requestBytes:]
+}
+
+// stampNext gives a stamp to the entry that is about to be pushed.
+func (q *queue) stampNext(stamp tree.Stamp) {
+	q.stamps.Push(stampedRead{q.popped + uint64(q.len()), stamp})
+}
+
+// takeStamp returns an entry's stamp, once, or nil. Entries must be asked for in order.
+func (q *queue) takeStamp(ordinal uint64) *tree.Stamp {
+	if q.stamps.Len() == 0 || q.stamps.First().ordinal != ordinal {
+		return nil
+	}
+	return &q.stamps.Take(1)[0].stamp
 }
 
 func (q *queue) firstRequest() []byte { return q.bodies.Items()[:q.first().requestBytes] }
@@ -151,6 +173,7 @@ func (q *queue) peekPaths(limit int, expect func(path []byte)) (seen int) {
 func (q *queue) trim() {
 	q.entries.Trim()
 	q.bodies.Trim()
+	q.stamps.Trim()
 }
 
 // decode fills req from an entry and its request.

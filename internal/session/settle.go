@@ -98,7 +98,8 @@ func (c *Conn) mayReadNow(req *wire.Request) bool {
 func (c *Conn) answerFromState(req *wire.Request, listing *read.Listing) {
 	v := &c.lane.view
 	st := v.lock(c)
-	a := c.newAnswer(req, st.Zxid)
+	var a answer
+	c.beginAnswer(&a, req, st.Zxid)
 	switch {
 	case req.Refusal != wire.OK || req.Op == wire.OpAddWatch:
 		c.control(req, &a)
@@ -120,8 +121,8 @@ func (c *Conn) answerFromState(req *wire.Request, listing *read.Listing) {
 	c.settle(&a)
 }
 
-func (c *Conn) newAnswer(req *wire.Request, zxid int64) answer {
-	a := answer{reply: &c.lane.view.reply}
+func (c *Conn) beginAnswer(a *answer, req *wire.Request, zxid int64) {
+	a.reply = &c.lane.view.reply
 	a.reply.Reset(req.Op)
 	a.reply.ID = req.ID
 	a.reply.Zxid = zxid
@@ -129,7 +130,6 @@ func (c *Conn) newAnswer(req *wire.Request, zxid int64) answer {
 	if hasEffect(req) {
 		a.effect = req
 	}
-	return a
 }
 
 // repeatResult answers a resent write as it was answered the first time.

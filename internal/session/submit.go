@@ -10,6 +10,8 @@ import (
 const (
 	// turnBytes is what one connection may submit before the next has its turn.
 	turnBytes = 64 << 10
+	// gatherBytes are worth waking the Core for.
+	gatherBytes = 4 << 10
 	// beatBytes is what it may submit in a beat, while some lane is behind.
 	beatBytes = 2 << 10
 	// A connection with no more than lightWrites, and no more than its floor of them, need not wait in line.
@@ -39,6 +41,9 @@ type submitter struct {
 	inWindow int
 	beat     bool // one has come since the last submit
 	token    uint64
+	// postedSinceStep makes further small writes gather until the lane has polled its
+	// sockets once more. A lone write never waits, and a thousand wake the Core twice.
+	postedSinceStep bool
 }
 
 func newSubmitter(l *Lane) submitter {
@@ -95,10 +100,18 @@ func (s *submitter) submit() {
 		}
 	}
 	s.beat = false
-	if ticket, isNew := l.syncs.issue(); isNew {
-		s.submission().Syncs = ticket
+	if s.next != nil && (!s.postedSinceStep || len(s.next.Records) >= gatherBytes) {
+		s.post()
 	}
-	s.post()
+}
+
+// endStep posts all that has gathered.
+func (s *submitter) endStep() {
+	s.submit()
+	if s.next != nil {
+		s.post()
+	}
+	s.postedSinceStep = false
 }
 
 func (s *submitter) hasRoom() bool {
@@ -115,9 +128,10 @@ func (s *submitter) serveFirst(limit int) {
 }
 
 func (s *submitter) post() {
-	if s.next == nil {
-		return
+	if ticket, isNew := s.lane.syncs.issue(); isNew {
+		s.next.Syncs = ticket
 	}
+	s.postedSinceStep = true
 	s.next.Lane = s.lane.index
 	s.next.Tenure = s.lane.serving.Tenure
 	s.lane.hub.submissions.Put(s.next)
@@ -156,7 +170,13 @@ func (s *submitter) addWrites(c *Conn, limit int, inWindow bool) (added int) {
 			s.noteSubmitted(c, e, inWindow)
 		} else if e.kind == readEntry && ordinal >= c.writes.heldUpTo {
 			c.writes.heldUpTo = ordinal + 1
-			next.Held.add(&run, c.writes.submitted+1, ordinal, e, request)
+			held := next.Held.add(&run, request)
+			held.Before = c.writes.submitted + 1
+			held.Ordinal = ordinal
+			held.ReplyBytes = e.replyBytes
+			if stamp := q.takeStamp(ordinal); stamp != nil {
+				held.Stamp = *stamp
+			}
 		}
 	}
 	next.Records = forward.AppendEnd(next.Records)
@@ -188,11 +208,14 @@ func (c *Conn) requestID(e *entry) int64 {
 	return 0
 }
 
-func (h *Held) add(run *HeldRun, before, ordinal uint64, e *entry, request []byte) {
-	h.Reads = append(h.Reads, HeldRead{before, ordinal, e.stamp, e.requestBytes, e.replyBytes})
+func (h *Held) add(run *HeldRun, request []byte) *HeldRead {
+	h.Reads = append(h.Reads, HeldRead{})
 	h.Requests = append(h.Requests, request...)
 	run.Reads++
 	run.Bytes += len(request)
+	held := &h.Reads[len(h.Reads)-1]
+	held.RequestBytes = int32(len(request))
+	return held
 }
 
 func (s *submitter) noteSubmitted(c *Conn, e *entry, inWindow bool) {

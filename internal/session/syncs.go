@@ -19,9 +19,9 @@ func (s *syncs) add(c *Conn) (ticket uint64) {
 	waiter := syncWaiter{s.issued + 1, c}
 	if all := s.waiters.Items(); len(all) == 0 || all[len(all)-1] != waiter {
 		s.waiters.Push(waiter)
+		s.wanted = true
 		c.lane.submitter.noteAlive(c.caller.Session)
 	}
-	s.wanted = true
 	return waiter.ticket
 }
 
@@ -37,8 +37,8 @@ func (s *syncs) issue() (ticket uint64, isNew bool) {
 // askAgain makes one new ticket stand for all that an earlier leader left unanswered.
 func (s *syncs) askAgain() {
 	for _, w := range s.waiters.Items() {
-		s.wanted = true
 		if w.conn.state == open {
+			s.wanted = true
 			w.conn.lane.submitter.noteAlive(w.conn.caller.Session)
 		}
 	}

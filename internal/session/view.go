@@ -29,17 +29,23 @@ func newView(shared *state.Shared, policy *acl.Policy, warnings *logging.Deferre
 // lock returns the state, and holds it still until unlock.
 func (v *view) lock(c *Conn) *state.State {
 	if !v.locked {
-		v.shared.RLock()
-		v.locked = true
-		v.current = v.isCurrent(c)
+		v.takeLock(c)
 	}
 	return v.shared.State
+}
+
+func (v *view) takeLock(c *Conn) {
+	v.shared.RLock()
+	v.locked = true
+	v.current = v.isCurrent(c)
 }
 
 // mayAnswer reports whether c's next read may be answered from the state. If
 // not, an outcome is on its way that will settle the read or end the connection.
 func (v *view) mayAnswer(c *Conn) bool {
-	v.lock(c)
+	if !v.locked {
+		v.takeLock(c)
+	}
 	return v.current
 }
 
