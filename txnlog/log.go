@@ -52,7 +52,10 @@ type Options struct {
 	// NoSync leaves the fsync out of Sync. A power cut may then take any of the
 	// newest segment.
 	NoSync bool
-	Logger *slog.Logger
+	// OnDoubt, if set, is called before Open cuts a tail that may have been synced
+	// and then damaged. After the cut no trace of that is left. An error ends Open.
+	OnDoubt func() error
+	Logger  *slog.Logger
 }
 
 // Log is an open transaction log.
@@ -61,6 +64,7 @@ type Log struct {
 	rand     *rand.Rand
 	logger   *slog.Logger
 	noSync   bool
+	onDoubt  func() error
 	maxBytes int64
 
 	// The writer's own state.

@@ -13,7 +13,7 @@ import (
 // tail describes the end of the newest segment.
 type tail struct {
 	synced int64 // the segment is known to be durable up to here
-	torn   bool
+	ending ending
 }
 
 // scanSegment verifies all of s, passes its batches to fn, and fills in its
@@ -34,9 +34,9 @@ func (d folder) scanSegment(s *segment, fn func(position, txn.Batch) error) (tai
 	if s.end != 0 {
 		return tail{}, c.checkEnd()
 	}
-	torn, err := c.checkTail()
+	ending, err := c.checkTail()
 	s.end, s.last = c.offset, c.zxid
-	return tail{c.synced, torn}, err
+	return tail{c.synced, ending}, err
 }
 
 // replay passes fn the batches that follow after, skipping older segments.
@@ -121,6 +121,7 @@ func Scan(fs vfs.FS, dir string, fn func(file string, offset int64, b txn.Batch)
 // synced batch is left as it is and reported as a *DamageError.
 func Open(o Options, after int64, replay func(txn.Batch) error) (*Log, error) {
 	l := &Log{folder: folder{o.FS, o.Dir}, rand: o.Rand, noSync: o.NoSync, logger: o.Logger, last: after}
+	l.onDoubt = o.OnDoubt
 	l.targetBytes, l.maxBytes = firstSegmentBytes, maxSegmentBytes
 	if o.SegmentBytes > 0 {
 		l.targetBytes, l.maxBytes = o.SegmentBytes, o.SegmentBytes
@@ -191,8 +192,13 @@ func (l *Log) recoverSegments(numbers []uint64, after int64, replay func(txn.Bat
 	if broken != nil {
 		l.logger.Warn("dropping old log segments that the snapshot covers", "file", broken.File, "reason", broken.Reason)
 	}
-	if t.torn {
+	if t.ending != whole {
 		l.logger.Info("cutting an unfinished write from the transaction log", "file", newest.path, "offset", newest.end)
+	}
+	if t.ending == doubtful && l.onDoubt != nil {
+		if err := l.onDoubt(); err != nil {
+			return err
+		}
 	}
 	l.segments = chain
 	l.last = newest.last

@@ -1,8 +1,6 @@
 package txnlog
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"sort"
@@ -140,36 +138,6 @@ func (c *cursor) checkEnd() error {
 		return c.damage("the segment ends at zxid %#x, but the next begins after %#x", c.zxid, c.segment.last)
 	}
 	return nil
-}
-
-// checkTail verifies that what follows the walk of the newest segment was never
-// synced. It reports whether it saw the remains of an unfinished write.
-func (c *cursor) checkTail() (torn bool, err error) {
-	switch c.stopped {
-	case kindClosed:
-		return false, nil
-	case kindContinued:
-		return false, c.damage("the segment that follows this one is missing")
-	}
-	salt := binary.LittleEndian.AppendUint64(nil, c.segment.salt)
-	for offset := c.offset; ; offset += scanChunkBytes {
-		window, err := c.peek(offset, scanChunkBytes+frameBytes)
-		if len(window) == 0 {
-			return torn, err
-		}
-		for i := 0; ; i++ {
-			skip := bytes.Index(window[i:], salt)
-			if skip < 0 {
-				break
-			}
-			i += skip
-			f, valid := decodeFrame(window[i:], c.segment.salt, offset+int64(i))
-			if valid && f.synced > c.offset {
-				return false, c.damage("bad frame in data that was synced up to offset %d", f.synced)
-			}
-			torn = torn || valid
-		}
-	}
 }
 
 func (c *cursor) damage(format string, args ...any) error {

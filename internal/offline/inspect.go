@@ -97,7 +97,8 @@ func (i *inspection) promise(dir string) {
 	case found:
 		i.files++
 		path := filepath.Join(dir, store.PromiseFile)
-		i.Out.Info("promise", "file", path, "acceptedEpoch", p.AcceptedEpoch, "trusted", p.Trusted)
+		i.Out.Info("promise", "file", path, "acceptedEpoch", p.AcceptedEpoch, "trusted", p.Trusted,
+			"inDoubt", p.Doubt != 0, "level", p.Level, "folder", txn.Hex(int64(p.Folder.ID)))
 	}
 }
 

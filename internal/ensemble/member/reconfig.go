@@ -10,7 +10,7 @@ import (
 
 // Reconfigure returns the set that a ZooKeeper reconfig request asks for. A
 // non-nil members replaces the membership; otherwise leaving and then joining
-// are applied. The result keeps the Ensemble and Version of s.
+// are applied. The result differs from s only in its Members.
 func (s Set) Reconfigure(joining, leaving, members []byte, minVoters int) (Set, error) {
 	var list []Member
 	var err error
@@ -35,8 +35,8 @@ func (s Set) Reconfigure(joining, leaving, members []byte, minVoters int) (Set, 
 	if voters := len(target.Voters()); voters < minVoters {
 		return Set{}, fmt.Errorf("the new membership has %d voters, and needs at least %d", voters, minVoters)
 	}
-	target.Ensemble, target.Version = s.Ensemble, s.Version
-	return target, nil
+	s.Members = target.Members
+	return s, nil
 }
 
 func (s Set) changed(joining, leaving []byte) ([]Member, error) {
@@ -94,8 +94,8 @@ func parseLines(list []byte) ([]Member, error) {
 // StepToward returns the next set on the way to target. Its voters differ from
 // those of s by at most one, so that any two quorums of the two overlap. Voters
 // are added before any is removed, and the leader is removed last. Changes to
-// observers and addresses come with the last step. The result keeps the
-// Ensemble and Version of s.
+// observers and addresses come with the last step. The result differs from s
+// only in its Members.
 func (s Set) StepToward(target Set, leader uint64) (next Set, last bool) {
 	var changes []uint64
 	for _, id := range target.Voters() {
@@ -112,7 +112,8 @@ func (s Set) StepToward(target Set, leader uint64) (next Set, last bool) {
 		changes = append(changes, leader)
 	}
 
-	next = Set{Ensemble: s.Ensemble, Version: s.Version, Members: target.Members}
+	next = s
+	next.Members = target.Members
 	if len(changes) <= 1 {
 		return next, true
 	}

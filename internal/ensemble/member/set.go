@@ -16,6 +16,8 @@ type Set struct {
 	Ensemble uint64   // tells ensembles apart
 	Version  int64    // the zxid of the change that made this set
 	Members  []Member // sorted by ID; shared between copies, so never modified
+	Level    Level
+	Records  []Record // from LevelFolders on; sorted by server, and shared likewise
 }
 
 // NewSet sorts a copy of members, and refuses a repeated id or peer address.

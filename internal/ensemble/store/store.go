@@ -111,6 +111,7 @@ func (s *Store) logOptions() txnlog.Options {
 		SegmentBytes: s.SegmentBytes,
 		Rand:         s.Rand,
 		NoSync:       s.NoSync,
+		OnDoubt:      s.saveDoubt,
 		Logger:       s.Logger,
 	}
 }

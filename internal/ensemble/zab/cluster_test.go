@@ -62,7 +62,7 @@ func (c *cluster) start(id uint64, epoch uint32, base int64, zxids ...int64) *ho
 	config.ID = id
 	config.Listed = c.members
 	config.Rand = rand.New(rand.NewPCG(id, 0))
-	h.Node = New(config, Promise{epoch, true}, log, c.now)
+	h.Node = New(config, Promise{AcceptedEpoch: epoch, Trusted: true}, log, c.now)
 	c.hosts[id] = h
 	return h
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 
 	"github.com/paddock/paddock/internal/binread"
+	"github.com/paddock/paddock/internal/ensemble/member"
 )
 
 // A message on the wire. Fields without a size are uvarints.
 //
 //	status: | kind 1 | role 1 | marks 1 | epoch, last, seeded, ensemble, attempt, target, successor |
+//	        | known level, level, doubt, folder id, joined |    unless all of these are 0
 //	others: | kind 1 | flag 1 | epoch, attempt, round, zxid, commit, offset, count, ends… | body |
 //
 // Some fields of Message take the place of one that their kind does not use:
@@ -114,7 +116,12 @@ func (s *Status) append(b []byte) []byte {
 	}
 	b = append(b, byte(s.Role), marks)
 	b = appendUvarints(b, uint64(s.AcceptedEpoch), uint64(s.Last), uint64(s.Seeded))
-	return appendUvarints(b, s.Ensemble, s.Attempt, s.Target, s.Successor)
+	b = appendUvarints(b, s.Ensemble, s.Attempt, s.Target, s.Successor)
+	if s.Extras == (Extras{}) {
+		return b
+	}
+	b = appendUvarints(b, uint64(s.Known), uint64(s.Level), uint64(s.Doubt))
+	return appendUvarints(b, s.Folder.ID, uint64(s.Folder.Joined))
 }
 
 // decode ignores trailing bytes, so that a later release can add fields.
@@ -132,6 +139,13 @@ func (s *Status) decode(b []byte) error {
 	s.Attempt = in.Uvarint()
 	s.Target = in.Uvarint()
 	s.Successor = in.Uvarint()
+	if in.Len() > 0 {
+		s.Known = member.Level(in.Uvarint())
+		s.Level = member.Level(in.Uvarint())
+		s.Doubt = uint32(in.Uvarint())
+		s.Folder.ID = in.Uvarint()
+		s.Folder.Joined = int64(in.Uvarint())
+	}
 	if in.Failed() || s.Role > Leading || s.Last < 0 {
 		return errMalformed
 	}

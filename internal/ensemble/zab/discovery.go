@@ -18,12 +18,21 @@ func (n *Node) discover() {
 	}
 	n.role = Discovering
 	n.attempt++
-	n.savePromise(Promise{AcceptedEpoch: epoch + 1, Trusted: true})
+	n.promiseEpoch(epoch+1, n.log.last)
+}
+
+// promiseEpoch stores a promise to a candidate whose log ends at last.
+func (n *Node) promiseEpoch(epoch uint32, last int64) {
+	p := n.promise
+	p.AcceptedEpoch = epoch
+	p.Level = n.Level()
+	p.Folder.Joined = max(p.Folder.Joined, last)
+	n.savePromise(p)
 }
 
 // flushDiscovery leads once a quorum has promised, and gives up when none can.
 func (n *Node) flushDiscovery() {
-	if n.leading.promised && n.quorum(func(p *peer) bool { return p.follower != nil && p.follower.vote }) {
+	if n.leading.promised && n.elects(func(p *peer) bool { return p.follower != nil && p.follower.vote }) {
 		n.lead()
 		return
 	}
@@ -33,7 +42,7 @@ func (n *Node) flushDiscovery() {
 		}
 		return n.mayVote(p) && n.joining(p)
 	}
-	if !n.quorum(mayPromise) {
+	if !n.elects(mayPromise) {
 		n.look("a quorum would not promise the new epoch", n.now)
 	}
 }
@@ -47,7 +56,8 @@ func (n *Node) onAckEpoch(p *peer, m *Message) {
 	}
 	f.phase = promised
 	f.position = *m
-	f.vote = m.Fresh && p.status.Trusted && m.Zxid <= n.log.last
+	credited := n.trusts(p) && !(m.Provisional && lateSeed(m.Commit, m.Zxid, n.log.Ensemble()))
+	f.vote = m.Fresh && credited && m.Zxid <= n.log.last
 }
 
 // lead makes the whole log the epoch's initial history, and logs the batch that opens the epoch.
@@ -61,6 +71,8 @@ func (n *Node) lead() {
 	for next.Ensemble == 0 {
 		next.Ensemble = n.cfg.Rand.Uint64()
 	}
+	next, _ = n.updatedMembers(next)
+	n.ledEpoch = n.promise.AcceptedEpoch
 	t := MembersTxn(old, next, n.epochStart())
 	n.propose(txn.Header{First: n.epochStart(), Count: 1, Members: true}, t.Append(nil))
 	n.cfg.Logger.Info("leading", "epoch", n.promise.AcceptedEpoch)

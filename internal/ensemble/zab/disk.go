@@ -35,14 +35,22 @@ func (n *Node) store(op DiskOp) {
 }
 
 func (n *Node) appendBatch(b txn.Batch) error {
+	level := n.Level()
 	if err := n.log.append(b); err != nil {
 		return err
+	}
+	if n.Level() != level {
+		n.cfg.Logger.Info("the feature level rises", "level", n.Level(), "zxid", txn.Hex(b.First()))
+		n.storeLevel(max(n.Level(), n.promise.Level))
 	}
 	n.store(DiskOp{Kind: OpAppend, Batch: b})
 	return nil
 }
 
 func (n *Node) savePromise(p Promise) {
+	for p.Folder.ID == 0 && p.AcceptedEpoch > 0 && n.cfg.Known >= member.LevelFolders {
+		p.Folder.ID = n.cfg.Rand.Uint64()
+	}
 	n.promise = p
 	n.store(DiskOp{Kind: OpPromise, Promise: p})
 }
@@ -55,8 +63,12 @@ func (n *Node) Stored(count int) {
 		case OpAppend:
 			n.log.durable = op.lastZxid
 		case OpPromise:
-			n.trusted = op.promise.Trusted
-			if current {
+			// An earlier promise must not undo a distrust that is still on its way to the disk.
+			n.trusted = op.promise.Trusted && n.promise.Trusted
+			if op.promise.Folder.ID == n.promise.Folder.ID {
+				n.folder = op.promise.Folder
+			}
+			if current && op.promise.AcceptedEpoch == n.promise.AcceptedEpoch {
 				n.promiseStored()
 			}
 		case OpPiece:
@@ -82,6 +94,7 @@ func (n *Node) promiseStored() {
 // Installed reports that the state and the log are now the leader's snapshot.
 func (n *Node) Installed(zxid int64, members member.Set) {
 	n.log = NewHistory(zxid, members)
+	n.ledEpoch = 0
 	n.following.installed = true
 }
 

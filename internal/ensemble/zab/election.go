@@ -11,6 +11,7 @@ type election struct {
 	electable  bool
 	retired    bool
 	orphanedAt time.Time
+	restUntil  time.Time // after a batch that could not be read, which the leader would send again at once
 
 	// A leader that resigned recommends a successor for a while.
 	successor      uint64
@@ -20,7 +21,7 @@ type election struct {
 // Retire keeps a server that is about to stop from leading again. It still votes.
 func (n *Node) Retire() { n.election.retired = true }
 
-func (n *Node) willing() bool { return !n.diskStalled() && !n.installing() }
+func (n *Node) willing() bool { return !n.diskStalled() && !n.installing() && !n.Halted() }
 
 func (n *Node) blank() bool { return n.promise.AcceptedEpoch == 0 && n.log.last == 0 }
 
@@ -34,20 +35,8 @@ func (n *Node) elect() {
 		n.attempt++
 	}
 	supports := func(p *peer) bool { return n.mayVote(p) && n.joining(p) }
-	if ok && target == n.cfg.ID && n.election.electable && n.quorum(supports) {
+	if ok && target == n.cfg.ID && n.election.electable && n.elects(supports) {
 		n.discover()
-	}
-}
-
-// trustIfFounding trusts an empty server if no history can exist that it has forgotten:
-// every other voter has said, since this process started, that it is empty too.
-func (n *Node) trustIfFounding() {
-	if n.promise.Trusted || !n.blank() || !n.cfg.Listed.IsVoter(n.cfg.ID) {
-		return
-	}
-	blank := func(p *peer) bool { return p.status.AcceptedEpoch == 0 && p.status.Last == 0 }
-	if len(n.votersExcept(blank)) == 0 {
-		n.savePromise(Promise{Trusted: true})
 	}
 }
 
@@ -72,9 +61,15 @@ func (n *Node) quorum(ok func(*peer) bool) bool {
 	})
 }
 
+// credits reports whether a peer's rank shows all that it has ever acknowledged, a doubtful batch aside.
+func (n *Node) credits(p *peer) bool {
+	return n.trusts(p) && !lateSeed(p.status.Seeded, p.status.Last, n.log.Ensemble())
+}
+
 func (n *Node) mayVote(p *peer) bool {
 	s := &p.status
-	return n.reachable(p) && s.Role == Looking && s.Trusted && s.Willing && s.Last <= n.log.last
+	able := n.reachable(p) && n.credits(p) && !n.tooOld(p)
+	return able && s.Role == Looking && s.Willing && s.Last <= n.log.last
 }
 
 func (n *Node) joining(p *peer) bool { return p.status.HasTarget && p.status.Target == n.cfg.ID }
@@ -89,6 +84,9 @@ func (n *Node) electable() bool {
 	if !voter || n.election.retired || !n.trusted || !n.willing() {
 		return false
 	}
+	if n.outnumbered() || n.listening() {
+		return false
+	}
 	if n.now.Before(n.election.successorUntil) && n.election.successor != n.cfg.ID {
 		return false
 	}
@@ -96,12 +94,12 @@ func (n *Node) electable() bool {
 	if n.blank() && !n.cfg.Initialize && len(n.votersExcept(func(p *peer) bool { return p.status.Trusted })) > 0 {
 		return false
 	}
-	return n.quorum(n.mayVote)
+	return n.elects(n.mayVote)
 }
 
 // choose prefers a leader, then a resigned leader's successor, then the best electable server.
 func (n *Node) choose() (uint64, bool) {
-	if !n.willing() {
+	if !n.willing() || n.now.Before(n.election.restUntil) {
 		return 0, false
 	}
 	if p := n.bestLeader(); p != nil {
@@ -117,7 +115,7 @@ func (n *Node) choose() (uint64, bool) {
 	ok := n.election.electable
 	for _, p := range n.peers {
 		s := &p.status
-		eligible := n.reachable(p) && s.Electable && s.Last >= n.log.last
+		eligible := n.reachable(p) && !n.tooNew(p) && s.Electable && s.Last >= n.log.last
 		better := !ok || s.Last > rank || s.Last == rank && p.id > best
 		if eligible && better {
 			best, rank = p.id, s.Last
@@ -132,7 +130,8 @@ func (n *Node) bestLeader() (best *peer) {
 	for _, p := range n.peers {
 		s := &p.status
 		usable := s.Role == Leading || s.Role == Discovering && n.trusted && s.Last >= n.log.last
-		if usable && n.reachable(p) && (best == nil || s.AcceptedEpoch >= best.status.AcceptedEpoch) {
+		later := best == nil || s.AcceptedEpoch >= best.status.AcceptedEpoch
+		if usable && later && n.reachable(p) && !n.tooNew(p) {
 			best = p
 		}
 	}
@@ -159,24 +158,36 @@ func (n *Node) successor() (uint64, bool) {
 // Obstacle says why a server whose Term is 0 cannot serve.
 func (n *Node) Obstacle() string {
 	anyone := func(*peer) bool { return true }
-	able := func(p *peer) bool { return n.reachable(p) && p.status.Trusted && p.status.Willing }
+	able := func(p *peer) bool { return n.reachable(p) && n.credits(p) && !n.tooOld(p) && p.status.Willing }
 	switch {
+	case n.Halted():
+		return n.haltReason
 	case n.diskStalled():
 		return fmt.Sprintf("the disk has not finished a write in %v", n.now.Sub(n.disk[0].since).Round(time.Second))
 	case n.role == Following:
 		return fmt.Sprintf("catching up with leader %d", n.target)
 	case n.role != Looking:
 		return "synchronising a quorum of followers"
+	case n.levelObstacle() != "":
+		return n.levelObstacle()
 	case n.seeded() != 0 && slices.ContainsFunc(n.peers, n.foreign):
 		return "the data is restored, but other members still hold the old ensemble's: " +
 			"restore them too, or empty this server's folders to rejoin them"
+	case n.Claimed():
+		return n.claimObstacle()
+	case n.listening() && len(n.votersExcept(anyone)) == 0:
+		return "listening for an existing ensemble before founding one"
 	case n.blank() && len(n.votersExcept(anyone)) > 0:
 		missing := n.votersExcept(anyone)
 		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", missing)
-	case !n.trusted:
-		return "the data folder began empty: awaiting a leader that a quorum elects without this server"
-	case n.quorum(able):
+	case !n.promise.Trusted:
+		return "the data folder began empty or outdated: awaiting a leader that a quorum elects without this server"
+	case n.elects(able):
 		return "a quorum is within reach: awaiting a leader"
+	case n.quorum(able):
+		const format = "a voter's log ended in a write that is torn or damaged, which voters %v may hold: " +
+			"start them, empty if their data is lost"
+		return fmt.Sprintf(format, n.votersExcept(able))
 	}
 	return fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote", n.votersExcept(able))
 }

@@ -13,6 +13,7 @@ const (
 	promised                          // awaits its catch-up
 	snapshotting                      // is sent a snapshot, a piece at a time
 	streaming                         // is sent the log from one cursor, old batches and new alike
+	contradicted                      // has committed what the leader lacks, and is sent nothing
 )
 
 // follower is a leader's record of one follower.
@@ -73,7 +74,6 @@ func (n *Node) feed(p *peer) {
 		n.startCatchUp(p)
 	}
 	switch {
-	case p.follower == nil:
 	case f.phase == snapshotting && f.wanted && !n.now.Before(f.retryAt):
 		f.wanted = false
 		n.fetch(p, f.piece)
@@ -94,10 +94,12 @@ func (n *Node) feed(p *peer) {
 func (n *Node) startCatchUp(p *peer) {
 	f := p.follower
 	at := &f.position
-	if at.Commit > n.log.last && !at.Provisional {
-		// Either a newer leader exists, or the follower's data is not this ensemble's.
-		n.look("a follower has committed more than this server holds", n.now)
+	if !at.Provisional && n.log.skips(at.Commit) {
+		n.contradict(p, at.Commit)
 		return
+	}
+	if p.status.Trusted && n.displaced(p) {
+		n.toFollower(p, Message{Kind: KindDistrust})
 	}
 	shared, ok := n.log.shared(at.Commit, at.Ends, at.Provisional)
 	switch {
@@ -154,6 +156,8 @@ func (n *Node) Fetched(got *Fetched) {
 		n.toFollower(p, Message{Kind: KindSnapshot, Offset: got.Offset, Body: got.Piece, Last: got.Last})
 	case got.After != f.sent:
 		// The follower was fed from memory meanwhile.
+	case len(got.Batches) > 0 && got.Batches[0].Prev() < f.sent && f.sent == f.position.Commit:
+		n.contradict(p, f.sent)
 	case len(got.Batches) == 0 || got.Batches[0].Prev() != f.sent:
 		n.startSnapshot(p, f.sent+1)
 		n.feed(p)
@@ -203,21 +207,6 @@ func (f *follower) onAck(m *Message) {
 		f.inFlightBytes -= f.inFlight[done].bytes
 	}
 	f.inFlight = f.inFlight[:copy(f.inFlight, f.inFlight[done:])]
-}
-
-// readmit lets a follower that began empty count in quorums, once that is safe.
-func (n *Node) readmit(p *peer) {
-	switch f := p.follower; {
-	case p.status.Trusted || f.trustSent:
-	case f.trustAt == 0:
-		if n.CanPropose() {
-			n.Propose(new(txn.Txn).Append(nil), 1, false)
-			f.trustAt = n.log.last
-		}
-	case min(n.log.commit, f.acked) >= f.trustAt:
-		f.trustSent = true
-		n.toFollower(p, Message{Kind: KindTrust})
-	}
 }
 
 // Progress is a leader's view of one follower.

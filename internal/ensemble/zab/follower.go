@@ -30,6 +30,8 @@ type following struct {
 	// The follower lags if it takes too long to reach a commit point it was told of.
 	lagTarget int64
 	lagSince  time.Time
+
+	scratch txn.Txn // for checking batches
 }
 
 func (f *following) upToDate(n *Node) bool {
@@ -40,18 +42,23 @@ func (n *Node) stepFollower(m *Message) {
 	f := &n.following
 	switch {
 	case m.Kind == KindNewEpoch && n.role == Looking:
-		n.follow(m.Epoch)
+		n.follow(m)
 	case n.role != Following:
 	case m.Kind == KindDismiss || m.Kind == KindNewEpoch || m.Epoch != n.promise.AcceptedEpoch || f.phase == promising:
 		n.look("the leader lost track of this server", n.now)
 	case m.Kind == KindCatchUp:
 		n.onCatchUp(m)
 	case m.Kind == KindSnapshot && f.phase == receivingSnapshot && !n.installing():
+		n.storeLevel(max(n.promise.Level, n.peer(n.target).status.Level))
 		n.store(DiskOp{Kind: OpPiece, Offset: m.Offset, Piece: m.Body, Last: m.Last})
 	case m.Kind == KindAppend && f.phase == receivingLog:
 		n.onAppend(m)
 	case m.Kind == KindTrust:
-		n.savePromise(Promise{AcceptedEpoch: n.promise.AcceptedEpoch, Trusted: true})
+		p := n.promise
+		p.Trusted = true
+		n.savePromise(p)
+	case m.Kind == KindDistrust:
+		n.distrust("its data folder was replaced, or is an older copy")
 	case m.Kind == KindSyncReply:
 		n.work.Syncs = append(n.work.Syncs, Confirmed{Ticket: m.Ticket, Zxid: m.Zxid})
 	}
@@ -59,14 +66,18 @@ func (n *Node) stepFollower(m *Message) {
 
 // follow promises the epoch. The promise goes through the disk queue even when
 // it is not new, so that the rank in the answer is durable.
-func (n *Node) follow(epoch uint32) {
-	if epoch < n.promise.AcceptedEpoch || !n.willing() {
+func (n *Node) follow(m *Message) {
+	leader := n.peer(n.target)
+	if m.Epoch < n.promise.AcceptedEpoch || !n.willing() || n.tooNew(leader) {
 		n.hasTarget = false
 		return
 	}
 	n.role = Following
-	n.following = following{fresh: epoch > n.promise.AcceptedEpoch}
-	n.savePromise(Promise{AcceptedEpoch: epoch, Trusted: n.promise.Trusted})
+	n.following = following{fresh: m.Epoch > n.promise.AcceptedEpoch}
+	n.promiseEpoch(m.Epoch, m.Zxid)
+	if n.promise.Trusted && lateSeed(n.seeded(), n.log.last, leader.status.Ensemble) {
+		n.distrust("it was imported or restored, and the ensemble has begun without it")
+	}
 }
 
 func (n *Node) ackEpoch() {
@@ -98,9 +109,15 @@ func (n *Node) onCatchUp(m *Message) {
 		n.cfg.Logger.Info("following, from a snapshot", "leader", n.target, "epoch", m.Epoch)
 		return
 	}
+	if m.Zxid < n.log.commit {
+		n.halt()
+		return
+	}
 	if m.Zxid < n.log.last {
 		n.log.truncate(m.Zxid)
+		n.ledEpoch = 0
 		n.store(DiskOp{Kind: OpTruncate, Zxid: n.log.last})
+		n.storeLevel(n.Level())
 	}
 	f.phase = receivingLog
 	n.cfg.Logger.Info("following", "leader", n.target, "epoch", m.Epoch)
@@ -120,19 +137,33 @@ func (n *Node) snapshotStored() {
 
 func (n *Node) onAppend(m *Message) {
 	f := &n.following
-	if len(m.Body) > 0 {
-		b, err := txn.ParseBatch(m.Body)
-		if err == nil {
-			err = n.appendBatch(b)
-		}
-		if err != nil {
-			n.look("the leader sent a bad batch: "+err.Error(), n.now)
-			return
-		}
+	if len(m.Body) > 0 && !n.takeBatch(m.Body) {
+		return
 	}
 	f.leaderCommit = m.Commit
 	f.round = m.Round
 	n.log.commit = max(n.log.commit, min(m.Commit, n.log.last))
+}
+
+// takeBatch logs a leader's batch, or leaves that leader.
+func (n *Node) takeBatch(body []byte) bool {
+	b, err := txn.ParseBatch(body)
+	if err == nil && b.Prev() < n.log.commit && b.Last() > n.log.commit {
+		n.halt() // a leader of LevelBase does not notice that its log skips the commit point
+		return false
+	}
+	if err == nil {
+		err = b.Check(&n.following.scratch)
+	}
+	if err == nil {
+		err = n.appendBatch(b)
+	}
+	if err != nil {
+		n.cfg.Logger.Error("refusing a batch that cannot be read", "leader", n.target, "reason", err)
+		n.election.restUntil = n.now.Add(n.cfg.Timeout)
+		n.look("the leader sent a bad batch", n.now)
+	}
+	return err == nil
 }
 
 func (n *Node) flushFollower() {
@@ -149,6 +180,7 @@ func (n *Node) flushFollower() {
 		n.look("this server lags too far behind", n.now)
 	case f.phase == receivingLog:
 		n.acknowledge()
+		n.endDoubt(f.joinPoint)
 	}
 }
 

@@ -81,6 +81,10 @@ func (h *History) Ensemble() uint64 { return h.sets[0].set.Ensemble }
 // MembersSettled reports whether the newest membership is applied.
 func (h *History) MembersSettled() bool { return len(h.sets) == 1 }
 
+// ChangingMembers reports whether a change of the members themselves, not just of
+// the level or the records, is yet to be applied.
+func (h *History) ChangingMembers() bool { return h.Members().Version != h.sets[0].set.Version }
+
 // Members returns the newest membership in the log, which is empty before the first.
 func (h *History) Members() member.Set { return h.sets[len(h.sets)-1].set }
 
@@ -192,6 +196,15 @@ func (h *History) After(zxid int64) ([]txn.Batch, bool) {
 func (h *History) uncommittedEnds() []int64 {
 	i, _ := slices.BinarySearch(h.ends, h.commit+1)
 	return slices.Clone(h.ends[i:])
+}
+
+// skips reports whether the history is known to pass a zxid by. Before its first epoch it cannot tell.
+func (h *History) skips(zxid int64) bool {
+	if txn.Epoch(zxid) < txn.Epoch(h.ends[0]) {
+		return false
+	}
+	i, _ := slices.BinarySearch(h.ends, zxid)
+	return i == len(h.ends) || txn.Epoch(h.ends[i]) != txn.Epoch(zxid)
 }
 
 // shared returns the last zxid that this log has in common with a follower's.

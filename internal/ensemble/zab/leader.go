@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
@@ -37,6 +38,11 @@ func (n *Node) stepLeader(p *peer, m *Message) {
 }
 
 func (n *Node) flushLeader() {
+	if n.outnumbered() {
+		n.cfg.Logger.Error("stopping service", "reason", n.claimObstacle())
+		n.look("another ensemble claims this server", n.now.Add(-n.cfg.Timeout))
+		return
+	}
 	n.admitFollowers()
 	if n.role == Discovering {
 		n.flushDiscovery()
@@ -52,6 +58,8 @@ func (n *Node) flushLeader() {
 		return
 	}
 	n.advanceCommit()
+	n.endDoubt(n.epochStart())
+	n.updateMembers()
 	n.beginRound()
 	for _, p := range n.peers {
 		if p.follower != nil {
@@ -69,14 +77,25 @@ func (n *Node) admitFollowers() {
 		case !n.reachable(p):
 			n.dropFollower(p)
 		case p.follower != nil || !n.joining(p) || s.Role != Looking || !n.leading.promised:
+		case n.tooOld(p):
+			n.refuseOld(p)
 		case s.AcceptedEpoch > n.promise.AcceptedEpoch:
 			n.look(fmt.Sprintf("server %d has promised the later epoch %d", p.id, s.AcceptedEpoch), n.now)
 			return
 		case n.role == Leading || n.Members().IsVoter(p.id):
-			p.follower = &follower{attempt: s.Attempt}
-			n.toFollower(p, Message{Kind: KindNewEpoch})
+			n.invite(p)
 		}
 	}
+}
+
+func (n *Node) invite(p *peer) {
+	p.follower = &follower{attempt: p.status.Attempt}
+	m := Message{Kind: KindNewEpoch}
+	// An older copy of a folder must not come to look like the recorded one.
+	if n.Level() >= member.LevelFolders && !n.displaced(p) {
+		m.Zxid = n.log.last
+	}
+	n.toFollower(p, m)
 }
 
 func (n *Node) dropFollower(p *peer) {
@@ -131,7 +150,7 @@ func (n *Node) durableAt(id uint64) int64 {
 	if id == n.cfg.ID {
 		return n.log.durable
 	}
-	if p := n.peer(id); p != nil && p.follower != nil && p.status.Trusted {
+	if p := n.peer(id); p != nil && p.follower != nil && n.trusts(p) {
 		return p.follower.acked
 	}
 	return 0
@@ -141,7 +160,7 @@ func (n *Node) durableAt(id uint64) int64 {
 func (n *Node) checkTenure() {
 	l := &n.leading
 	switch {
-	case n.quorum(func(p *peer) bool { return p.follower != nil && p.status.Trusted }):
+	case n.quorum(func(p *peer) bool { return p.follower != nil && n.trusts(p) }):
 		l.quorumAt = n.now
 	case n.quorum(func(p *peer) bool { return n.mayVote(p) }) && n.now.Sub(l.quorumAt) < n.cfg.Timeout:
 		// Enough voters are looking for a leader and can reach this one, so give them time to rejoin.

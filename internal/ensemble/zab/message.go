@@ -2,6 +2,8 @@ package zab
 
 import (
 	"fmt"
+
+	"github.com/paddock/paddock/internal/ensemble/member"
 )
 
 // Kind says what a message is, and which of its fields matter.
@@ -13,10 +15,11 @@ const (
 
 	// From a leader. All carry the follower's Attempt and the leader's Epoch.
 
-	// KindNewEpoch asks for a promise.
+	// KindNewEpoch asks for a promise. Zxid becomes the Joined of the follower's folder.
 	KindNewEpoch
 	// KindCatchUp starts the catch-up: cut the log after Zxid, or with Snapshot
-	// await one. The follower is up to date once it has applied JoinPoint.
+	// await one. The follower is up to date once it has applied JoinPoint. A Zxid
+	// below its commit point says that the leader's history contradicts its own.
 	KindCatchUp
 	// KindSnapshot is the piece at Offset, in Body, and may be the Last.
 	KindSnapshot
@@ -43,14 +46,17 @@ const (
 	KindForward
 	// KindSyncRequest asks the leader to confirm the client syncs up to Ticket.
 	KindSyncRequest
+
+	// KindDistrust tells a follower that its folder is not the one on record. It needs member.LevelFolders.
+	KindDistrust
 	kindCount
 )
 
-func (k Kind) toLeader() bool { return k >= KindAckEpoch }
+func (k Kind) toLeader() bool { return k >= KindAckEpoch && k <= KindSyncRequest }
 
 func (k Kind) String() string {
 	return [...]string{"status", "newEpoch", "catchUp", "snapshot", "append", "trust", "syncReply", "dismiss",
-		"ackEpoch", "ackSnapshot", "ack", "forward", "syncRequest"}[k]
+		"ackEpoch", "ackSnapshot", "ack", "forward", "syncRequest", "distrust"}[k]
 }
 
 // Status is what every server keeps telling every peer.
@@ -69,6 +75,16 @@ type Status struct {
 	Willing       bool // its disk works and its rank is settled
 	Electable     bool // it has two-way links to a quorum that it does not rank below
 	HearsYou      bool
+
+	Extras
+}
+
+// Extras are the part of a Status that a server of member.LevelBase neither sends nor reads.
+type Extras struct {
+	Known  member.Level // the highest that its build knows
+	Level  member.Level // that of its log
+	Doubt  uint32
+	Folder member.Folder
 }
 
 // marks lists the bits of the marks byte, lowest first.

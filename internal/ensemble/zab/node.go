@@ -46,9 +46,13 @@ const (
 // Promise is what a server keeps on disk beside its log.
 type Promise struct {
 	AcceptedEpoch uint32
-	// Trusted is false for a server that began with an empty folder, and so may
-	// have forgotten promises and acknowledgements. It counts in no quorum.
+	// Trusted is false for a server that began with an empty folder or an outdated
+	// one, and so may have forgotten promises and acknowledgements. It counts in no quorum.
 	Trusted bool
+	// Doubt is 0, or the last epoch of which the log may have lost an acknowledged batch.
+	Doubt  uint32
+	Folder member.Folder
+	Level  member.Level // no file in the folders is of a higher one
 }
 
 // Config is a node's fixed settings.
@@ -60,6 +64,10 @@ type Config struct {
 	Static bool
 	// Initialize lets an empty, trusted server found an ensemble with a bare quorum.
 	Initialize bool
+	// FoundingDelay is how long a server listens for an existing ensemble before it founds one.
+	FoundingDelay time.Duration
+	// Known is the highest feature level that the node takes part in.
+	Known member.Level
 
 	Timeout      time.Duration // silence after which a peer is lost
 	DiskDeadline time.Duration // a slower disk, or a longer lag, takes the server out of service
@@ -78,17 +86,24 @@ type Config struct {
 }
 
 // Counters count a node's notable steps.
-type Counters struct{ Elections, Diffs, Truncs, Snaps uint64 }
+type Counters struct{ Elections, Diffs, Truncs, Snaps, Contradictions uint64 }
 
 // Node is one server's protocol state.
 type Node struct {
-	cfg Config
-	now time.Time
+	cfg       Config
+	now       time.Time
+	startedAt time.Time
 
-	promise Promise // as last handed to the disk
-	trusted bool    // promise.Trusted is durable
+	promise Promise       // as last handed to the disk
+	trusted bool          // promise.Trusted is durable
+	folder  member.Folder // promise.Folder, as far as it is durable
 	log     *History
 	disk    []pendingOp
+	// ledEpoch is an epoch that this process led, while its log still holds all that it proposed.
+	ledEpoch uint32
+
+	claims     map[uint64]claim
+	haltReason string
 
 	role Role
 	// target is the server that this one follows or asks to. attempt rises with each
@@ -111,13 +126,16 @@ type Node struct {
 // New returns a node that starts out looking for a leader.
 func New(cfg Config, promise Promise, log *History, now time.Time) *Node {
 	return &Node{
-		cfg:      cfg,
-		now:      now,
-		promise:  promise,
-		trusted:  promise.Trusted,
-		log:      log,
-		attempt:  cfg.Rand.Uint64() >> 8,
-		election: election{orphanedAt: now},
+		cfg:       cfg,
+		startedAt: now,
+		folder:    promise.Folder,
+		claims:    map[uint64]claim{},
+		now:       now,
+		promise:   promise,
+		trusted:   promise.Trusted,
+		log:       log,
+		attempt:   cfg.Rand.Uint64() >> 8,
+		election:  election{orphanedAt: now},
 	}
 }
 
@@ -145,6 +163,9 @@ func (n *Node) Step(from uint64, m *Message) {
 
 // Flush acts on all inputs so far, and sends what they call for.
 func (n *Node) Flush() {
+	if len(n.claims) > 0 {
+		n.expireClaims()
+	}
 	switch n.role {
 	case Following:
 		n.flushFollower()
@@ -177,6 +198,9 @@ func (n *Node) Leader() (id uint64, ok bool) {
 
 // Trusted reports whether the server may count in a quorum.
 func (n *Node) Trusted() bool { return n.trusted }
+
+// Promise returns what the node has last asked the disk to keep.
+func (n *Node) Promise() Promise { return n.promise }
 
 // Log returns the node's history, for reading.
 func (n *Node) Log() *History { return n.log }

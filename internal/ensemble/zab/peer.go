@@ -17,6 +17,7 @@ type peer struct {
 	told     Status
 	toldAt   time.Time
 	follower *follower // set while it follows this node, or asks to
+	refused  bool      // the log has said that it is too old
 }
 
 func (n *Node) findPeer(id uint64) (int, bool) {
@@ -89,6 +90,7 @@ func (n *Node) seeded() int64 {
 func (n *Node) onStatus(p *peer, m *Message) {
 	p.status = m.Status
 	s := &p.status
+	n.Claim(p.id, s.Ensemble)
 	if n.role == Following && p.id == n.target && (s.Role < Discovering || s.AcceptedEpoch != n.promise.AcceptedEpoch) {
 		n.look("the leader stepped down", n.now)
 	}
@@ -119,6 +121,7 @@ func (n *Node) announce() {
 		Trusted:       n.trusted,
 		Willing:       n.willing(),
 		Electable:     n.role == Looking && n.election.electable,
+		Extras:        Extras{Known: n.cfg.Known, Level: n.Level(), Doubt: n.promise.Doubt, Folder: n.folder},
 	}
 	// Only elections read Last. Outside them it stays fixed, or each write would cause a status message.
 	status.Last = n.log.last

@@ -37,7 +37,7 @@ func (n *Node) answerSyncs() {
 	done := 0
 	for _, s := range l.syncs {
 		confirmed := func(p *peer) bool {
-			return p.follower != nil && p.status.Trusted && p.follower.ackedRound >= s.round
+			return p.follower != nil && n.trusts(p) && p.follower.ackedRound >= s.round
 		}
 		if s.zxid > n.log.commit || !n.quorum(confirmed) {
 			break

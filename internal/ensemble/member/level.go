@@ -1,0 +1,17 @@
+package member
+
+// Level is a feature level: it says which records, messages and file formats an
+// ensemble may use. It rises once every member knows a higher one, and never falls.
+type Level uint16
+
+// The levels. Each includes those before it.
+const (
+	// LevelBase is the first release, which knows nothing of levels.
+	LevelBase Level = iota
+	// LevelFolders records each server's data folder in the membership. It adds
+	// the message that distrusts a folder, and version 2 of the promise file.
+	LevelFolders
+
+	// NewestLevel is the highest that this build knows.
+	NewestLevel = LevelFolders
+)

@@ -1,0 +1,40 @@
+package zab
+
+import "github.com/paddock/paddock/internal/znode/txn"
+
+// A log whose last write is unreadable was either torn by a crash, or damaged
+// after the server had acknowledged that write. Its server cannot tell which, so
+// it is in doubt: its rank may be higher than it says. Its vote shows that a
+// candidate lacks no committed write only if that candidate holds all of the
+// doubtful epoch, or if every voter has been heard.
+
+// covers reports whether this node's log has all that was committed up to the end of an epoch.
+func (n *Node) covers(epoch uint32) bool {
+	return epoch < txn.Epoch(n.log.last) || epoch <= n.ledEpoch
+}
+
+// elects reports whether this node and the peers that pass votes may make it the leader.
+func (n *Node) elects(votes func(*peer) bool) bool {
+	if !n.quorum(votes) {
+		return false
+	}
+	sure := func(id uint64) bool {
+		if id == n.cfg.ID {
+			return n.covers(n.promise.Doubt)
+		}
+		p := n.peer(id)
+		return p != nil && votes(p) && n.covers(p.status.Doubt)
+	}
+	// A voter that has lost its data has no write to offer, so there is no use in waiting for its vote.
+	heard := func(p *peer) bool { return votes(p) || !n.credits(p) }
+	return n.Members().HasQuorum(sure) || len(n.votersExcept(heard)) == 0
+}
+
+// endDoubt clears the doubt once the disk has all that a leader had when this server joined it.
+func (n *Node) endDoubt(joinPoint int64) {
+	if n.promise.Doubt != 0 && n.log.durable >= joinPoint {
+		p := n.promise
+		p.Doubt = 0
+		n.savePromise(p)
+	}
+}

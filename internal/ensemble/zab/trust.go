@@ -1,0 +1,101 @@
+package zab
+
+import (
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/txn"
+)
+
+// A server counts in a quorum only if it has forgotten no promise or acknowledgement.
+//
+// An empty folder knows that it may have, and is untrusted. A folder that was
+// replaced, or an old copy, cannot know, so the membership records each server's
+// folder. A new folder is trusted only once its record has committed without it.
+// Every later quorum then has a voter with that record, and so has its candidate.
+
+// trusts reports whether a peer may count in this node's quorums.
+func (n *Node) trusts(p *peer) bool { return p.status.Trusted && !n.displaced(p) }
+
+// displaced reports whether the log records another folder for a peer, or a later state of its folder.
+func (n *Node) displaced(p *peer) bool {
+	recorded, found := n.log.Members().FolderOf(p.id)
+	return found && !p.status.Folder.Continues(recorded)
+}
+
+// lateSeed reports whether a server holds only an import or a restore, though
+// the ensemble has begun. It may have been a voter, and been seeded again.
+func lateSeed(seeded, last int64, ensemble uint64) bool {
+	return seeded != 0 && last == seeded && ensemble != 0
+}
+
+// distrust makes this folder start again as an untrusted one, under a new identity.
+func (n *Node) distrust(reason string) {
+	n.cfg.Logger.Warn("this server counts in no quorum until it has caught up", "reason", reason)
+	n.trusted = false
+	n.folder = member.Folder{}
+	p := n.promise
+	p.Trusted = false
+	p.Folder = member.Folder{}
+	n.savePromise(p)
+}
+
+// updatedMembers returns set with the level that all know, and with the folders
+// of this leader and its followers on record.
+func (n *Node) updatedMembers(set member.Set) (next member.Set, changed bool) {
+	if set.Level < n.cfg.Known {
+		level := n.commonLevel()
+		changed = level > set.Level
+		set.Level = max(set.Level, level)
+	}
+	if set.Level < member.LevelFolders {
+		return set, changed
+	}
+	record := func(server uint64, folder member.Folder) {
+		if recorded, _ := set.FolderOf(server); folder.ID != 0 && folder != recorded {
+			set = set.WithRecord(member.Record{Server: server, Folder: folder})
+			changed = true
+		}
+	}
+	record(n.cfg.ID, n.folder)
+	for _, p := range n.peers {
+		// A displaced folder must first know that it is untrusted, or its record would make it count.
+		if f := p.follower; f != nil && f.phase != invited && (!p.status.Trusted || !n.displaced(p)) {
+			record(p.id, p.status.Folder)
+		}
+	}
+	return set, changed
+}
+
+// updateMembers proposes a rise of the level, and the records that are due.
+func (n *Node) updateMembers() {
+	if !n.log.MembersSettled() || !n.CanPropose() {
+		return
+	}
+	old := n.log.Members()
+	if next, changed := n.updatedMembers(old); changed {
+		t := MembersTxn(old, next, n.log.last+1)
+		n.Propose(t.Append(nil), 1, true)
+	}
+}
+
+// awaitsRecord reports whether a follower's folder must be recorded before it can be trusted.
+func (n *Node) awaitsRecord(p *peer) bool {
+	recorded, found := n.log.Members().FolderOf(p.id)
+	return n.Level() >= member.LevelFolders && (!found || recorded != p.status.Folder)
+}
+
+// readmit lets an untrusted follower count in quorums, once that is safe.
+func (n *Node) readmit(p *peer) {
+	switch f := p.follower; {
+	case p.status.Trusted || f.trustSent:
+	case n.awaitsRecord(p):
+		f.trustAt = 0
+	case f.trustAt == 0:
+		if n.CanPropose() {
+			n.Propose(new(txn.Txn).Append(nil), 1, false)
+			f.trustAt = n.log.last
+		}
+	case min(n.log.commit, f.acked) >= f.trustAt:
+		f.trustSent = true
+		n.toFollower(p, Message{Kind: KindTrust})
+	}
+}
