@@ -48,6 +48,15 @@ func (n *Node) outnumbered() bool {
 	return len(n.claims) > 0 && len(n.claims) >= len(n.Members().Voters())
 }
 
+// giveWay ends the role of a leader that is outnumbered. One that has committed
+// nothing has only lost the race to found the ensemble, which is no cause for alarm.
+func (n *Node) giveWay() {
+	if n.log.Ensemble() != 0 {
+		n.cfg.Logger.Error("stopping service", "reason", n.claimObstacle())
+	}
+	n.look("another ensemble claims this server", n.now.Add(-n.cfg.Timeout))
+}
+
 func (n *Node) claimObstacle() string {
 	callers := slices.Sorted(maps.Keys(n.claims))
 	if n.blank() {

@@ -39,8 +39,7 @@ func (n *Node) stepLeader(p *peer, m *Message) {
 
 func (n *Node) flushLeader() {
 	if n.outnumbered() {
-		n.cfg.Logger.Error("stopping service", "reason", n.claimObstacle())
-		n.look("another ensemble claims this server", n.now.Add(-n.cfg.Timeout))
+		n.giveWay()
 		return
 	}
 	n.admitFollowers()
