@@ -142,6 +142,34 @@ func interruptRecovery(t *testing.T, before model, stopped *vfs.Mem, on func(vfs
 	}
 }
 
+func openForDoubt(fs vfs.FS, got *[]txn.Batch) (inDoubt bool, err error) {
+	o := options(fs)
+	o.OnDoubt = func() error {
+		inDoubt = true
+		return nil
+	}
+	_, err = Open(o, 0, collect(got))
+	return inDoubt, err
+}
+
+// A full disk leaves such a write, and may do so on every server at once.
+func TestWriteThatTheFileCutsShortRaisesNoDoubt(t *testing.T) {
+	fs := vfs.NewMem()
+	l, _ := open(t, options(fs), 0)
+	written := write(t, l, 2, 300)
+	s := l.newest()
+	data, err := vfs.ReadFile(fs, s.path)
+	must(t, err)
+	for end := s.end - frameBytes - int64(len(written[1])); end < s.end; end++ {
+		short := fs.Kill()
+		must(t, vfs.WriteAtomic(short, s.path, data[:end]))
+		var got []txn.Batch
+		if inDoubt, err := openForDoubt(short, &got); inDoubt || err != nil || !same(got, written[:1]) {
+			t.Fatalf("a file of %d bytes gives %d batches, in doubt %v, %v", end, len(got), inDoubt, err)
+		}
+	}
+}
+
 func TestEveryFlippedByteIsNoticed(t *testing.T) {
 	for _, closed := range []bool{false, true} {
 		fs := vfs.NewMem()
@@ -156,11 +184,11 @@ func TestEveryFlippedByteIsNoticed(t *testing.T) {
 				damaged := fs.Kill()
 				must(t, damaged.FlipByte(s.path, offset))
 				var got []txn.Batch
-				_, err := Open(options(damaged), 0, collect(&got))
+				inDoubt, err := openForDoubt(damaged, &got)
 				if !closed && s == l.newest() && offset >= lastGroup {
 					// Nothing later vouches for it, so it looks like a tear.
-					if err != nil || !same(got, written[:12]) {
-						t.Fatalf("offset %d: %d batches, %v", offset, len(got), err)
+					if err != nil || !same(got, written[:12]) || !inDoubt {
+						t.Fatalf("offset %d: %d batches, in doubt %v, %v", offset, len(got), inDoubt, err)
 					}
 					continue
 				}

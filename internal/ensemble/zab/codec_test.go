@@ -5,32 +5,37 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
-// The bytes are those of peer protocol 1, which released servers speak.
+// The bytes are those of peer protocol 1, which released servers speak, and of what the levels add to it.
 func TestMessagesOnTheWire(t *testing.T) {
 	status := Status{
 		Role: Leading, AcceptedEpoch: 1, Last: 2, Seeded: 3, Ensemble: 4, Attempt: 5, Target: 6, Successor: 7,
 		HasTarget: true, Trusted: true, HearsYou: true,
 	}
+	extended := status
+	extended.Extras = Extras{Known: 2, Level: 1, Doubt: 8, Folder: member.Folder{ID: 9, Joined: 10}}
 	for want, m := range map[string]Message{
-		"00032501020304050607":       {Status: status},
-		"010001020000000000":         {Kind: KindNewEpoch, Epoch: 1, Attempt: 2},
-		"020000000003040000":         {Kind: KindCatchUp, Zxid: 3, JoinPoint: 4},
-		"020100000000040000":         {Kind: KindCatchUp, Snapshot: true, JoinPoint: 4},
-		"03010000000000050070":       {Kind: KindSnapshot, Last: true, Offset: 5, Body: []byte("p")},
-		"04000000030004000062":       {Kind: KindAppend, Round: 3, Commit: 4, Body: []byte("b")},
-		"050000000000000000":         {Kind: KindTrust},
-		"060000000304000000":         {Kind: KindSyncReply, Ticket: 3, Zxid: 4},
-		"070000020000000000":         {Kind: KindDismiss, Attempt: 2},
-		"0801000000ac0204000205ac02": {Kind: KindAckEpoch, Fresh: true, Zxid: 300, Commit: 4, Ends: []int64{5, 300}},
-		"080000000000000100":         {Kind: KindAckEpoch, Provisional: true},
-		"090000000000000500":         {Kind: KindAckSnapshot, Offset: 5},
-		"090100000003000000":         {Kind: KindAckSnapshot, Installed: true, Zxid: 3},
-		"0a0000000304000000":         {Kind: KindAck, Round: 3, Zxid: 4},
-		"0b000000000000000077":       {Kind: KindForward, Body: []byte("w")},
-		"0c0000000300000000":         {Kind: KindSyncRequest, Ticket: 3},
+		"00032501020304050607020108090a": {Status: extended},
+		"0d0000000000000000":             {Kind: KindDistrust},
+		"00032501020304050607":           {Status: status},
+		"010001020000000000":             {Kind: KindNewEpoch, Epoch: 1, Attempt: 2},
+		"020000000003040000":             {Kind: KindCatchUp, Zxid: 3, JoinPoint: 4},
+		"020100000000040000":             {Kind: KindCatchUp, Snapshot: true, JoinPoint: 4},
+		"03010000000000050070":           {Kind: KindSnapshot, Last: true, Offset: 5, Body: []byte("p")},
+		"04000000030004000062":           {Kind: KindAppend, Round: 3, Commit: 4, Body: []byte("b")},
+		"050000000000000000":             {Kind: KindTrust},
+		"060000000304000000":             {Kind: KindSyncReply, Ticket: 3, Zxid: 4},
+		"070000020000000000":             {Kind: KindDismiss, Attempt: 2},
+		"0801000000ac0204000205ac02":     {Kind: KindAckEpoch, Fresh: true, Zxid: 300, Commit: 4, Ends: []int64{5, 300}},
+		"080000000000000100":             {Kind: KindAckEpoch, Provisional: true},
+		"090000000000000500":             {Kind: KindAckSnapshot, Offset: 5},
+		"090100000003000000":             {Kind: KindAckSnapshot, Installed: true, Zxid: 3},
+		"0a0000000304000000":             {Kind: KindAck, Round: 3, Zxid: 4},
+		"0b000000000000000077":           {Kind: KindForward, Body: []byte("w")},
+		"0c0000000300000000":             {Kind: KindSyncRequest, Ticket: 3},
 	} {
 		encoded := append(m.AppendHead(nil), m.Body...)
 		if got := hex.EncodeToString(encoded); got != want {

@@ -189,5 +189,11 @@ func (n *Node) Obstacle() string {
 			"start them, empty if their data is lost"
 		return fmt.Sprintf(format, n.votersExcept(able))
 	}
-	return fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote", n.votersExcept(able))
+	text := fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote", n.votersExcept(able))
+	for _, p := range n.peers {
+		if n.reachable(p) && p.status.Trusted && !n.credits(p) {
+			text += fmt.Sprintf("; server %d runs on a folder that was replaced, copied earlier or seeded again", p.id)
+		}
+	}
+	return text
 }

@@ -39,7 +39,7 @@ func (s *script) step(t *testing.T, args *datadriven.TestData) string {
 	switch args.Cmd {
 	case "cluster": // voters=3 [window=bytes] [unapplied=bytes]
 		s.begin(t)
-	case "start": // id=1 epoch=1 [snapshot=1.5] [log=(1.6,1.7)]
+	case "start": // id=1 epoch=1 [snapshot=1.5] [log=(1.6,1.7)] [doubt=epoch]
 		s.startNode()
 	case "link": // ids=(1,2)
 		var ids []int
@@ -84,7 +84,10 @@ func (s *script) startNode() {
 	if snapshot := s.zxids("snapshot"); len(snapshot) > 0 {
 		base = snapshot[0]
 	}
-	s.start(s.number("id"), uint32(s.number("epoch")), base, s.zxids("log")...)
+	h := s.start(s.number("id"), uint32(s.number("epoch")), base, s.zxids("log")...)
+	if s.args.HasArg("doubt") {
+		h.promise.Doubt = uint32(s.number("doubt"))
+	}
 }
 
 func (s *script) linkAll(ids []int) {
@@ -156,7 +159,11 @@ func formatDiskOp(op DiskOp) string {
 	case OpTruncate:
 		return "truncate after " + formatZxid(op.Zxid)
 	case OpPromise:
-		return fmt.Sprintf("promise epoch=%d trusted=%v", op.Promise.AcceptedEpoch, op.Promise.Trusted)
+		text := fmt.Sprintf("promise epoch=%d trusted=%v", op.Promise.AcceptedEpoch, op.Promise.Trusted)
+		if op.Promise.Doubt != 0 {
+			text += fmt.Sprint(" doubt=", op.Promise.Doubt)
+		}
+		return text
 	}
 	return fmt.Sprintf("snapshot piece offset=%d last=%v", op.Offset, op.Last)
 }
