@@ -172,6 +172,16 @@ func TestFollowerHaltsWhenItsCommitPointIsSkipped(t *testing.T) {
 	}
 }
 
+func TestFollowerHaltsWhenItsEpochWasUsedTwice(t *testing.T) {
+	c, _, leader := established(t)
+	lost := c.start(3, 2, zxid(2, 5))
+	c.link(2, 3)
+	c.settle()
+	if !lost.Halted() || leader.promise.AcceptedEpoch != 2 {
+		t.Errorf("the leader is in epoch %d, and the other says %q", leader.promise.AcceptedEpoch, lost.Obstacle())
+	}
+}
+
 func TestFollowersThatDifferAreHaltedWhileAQuorumRemains(t *testing.T) {
 	c := newTrio(t, member.LevelBase, member.LevelBase, member.LevelBase)
 	c.hosts[3].Differs(1, zxid(2, 0))
