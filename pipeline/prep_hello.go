@@ -32,7 +32,7 @@ func (p *prep) prepHello(hello *forward.Hello) {
 		p.sessions.attach(p.now, s, p.zxid, hello.Timeout)
 		t.Session = s.id
 		t.Generation = s.generation
-		t.Timeout = int32(hello.Timeout.Milliseconds())
+		t.Timeout = p.sessions.timeoutToLog(p.now, s)
 	}
 	p.emit()
 }

@@ -145,6 +145,14 @@ func (t *sessionTable) attach(now time.Time, s *liveSession, zxid int64, timeout
 	t.attaching.Push(attach{s.id, zxid})
 }
 
+// timeoutToLog returns the milliseconds that a later leader must give a session
+// that has just attached. If its timeout has shrunk, that is the time it still has:
+// its client may never hear of the shorter one, and holds a lease by the longer.
+func (t *sessionTable) timeoutToLog(now time.Time, s *liveSession) int32 {
+	left := s.deadline.Sub(now) - t.grace
+	return int32((left + time.Millisecond - 1).Milliseconds())
+}
+
 func (t *sessionTable) markClosing(s *liveSession) {
 	s.closing = true
 	heap.Remove(&t.deadlines, s.index)
