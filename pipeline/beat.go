@@ -52,6 +52,10 @@ func (c *core) beatWithoutQuorum() {
 		c.obstacle = obstacle
 		c.opts.Logger.Warn("not serving", "reason", obstacle)
 	}
+	if c.node.Halted() {
+		c.serving.ReadOnly = false
+		return
+	}
 	if after := c.opts.ReadOnlyAfter; after > 0 && !c.serving.ReadOnly && c.orphanedFor() > after && c.node.Trusted() {
 		c.serving.ReadOnly = true
 		c.opts.Logger.Warn("serving read-only clients until a quorum returns")

@@ -105,5 +105,6 @@ func (c *core) takeReport(from uint64, body []byte) {
 	c.prep.renew(c.now, report.Alive)
 	if c.digests.contradicts(report.Zxid, report.Digest) {
 		c.alarmOfDigest(from, report.Zxid)
+		c.node.Differs(from, report.Zxid)
 	}
 }

@@ -14,6 +14,12 @@ func (r *Replica) LinkDown(id uint64) {
 	r.core.node.LinkDown(id)
 }
 
+// Claim reports that a server of an ensemble called this one as its peer, and was refused.
+func (r *Replica) Claim(from, ensemble uint64) {
+	r.core.tick()
+	r.core.node.Claim(from, ensemble)
+}
+
 // Deliver takes messages from a peer, and keeps their bytes.
 func (r *Replica) Deliver(from uint64, messages [][]byte) {
 	r.core.tick()

@@ -35,7 +35,7 @@ func (p *prep) checkReconfig(change *wire.MembershipChange) (target member.Set, 
 		return target, wire.ErrReconfigDisabled
 	case current.Standalone():
 		return target, wire.ErrUnimplemented
-	case p.reconfig != nil || !p.node.Log().MembersSettled():
+	case p.reconfig != nil || p.node.Log().ChangingMembers():
 		return target, wire.ErrReconfigInProgress
 	case change.FromVersion != -1 && change.FromVersion != current.Version:
 		return target, wire.ErrBadVersion

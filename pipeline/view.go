@@ -14,6 +14,7 @@ type EnsembleView struct {
 	// empty while the server is not serving; Obstacle then says why.
 	Mode     string
 	Obstacle string
+	Claimed  bool      // the obstacle is another ensemble that counts this server as a member
 	Since    time.Time // when Mode last changed
 	// Outdated is closed when a newer view replaces this one.
 	Outdated chan struct{}
@@ -46,6 +47,7 @@ func (c *core) publish() {
 	v.Leader, v.HasLeader = c.node.Leader()
 	if v.Mode == "" {
 		v.Obstacle = c.node.Obstacle()
+		v.Claimed = c.node.Claimed()
 	}
 	c.ensemble.Store(log.Ensemble())
 	if old := c.replaceView(v); old == nil || !slices.Equal(old.Members.Members, v.Members.Members) {

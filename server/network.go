@@ -97,6 +97,8 @@ func (n *network) deliver(r *pipeline.Replica, event peer.Event) {
 	case peer.Down:
 		delete(n.links, event.Peer)
 		r.LinkDown(event.Peer)
+	case peer.Refused:
+		r.Claim(event.Peer, event.Ensemble)
 	case peer.Messages:
 		r.Deliver(event.Peer, event.Messages)
 	}

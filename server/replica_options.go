@@ -25,6 +25,8 @@ const (
 	counterLimit = math.MaxUint32 - 1<<27
 	// A disk may stall, or a follower lag, for this many peer timeouts.
 	diskDeadlineTimeouts = 5
+	// foundingDelay is longer than the pause between a peer's attempts to connect, lost packets included.
+	foundingDelay = 2 * time.Second
 )
 
 func (c Config) folders() store.Folders {
@@ -116,6 +118,8 @@ func (c Config) zabConfig(listed member.Set) zab.Config {
 		ID:             c.ID,
 		Listed:         listed,
 		Static:         !c.ReconfigEnabled,
+		FoundingDelay:  foundingDelay,
+		Known:          member.NewestLevel,
 		Timeout:        c.PeerTimeout,
 		DiskDeadline:   diskDeadlineTimeouts * c.PeerTimeout,
 		WindowBytes:    followerWindowBytes,

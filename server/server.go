@@ -88,7 +88,9 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 	if members := s.replica.View().Members; len(members.Voters()) == 1 && members.IsVoter(cfg.ID) {
 		ctx, cancel := context.WithTimeout(s.life, time.Minute)
 		defer cancel()
-		if err := s.WaitReady(ctx); err != nil {
+		// A server that another ensemble claims waits for that one, as any member does.
+		settled := func(view *pipeline.EnsembleView) bool { return view.Mode != "" || view.Claimed }
+		if err := s.waitFor(ctx, settled); err != nil {
 			s.stop(nil)
 			return nil, err
 		}
@@ -182,9 +184,13 @@ func (s *Server) Mode() string { return s.replica.View().Mode }
 
 // WaitReady returns once the server is serving.
 func (s *Server) WaitReady(ctx context.Context) error {
+	return s.waitFor(ctx, func(view *pipeline.EnsembleView) bool { return view.Mode != "" })
+}
+
+func (s *Server) waitFor(ctx context.Context, ready func(*pipeline.EnsembleView) bool) error {
 	for {
 		view := s.replica.View()
-		if view.Mode != "" {
+		if ready(view) {
 			return nil
 		}
 		select {

@@ -3,6 +3,7 @@ package peer
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -35,6 +36,10 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 		return err
 	}
 	theirs, err := t.greet(conn, to)
+	refused := errors.Is(err, errEnsemble) || errors.Is(err, errUnknown)
+	if refused && to == nil && theirs.ensemble != 0 {
+		t.config.Deliver(Event{Kind: Refused, Peer: theirs.from, Ensemble: theirs.ensemble})
+	}
 	if err != nil {
 		return err
 	}

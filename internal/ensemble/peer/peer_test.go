@@ -43,6 +43,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 
 // node is a transport that checks the order of its events and records them.
 type node struct {
+	refused atomic.Uint64 // the ensemble of the last server that was turned away
 	*Transport
 	t      testing.TB
 	addr   string
@@ -71,6 +72,10 @@ func (n *node) awaitLog(err error) {
 }
 
 func (n *node) deliver(e Event) {
+	if e.Kind == Refused {
+		n.refused.Store(e.Ensemble)
+		return
+	}
 	n.mu.Lock()
 	if e.Kind == Up && n.up[e.Peer] != nil || e.Kind != Up && n.up[e.Peer] != e.Link {
 		n.t.Errorf("event of kind %d is out of order", e.Kind)
@@ -283,6 +288,9 @@ func TestStrangersDoNotDisturbALink(t *testing.T) {
 		if a.logged(reason) != 1 {
 			t.Errorf("%q was logged %d times", reason, a.logged(reason))
 		}
+	}
+	if got := a.refused.Load(); got != 6 {
+		t.Errorf("the call from another ensemble is reported as from %d", got)
 	}
 	dialRaw(a, hello{from: 2, to: 1}.encode()) // from a process that has died since
 	oldest := dialRaw(a, nil)

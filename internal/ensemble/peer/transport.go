@@ -59,6 +59,8 @@ const (
 	Up EventKind = iota
 	Down
 	Messages
+	// Refused has no link: a server of an Ensemble called this one by its id, and was turned away.
+	Refused
 )
 
 // Event reports what happened on one link.
@@ -68,6 +70,7 @@ type Event struct {
 	Kind EventKind
 	// Messages are the receiver's to keep.
 	Messages [][]byte
+	Ensemble uint64
 }
 
 // Transport keeps a link to each peer.
