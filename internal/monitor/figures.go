@@ -200,6 +200,9 @@ func (m *Monitor) addProcess(l *figureList) {
 }
 
 func addEnsemble(l *figureList, s *pipeline.Status) {
+	l.gauge("feature_level", int64(s.Members.Level), "The ensemble's feature level.")
+	l.counter("contradiction_count", int64(s.Counters.Contradictions),
+		"Times that a leader's history and a follower's committed one were found to conflict.")
 	l.gauge("quorum_size", int64(len(s.Members.Voters())), "Voting members.")
 	l.counter("looking_count", int64(s.Counters.Elections), "Elections that this server entered.")
 	l.counter("diff_count", int64(s.Counters.Diffs), "Followers caught up from the log.")

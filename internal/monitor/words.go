@@ -18,7 +18,7 @@ func (m *Monitor) Word(word string, rest io.Reader) []byte {
 	var b bytes.Buffer
 	switch {
 	case write == nil:
-	case !slices.Contains(m.cfg.Words, word):
+	case word != levelWord && !slices.Contains(m.cfg.Words, word):
 		b.WriteString(word + " is not executed because it is not in the whitelist.\n")
 	case needsQuorum && m.replica.View().Mode == "":
 		b.WriteString(notServing + "\n")
@@ -34,6 +34,8 @@ func (m *Monitor) lookUpWord(word string, rest io.Reader) (write func(*bytes.Buf
 		return func(b *bytes.Buffer) { b.WriteString("imok") }, false
 	case "isro":
 		return m.isro, false
+	case levelWord:
+		return m.levl, false
 	case "envi":
 		return m.envi, false
 	case "gtmk":

@@ -22,6 +22,7 @@ type report struct {
 	nodes       int64
 	connections int64
 	err         error
+	release
 }
 
 // inQuorum reports whether the server takes writes.
@@ -124,6 +125,8 @@ func parseReport(text string) (r report) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		number, _ := strconv.ParseInt(value, 0, 64)
 		switch key {
+		case "Zookeeper version":
+			r.release = parseVersion(value)
 		case "Mode":
 			r.mode = value
 		case "Zxid":

@@ -14,6 +14,7 @@ import (
 type Status struct {
 	Health  string         `json:"health"` // healthy, degraded or down
 	Reason  string         `json:"reason"`
+	Level   *int64         `json:"level,omitempty"` // the ensemble's feature level
 	Servers []ServerStatus `json:"servers"`
 }
 
@@ -26,7 +27,9 @@ type ServerStatus struct {
 	Lag         *int64  `json:"lag,omitempty"`
 	Nodes       *int64  `json:"nodes,omitempty"`
 	Connections *int64  `json:"connections,omitempty"`
-	Health      string  `json:"health"` // ok, lagging, no quorum, unreachable or unknown
+	Version     string  `json:"version,omitempty"`
+	KnownLevel  *int64  `json:"knownLevel,omitempty"` // the highest feature level of its build
+	Health      string  `json:"health"`               // ok, lagging, no quorum, unreachable or unknown
 	Detail      string  `json:"detail,omitempty"`
 }
 
@@ -37,6 +40,11 @@ func (s *Session) Status(ctx context.Context, maxLag int64) error {
 	if err != nil {
 		return err
 	}
+	p, err := s.prober()
+	if err != nil {
+		return err
+	}
+	p.askLevels(ctx, v.servers)
 	status, code := v.assess(maxLag)
 	if s.JSON {
 		err = WriteJSON(s.Out, status)
@@ -54,6 +62,8 @@ func (v survey) assess(maxLag int64) (status Status, exitCode int) {
 	serving, healthy := 0, 0
 	for _, s := range v.servers {
 		line := ServerStatus{Address: s.address, Role: s.mode, Health: "ok"}
+		line.Version = s.version
+		line.KnownLevel = s.known
 		if s.member != nil {
 			line.ID = &s.member.ID
 		}
@@ -82,12 +92,15 @@ func (v survey) assess(maxLag int64) (status Status, exitCode int) {
 		}
 		status.Servers = append(status.Servers, line)
 	}
+	status.Level = v.level()
 	status.Health, exitCode = "degraded", ExitDegraded
 	status.Reason = fmt.Sprintf("%d of %d servers are well", healthy, len(v.servers))
 	switch {
 	case serving == 0:
 		status.Health, exitCode = "down", ExitDown
 		status.Reason = "no server that was asked has a quorum"
+	case v.split() != "":
+		status.Reason = v.split()
 	case ExitCode(v.membershipErr) == ExitUnreachable:
 		status.Health, exitCode = "down", ExitDown
 		status.Reason = "no session could be opened: " + v.membershipErr.Error()
@@ -116,7 +129,7 @@ func (s *Session) printStatus(status Status) error {
 		return strconv.FormatInt(*n, 10)
 	}
 	table := tabwriter.NewWriter(s.Out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tADDRESS\tROLE\tZXID\tLAG\tNODES\tCLIENTS\tHEALTH")
+	fmt.Fprintln(table, "ID\tADDRESS\tROLE\tZXID\tLAG\tNODES\tCLIENTS\tVERSION\tLEVEL\tHEALTH")
 	for _, line := range status.Servers {
 		id := "-"
 		if line.ID != nil {
@@ -128,9 +141,15 @@ func (s *Session) printStatus(status Status) error {
 		address := Escape(cmp.Or(line.Address, "-"))
 		role := Escape(cmp.Or(line.Role, "-"))
 		zxid := cmp.Or(line.Zxid, "-")
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			id, address, role, zxid, number(line.Lag), number(line.Nodes), number(line.Connections), Escape(line.Health))
+		version := Escape(cmp.Or(line.Version, "-"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", id, address, role, zxid)
+		fmt.Fprintf(table, "%s\t%s\t%s\t", number(line.Lag), number(line.Nodes), number(line.Connections))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", version, number(line.KnownLevel), Escape(line.Health))
 	}
-	fmt.Fprintf(table, "\n%s: %s\n", status.Health, Escape(status.Reason))
+	fmt.Fprintln(table)
+	if status.Level != nil {
+		fmt.Fprintf(table, "feature level %d\n", *status.Level)
+	}
+	fmt.Fprintf(table, "%s: %s\n", status.Health, Escape(status.Reason))
 	return table.Flush()
 }
