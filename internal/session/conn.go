@@ -195,3 +195,6 @@ func (c *Conn) drop(message string) {
 	l.stats.Dropped++
 	c.close()
 }
+
+// Token returns the number by which a handshake's transaction names the connection, or 0 before its hello is submitted.
+func (c *Conn) Token() uint64 { return c.token }

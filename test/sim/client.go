@@ -119,8 +119,12 @@ func (c *client) connect() {
 	if s.process == nil {
 		return
 	}
+	asked := w.sessionTimeout
+	if w.unevenTimeouts {
+		asked *= 3
+	}
 	hello := wire.Hello{
-		LastZxid: c.lastZxid, Timeout: int32(w.sessionTimeout.Milliseconds()) + int32(len(w.conns)),
+		LastZxid: c.lastZxid, Timeout: int32(asked.Milliseconds()),
 		Session: c.session, Password: c.password[:],
 	}
 	if c.native {
@@ -129,6 +133,7 @@ func (c *client) connect() {
 	}
 	w.tracef("%v connects to %v, session %#x", c, s, c.session)
 	c.conn = w.newConn(c, s.process)
+	c.conn.timeout = min(asked, s.maxSessionTimeout)
 	c.conn.encoder.Protocol, c.conn.decoder.Protocol = hello.Protocol, hello.Protocol
 	c.conn.write(c.conn.toServer, wire.AppendHello(nil, &hello))
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/paddock/paddock/internal/session"
 )
@@ -15,6 +16,7 @@ type conn struct {
 	client             *client
 	process            *process
 	toServer, toClient *pipe
+	timeout            time.Duration // of the session, as this server grants it
 
 	// The server's end.
 	endpoint         session.Endpoint
@@ -32,6 +34,17 @@ func (w *world) newConn(cl *client, p *process) *conn {
 	w.conns = append(w.conns, c)
 	p.sockets = append(p.sockets, c)
 	return c
+}
+
+// connOf returns the connection that a handshake's token names.
+func (w *world) connOf(token uint64) *conn {
+	for _, c := range slices.Backward(w.conns) {
+		if served, ok := c.endpoint.(*session.Conn); ok && served.Token() == token {
+			return c
+		}
+	}
+	w.failf("no connection has the token %#x", token)
+	return nil
 }
 
 // write sends bytes, at times in two pieces.

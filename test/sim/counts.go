@@ -13,6 +13,15 @@ const (
 	snaps
 	wipes
 	flips
+	lastBatchFlips
+	doubts
+	returnedDisks
+	secondSeeds
+	upgrades
+	downgrades
+	tooOld
+	levelRises
+	shrunkTimeouts
 	setAsides
 	memberChanges
 	multiVoterChanges
@@ -75,6 +84,15 @@ func (c counter) String() string {
 		snaps:               "SNAP",
 		wipes:               "wipes",
 		flips:               "flipped bytes",
+		lastBatchFlips:      "flips in the last batch",
+		doubts:              "starts in doubt",
+		returnedDisks:       "returning disks",
+		secondSeeds:         "second imports",
+		upgrades:            "upgrades",
+		downgrades:          "downgrades",
+		tooOld:              "servers too old to join",
+		levelRises:          "rises of the level",
+		shrunkTimeouts:      "session timeouts that shrink",
 		setAsides:           "folders set aside",
 		memberChanges:       "membership changes",
 		multiVoterChanges:   "changes of several voters",

@@ -1,13 +1,11 @@
 package sim
 
 import (
-	"path"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
-	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
@@ -29,6 +27,12 @@ const (
 	resetClient
 	wipe
 	flipByte
+	flipLastBatch
+	copyDisk
+	returnDisk
+	seedAgain
+	forgetWrite
+	changeBuild
 	drain
 	transfer
 	reconfigure
@@ -52,6 +56,12 @@ func (f fault) String() string {
 		resetClient:   "client reset",
 		wipe:          "wipe",
 		flipByte:      "flipped byte",
+		flipLastBatch: "flipped byte in the last batch",
+		copyDisk:      "copy of the disk",
+		returnDisk:    "returning disk",
+		seedAgain:     "second import",
+		forgetWrite:   "forgotten write",
+		changeBuild:   "change of build",
 		drain:         "drain",
 		transfer:      "transfer",
 		reconfigure:   "reconfig",
@@ -80,7 +90,7 @@ func (w *world) ambushLeader(p *process, b txn.Batch) {
 	}
 	w.ambushPrep(p, b)
 	odds := 8 * w.ambushOdds
-	if b.SetsMembers() && uint32(b.First()) > 0 {
+	if b.Last() == w.ledger.membersProposed && uint32(b.First()) > 0 {
 		odds = min(w.ambushOdds, 3)
 	}
 	if w.oneIn(odds) {
@@ -162,8 +172,15 @@ func (w *world) inflict(f fault, s, other *server) {
 			c.toClient.reset()
 			c.toServer.reset()
 		}
-	case wipe, flipByte:
+	case wipe, flipByte, flipLastBatch, returnDisk, seedAgain:
 		w.spoil(s, f)
+	case copyDisk:
+		s.halt(true)
+		s.shelve()
+	case forgetWrite:
+		w.forgetWrite(s, other)
+	case changeBuild:
+		s.changeBuild()
 	case drain:
 		if p.drained == nil {
 			p.drained = p.replica.Drain(2 * peerTimeout)
@@ -178,10 +195,14 @@ func (w *world) inflict(f fault, s, other *server) {
 
 // impose raises the counts of a fault for a while, or for good if the healing comes first.
 func (w *world) impose(counts ...*int) {
+	w.imposeFor(w.upTo(w.faultSpan)+pick(w.rng, 0, 0, peerTimeout), counts...)
+}
+
+func (w *world) imposeFor(span time.Duration, counts ...*int) {
 	for _, count := range counts {
 		*count++
 	}
-	w.after(w.upTo(w.faultSpan)+pick(w.rng, 0, 0, peerTimeout), func() {
+	w.after(span, func() {
 		if !w.healed {
 			w.tracef("a fault ends")
 			for _, count := range counts {
@@ -230,37 +251,6 @@ func (w *world) strand(s *server) {
 	w.impose(cuts...)
 }
 
-// spoil wipes or damages a server's data, if the fault model allows: the other
-// voters that still have theirs must be a quorum.
-func (w *world) spoil(s *server, f fault) {
-	intact := func(id uint64) bool { return id != s.id && w.servers[id-1].trusted }
-	if !w.membersSettled() || !w.model.members.HasQuorum(intact) || f == flipByte && len(w.listing(s).Voters()) < 2 {
-		return
-	}
-	s.halt(true)
-	s.listed = w.listing(s)
-	s.witness = witness{spoiled: true, flipped: f == flipByte}
-	if f == wipe {
-		w.counts[wipes]++
-		s.fs = vfs.NewMem()
-		return
-	}
-	files := s.flippable()
-	if len(files) == 0 {
-		return
-	}
-	name := pick(w.rng, files...)
-	data, err := vfs.ReadFile(s.fs, name)
-	if err == nil && len(data) > 0 {
-		w.counts[flips]++
-		err = s.fs.FlipByte(name, w.rng.Int64N(int64(len(data))))
-	}
-	w.tracef("flipped a byte of %s", name)
-	if err != nil {
-		panic(err)
-	}
-}
-
 // lossUnnoticed reports that a leader may still count on a server that has lost
 // its data. A reconfig could then leave too few voters that have theirs.
 func (w *world) lossUnnoticed() bool {
@@ -275,22 +265,6 @@ func (w *world) lossUnnoticed() bool {
 		}
 	}
 	return false
-}
-
-// flippable leaves out the newest segment, where damage to the last write cannot be told from a torn one.
-func (s *server) flippable() (files []string) {
-	folders, newest := s.folders(), true
-	for _, dir := range slices.Compact([]string{folders.DataDir, folders.LogDir}) {
-		names, _ := s.fs.List(dir)
-		for _, name := range slices.Backward(names) {
-			segment := strings.HasPrefix(name, "txnlog-0")
-			if segment && !newest || name == "promise" || strings.HasPrefix(name, "snapshot-") {
-				files = append(files, path.Join(dir, name))
-			}
-			newest = newest && !segment
-		}
-	}
-	return files
 }
 
 // listing is the configuration that an operator would give s today.

@@ -14,6 +14,29 @@ func (w *world) heal() {
 		}
 	}
 	w.healed = true
+	w.healCore()
+	w.healIfInDoubt()
+}
+
+// healIfInDoubt heals every server if one of the core has cut a write that may have
+// been acknowledged. A bare quorum must then wait for the other voters.
+func (w *world) healIfInDoubt() {
+	left := func(s *server) bool { return !s.inCore && len(s.listed.Members) > 0 }
+	inDoubt := func(s *server) bool { return s.inDoubt }
+	if w.healed && slices.ContainsFunc(w.core, inDoubt) && slices.ContainsFunc(w.servers, left) {
+		w.takeAllIntoCore()
+		w.healCore()
+	}
+}
+
+func (w *world) takeAllIntoCore() {
+	w.core = slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool { return len(s.listed.Members) == 0 })
+	for _, s := range w.core {
+		s.inCore = true
+	}
+}
+
+func (w *world) healCore() {
 	for _, s := range w.core {
 		w.tracef("%v is healed", s)
 		s.paused, s.stalled = 0, 0
@@ -48,10 +71,7 @@ func (w *world) chooseCore() {
 	}
 	// A server that crashed as it gained trust may have it without the simulator's knowing.
 	if !everyone && !members.HasQuorum(inCore) {
-		w.core = slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool { return len(s.listed.Members) == 0 })
-		for _, s := range w.core {
-			s.inCore = true
-		}
+		w.takeAllIntoCore()
 	}
 }
 

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -16,8 +17,11 @@ type ledger struct {
 	leaders   map[uint32]uint64   // by epoch
 	digests   map[int64]uint64
 
-	commit, applied int64 // the highest on any server
-	membersProposed int64
+	commit, applied int64        // the highest on any server
+	membersProposed int64        // the last opening of an epoch, or change of the members themselves
+	level           member.Level // the highest proposed
+	// foundedBy is the first batch that shows, even after a restart, that an epoch has committed.
+	foundedBy int64
 	// importFloor is the newest imported zxid that every quorum holds.
 	importFloor int64
 }
@@ -27,6 +31,7 @@ type witness struct {
 	promised       uint32
 	acked, applied int64
 	trusted        bool
+	inDoubt        bool
 	spoiled        bool // wiped or damaged, and not yet trusted again
 	flipped        bool
 }
@@ -63,10 +68,22 @@ func (l *ledger) observe(p *process) {
 	if st.Zxid != p.lastChecked {
 		l.checkState(p, st)
 	}
-	p.trusted = node.Trusted()
+	if node.Level() > p.known {
+		l.w.failf("%v has logged level %d, which it does not know", p, node.Level())
+	}
+	p.inDoubt = node.Promise().Doubt != 0
+	p.trusted = node.Trusted() && !l.outdated(p, node)
 	if p.trusted {
 		p.spoiled = false
 	}
+}
+
+// outdated reports that a server may trust itself, but that the others will not.
+func (l *ledger) outdated(p *process, node *zab.Node) bool {
+	recorded, found := l.w.model.members.FolderOf(p.id)
+	displaced := found && !node.Promise().Folder.Continues(recorded)
+	onlySeeded := l.w.imported && p.applied == 0
+	return displaced || onlySeeded || p.spoiled && p.inDoubt
 }
 
 func (l *ledger) takeProposals(p *process, log *zab.History) {
@@ -84,7 +101,7 @@ func (l *ledger) takeProposals(p *process, log *zab.History) {
 		}
 		l.proposed[b.Last()] = b
 		if b.SetsMembers() {
-			l.membersProposed = max(l.membersProposed, b.Last())
+			l.takeMembers(b)
 		}
 		w.ambushLeader(p, b)
 		if w.trace != nil {
@@ -92,6 +109,18 @@ func (l *ledger) takeProposals(p *process, log *zab.History) {
 		}
 	}
 	p.lastSeen = log.Last()
+}
+
+func (l *ledger) takeMembers(b txn.Batch) {
+	var t txn.Txn
+	txns := b.Txns()
+	txns.Next(&t)
+	members, err := member.Decode(t.Members)
+	must(err)
+	if members.Version == b.Last() || uint32(b.Last()) == 0 {
+		l.membersProposed = max(l.membersProposed, b.Last())
+	}
+	l.takeLevel(members)
 }
 
 // takeLeader checks the batch that opens an epoch.
@@ -139,6 +168,9 @@ func (l *ledger) takeCommit(p *process, zxid int64) {
 		l.w.model.adoptImport(start)
 	}
 	for _, b := range batches {
+		if l.foundedBy == 0 && l.committed[b.Commit()] {
+			l.foundedBy = b.Last()
+		}
 		l.committed[b.Last()] = true
 		l.commit = b.Last()
 		l.w.model.applyBatch(b)
@@ -181,6 +213,7 @@ func (l *ledger) checkRecovery(p *process) {
 		l.w.failf("%v is no longer trusted", p)
 	}
 	l.observe(p)
+	l.w.countIf(p.inDoubt, doubts)
 }
 
 // overhear notes what a message vouches for.

@@ -135,7 +135,7 @@ func (m *model) takeRequest(t *txn.Txn) (*op, users) {
 		s.lastWriteID = o.ID
 	}
 	o.want.Op, o.want.Zxid = o.Op, t.Zxid
-	m.extendLease(t.Session, o.sentAt)
+	m.extendLease(t.Session, o.sentAt+s.conn.timeout)
 	return o, sent.who
 }
 
@@ -146,7 +146,6 @@ func (m *model) mayYetApply(o *op) bool {
 	return o.want.Zxid == 0 && s.closedAt == 0 && (s.conn.client.native || onConn)
 }
 
-// handshake finds the connection by its timeout, since each connection asks for a different one.
 func (m *model) handshake(t *txn.Txn) {
 	if t.Kind == txn.RefuseSession {
 		if t.Failure.Err != wire.ErrSessionExpired && t.Failure.Err != wire.OK {
@@ -154,7 +153,7 @@ func (m *model) handshake(t *txn.Txn) {
 		}
 		return
 	}
-	c := m.w.conns[int64(t.Timeout)-m.w.sessionTimeout.Milliseconds()]
+	c := m.w.connOf(t.Token)
 	if t.Kind == txn.OpenSession && m.sessions[t.Session] == nil {
 		m.sessions[t.Session] = &modelSession{}
 	}
@@ -162,17 +161,18 @@ func (m *model) handshake(t *txn.Txn) {
 	if s == nil || s.closing || t.Generation != s.generation+1 {
 		m.failf("generation %d cannot attach to session %#x: %+v", t.Generation, t.Session, s)
 	}
+	m.w.countIf(s.conn != nil && c.timeout < s.conn.timeout, shrunkTimeouts)
 	s.handOver(c, t.Zxid)
 	s.conn = c
 	s.generation, s.seq = t.Generation, 0
 	c.lastWriteID = s.lastWriteID
-	m.extendLease(t.Session, c.openedAt)
+	m.extendLease(t.Session, c.openedAt+c.timeout)
 }
 
-// extendLease notes that a leader with a quorum has heard what a session sent at a time.
-func (m *model) extendLease(id int64, sentAt time.Duration) {
+// extendLease notes that a leader with a quorum has heard from a session, which must therefore live until a time.
+func (m *model) extendLease(id int64, until time.Duration) {
 	s := m.sessions[id]
-	s.lease = max(s.lease, sentAt+m.w.sessionTimeout)
+	s.lease = max(s.lease, until)
 	if s.expiredAt != 0 && s.expiredAt < s.lease {
 		m.failf("session %#x expired at %v, but was promised until %v", id, s.expiredAt, s.lease)
 	}
@@ -245,6 +245,11 @@ func (m *model) setMembers(t *txn.Txn, o *op, who users) {
 	if m.begun() {
 		m.w.counts[memberChanges] += changed
 	}
+	if next.Level < m.members.Level {
+		m.failf("the level falls to %d", next.Level)
+	}
+	m.w.countIf(m.begun() && next.Level > m.members.Level, levelRises)
+	m.w.noteRecords(next, m.zxid)
 	m.members = next
 	config := *m.node(member.ConfigPath)
 	if !bytes.Equal(config.data, next.Text()) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -195,6 +196,9 @@ func (p *process) synchronising() bool {
 	return node.Role() != zab.Looking && node.Term() == 0
 }
 
+// divergence matches the alarms that no fault excuses.
+var divergence = regexp.MustCompile("^(replicas differ|stopping service|a follower has committed|refusing a batch)")
+
 // logHandler traces a server's log, and fails the run on an alarm that no injected fault explains.
 type logHandler struct{ s *server }
 
@@ -212,7 +216,7 @@ func (h logHandler) Handle(_ context.Context, r slog.Record) error {
 	if strings.HasPrefix(text, "the data is damaged") {
 		s.w.counts[setAsides]++
 	}
-	if r.Level >= slog.LevelError && (!s.flipped && !s.diskGone() || strings.HasPrefix(text, "replicas differ")) {
+	if r.Level >= slog.LevelError && (!s.flipped && !s.diskGone() || divergence.MatchString(text)) {
 		s.w.failf("%v raises an alarm: %s", s, text)
 	}
 	return nil

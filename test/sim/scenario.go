@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/paddock/paddock/internal/session"
@@ -15,6 +16,9 @@ type scenario struct {
 	watchCalm                  bool
 	skipACL                    bool
 	clientCount                int
+	builds                     builds
+	// With unevenTimeouts, only some servers grant the longer session timeout that clients then ask for.
+	unevenTimeouts bool
 
 	length, faultGap, faultSpan time.Duration
 	faults                      []fault // to pick from, some more than once
@@ -54,6 +58,9 @@ func newScenario(rng *rand.Rand) scenario {
 		skipACL:     rng.IntN(5) == 0,
 		watchCalm:   rng.IntN(12) == 0,
 
+		builds:         pick(rng, allNew, allNew, allNew, allNew, allOld, mixed),
+		unevenTimeouts: rng.IntN(4) == 0,
+
 		length:     pick(rng, 500*ms, 1000*ms, 1500*ms, 2000*ms, 3000*ms, 4000*ms, 7000*ms),
 		faultGap:   pick(rng, 100*ms, 300*ms, 600*ms, 1200*ms),
 		faultSpan:  pick(rng, 100*ms, 500*ms, 1500*ms, 3000*ms),
@@ -91,6 +98,12 @@ func newScenario(rng *rand.Rand) scenario {
 		for range pick(rng, 0, 0, 1, 1, 3) {
 			s.faults = append(s.faults, f)
 		}
+	}
+	if s.builds == mixed {
+		s.faults = append(s.faults, changeBuild, changeBuild, changeBuild, changeBuild)
+	}
+	if slices.Contains(s.faults, returnDisk) {
+		s.faults = append(s.faults, wipe, copyDisk, returnDisk)
 	}
 	if s.reconfig {
 		s.joiners = min(rng.IntN(3), 6-s.voters-s.observers)

@@ -31,6 +31,12 @@ type server struct {
 	process *process // nil while it is down
 	logger  *slog.Logger
 
+	known             member.Level // by its build
+	newestKnown       member.Level // by any build that it has had
+	maxSessionTimeout time.Duration
+	oldDisk           oldDisk
+	lastVoters        []uint64 // those that its last process had applied, or nil if a change was under way
+
 	// Counts of the faults in force. cutTo is by the receiver's id.
 	paused, stalled int
 	cutTo           [maxServers + 1]int
@@ -68,6 +74,9 @@ func (w *world) addServers() {
 	for i := range w.voters + w.observers + w.joiners {
 		s := &server{w: w, id: uint64(i + 1), fs: vfs.NewMem()}
 		s.logger = slog.New(logHandler{s})
+		s.known = w.firstLevel()
+		s.newestKnown = s.known
+		s.maxSessionTimeout = pick(w.rng, w.sessionTimeout, time.Hour)
 		w.servers = append(w.servers, s)
 		if i < len(founders.Members) {
 			s.listed = founders
@@ -101,6 +110,8 @@ func (s *server) options(p *process) pipeline.Options {
 			ID:             s.id,
 			Listed:         s.listed,
 			Static:         !w.reconfig,
+			FoundingDelay:  peerTimeout / 10,
+			Known:          s.known,
 			Timeout:        peerTimeout,
 			DiskDeadline:   diskDeadline,
 			WindowBytes:    w.windowBytes,
@@ -121,7 +132,7 @@ func (s *server) options(p *process) pipeline.Options {
 		LaneBounds: w.laneBounds,
 
 		MinSessionTimeout: time.Millisecond,
-		MaxSessionTimeout: time.Hour,
+		MaxSessionTimeout: s.maxSessionTimeout,
 		MaxSessions:       1000,
 		MaxWatches:        1000,
 		MaxRequestBytes:   1 << 20,
@@ -172,6 +183,7 @@ func (s *server) boot() {
 	if err == nil {
 		s.process = p
 		p.start(replica)
+		w.healIfInDoubt()
 	}
 	if s.diskGone() {
 		w.counts[recoveryCrashes]++
@@ -225,6 +237,10 @@ func (s *server) replaceDisk(left *vfs.Mem) {
 // end closes the process's replica, which frees its memory.
 func (s *server) end() {
 	s.w.ledger.countSyncs(s.process)
+	s.lastVoters = nil
+	if node, _ := s.process.replica.Inspect(); !node.Log().ChangingMembers() {
+		s.lastVoters = node.Members().Voters()
+	}
 	_ = s.process.replica.Close() // its disk may have failed
 	s.process = nil
 }
