@@ -25,16 +25,22 @@ func (s *Server) lineVia(peerAddr string) string {
 // StartEnsemble starts size servers, with lines added to each zoo.cfg, and waits until all serve.
 func StartEnsemble(t testing.TB, size int, lines ...string) *Ensemble {
 	t.Helper()
-	return startEnsemble(t, size, false, lines)
+	return startEnsemble(t, "", size, false, lines)
+}
+
+// StartEnsembleOf is StartEnsemble with another build.
+func StartEnsembleOf(t testing.TB, binary string, size int, lines ...string) *Ensemble {
+	t.Helper()
+	return startEnsemble(t, binary, size, false, lines)
 }
 
 // StartProxiedEnsemble is StartEnsemble with a proxy on every link between servers, for Partition.
 func StartProxiedEnsemble(t testing.TB, size int, lines ...string) *Ensemble {
 	t.Helper()
-	return startEnsemble(t, size, true, lines)
+	return startEnsemble(t, "", size, true, lines)
 }
 
-func startEnsemble(t testing.TB, size int, proxied bool, lines []string) *Ensemble {
+func startEnsemble(t testing.TB, binary string, size int, proxied bool, lines []string) *Ensemble {
 	e := &Ensemble{t: t, links: map[[2]int]*Proxy{}}
 	for id := 1; id <= size; id++ {
 		e.Servers = append(e.Servers, New(t, id, append([]string{"initLimit=10", "syncLimit=5"}, lines...)...))
@@ -51,6 +57,7 @@ func startEnsemble(t testing.TB, size int, proxied bool, lines []string) *Ensemb
 		}
 	}
 	for _, s := range e.Servers {
+		s.Binary = binary
 		s.Start()
 	}
 	e.WaitServing()

@@ -4,6 +4,7 @@ package processtest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -70,6 +71,8 @@ type Server struct {
 	Config   string // the path of its zoo.cfg
 	// Wrap, if set, is a command that runs the server's command line, such as a shell with a ulimit.
 	Wrap []string
+	// Binary, if set, is another build to run in place of this source's.
+	Binary string
 
 	t       testing.TB
 	logPath string
@@ -149,7 +152,7 @@ func (s *Server) Start() {
 	s.t.Helper()
 	log := s.appendTo(s.logPath)
 	defer log.Close()
-	args := append(s.Wrap[:len(s.Wrap):len(s.Wrap)], Binary(s.t), "serve", "--config", s.Config)
+	args := append(s.Wrap[:len(s.Wrap):len(s.Wrap)], cmp.Or(s.Binary, Binary(s.t)), "serve", "--config", s.Config)
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = dieWithParent()
