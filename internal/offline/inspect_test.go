@@ -20,7 +20,7 @@ func TestInspectChecksThePromise(t *testing.T) {
 	for _, path := range []string{dir, promise} {
 		out.Reset()
 		must(t, inspector.Inspect(path))
-		if !strings.Contains(out.String(), "acceptedEpoch=7 trusted=true\n") {
+		if !strings.Contains(out.String(), "acceptedEpoch=7 trusted=true inDoubt=false level=0 folder=0x0\n") {
 			t.Errorf("%s gives\n%s", path, &out)
 		}
 	}
