@@ -93,7 +93,9 @@ func (u *upgrade) advance() {
 		return strings.Contains(u.Leader().Word("mntr"), "zk_synced_followers\t2")
 	})
 	target := u.created.Load() + 1500
-	servertest.Eventually(u.t, "the load advances", func() bool { return u.created.Load() >= target || len(u.failure) > 0 })
+	servertest.Eventually(u.t, "the load advances", func() bool {
+		return u.created.Load() >= target || len(u.failure) > 0
+	})
 	if len(u.failure) > 0 {
 		u.t.Fatal(<-u.failure)
 	}

@@ -56,7 +56,7 @@ func (e trio) writeWithoutThird() {
 	e.follower.Kill()
 }
 
-// requireWriteSurvives gives the follower and the third their chance to elect a leader, and then brings the leader back.
+// requireWriteSurvives lets the follower and the third try to elect a leader, and then brings the old one back.
 func (e trio) requireWriteSurvives() {
 	logged := len(e.third.Log())
 	e.follower.Start()

@@ -56,7 +56,8 @@ func (n *Node) onAckEpoch(p *peer, m *Message) {
 	}
 	f.phase = promised
 	f.position = *m
-	credited := n.trusts(p) && !(m.Provisional && lateSeed(m.Commit, m.Zxid, n.log.Ensemble()))
+	seededLate := m.Provisional && lateSeed(m.Commit, m.Zxid, n.log.Ensemble())
+	credited := n.trusts(p) && !seededLate
 	f.vote = m.Fresh && credited && m.Zxid <= n.log.last
 }
 

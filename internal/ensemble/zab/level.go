@@ -14,11 +14,14 @@ func (n *Node) Level() member.Level { return n.log.Members().Level }
 func (n *Node) commonLevel() member.Level {
 	level := n.cfg.Known
 	for _, m := range n.Members().Members {
-		if p := n.peer(m.ID); m.ID != n.cfg.ID && (p == nil || !n.reachable(p)) {
-			return member.LevelBase
-		} else if p != nil {
-			level = min(level, p.status.Known)
+		if m.ID == n.cfg.ID {
+			continue
 		}
+		p := n.peer(m.ID)
+		if p == nil || !n.reachable(p) {
+			return member.LevelBase
+		}
+		level = min(level, p.status.Known)
 	}
 	for _, p := range n.peers {
 		if p.follower != nil {
