@@ -76,7 +76,10 @@ func (w *world) addServers() {
 		s.logger = slog.New(logHandler{s})
 		s.known = w.firstLevel()
 		s.newestKnown = s.known
-		s.maxSessionTimeout = pick(w.rng, w.sessionTimeout, time.Hour)
+		s.maxSessionTimeout = time.Hour
+		if w.unevenTimeouts {
+			s.maxSessionTimeout = pick(w.rng, w.sessionTimeout, time.Hour)
+		}
 		w.servers = append(w.servers, s)
 		if i < len(founders.Members) {
 			s.listed = founders
