@@ -40,6 +40,8 @@ func (n *network) start(s *Server, listed member.Set) (err error) {
 		Advertise:     self.PeerAddress(),
 		Ensemble:      s.replica.Ensemble,
 		AcceptUnknown: c.ReconfigEnabled,
+		Timeout:       c.PeerTimeout,
+		Patience:      diskDeadlineTimeouts * c.PeerTimeout,
 		Logger:        c.Logger,
 		Deliver: func(event peer.Event) {
 			select {

@@ -13,7 +13,8 @@ import (
 //	hello    | magic 8 | version 2 | from 8 | to 8 | ensemble 8 | incarnation 8 | length 1 | address… |
 //	lost     | token 8 |   from the higher id: the last link it lost, or 0
 //	verdict  | token 8 |   from the lower id: the new link's name, or 0 to keep the old link
-//	message  | length 4 | bytes… |
+//
+// Frames follow.
 const (
 	magic           = "PDCKPEER"
 	protocolVersion = 1

@@ -2,22 +2,15 @@ package peer
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
+	"os"
 	"sync"
 	"syscall"
 	"time"
 )
 
-const (
-	readBufferBytes = 64 << 10
-	minReadBytes    = 4 << 10
-	// The reader allocates at most this much on the strength of an announced length.
-	// Beyond it, the buffer grows only as bytes arrive.
-	trustedLengthBytes = 1 << 20
-)
+const silenceRounds = 5
 
 var (
 	errReplaced  = errors.New("replaced by a new connection")
@@ -44,11 +37,13 @@ type Link struct {
 	done   chan struct{} // closed after the last event
 	wake   chan struct{}
 
-	mu      sync.Mutex
-	queue   outbox
-	unsent  int  // bytes in queue and sending
-	writing bool // someone owns sending, and will look at queue afterwards
-	sending outbox
+	mu           sync.Mutex
+	heartbeat    heartbeat
+	pacer        pacer
+	queue        outbox
+	writing      bool // someone owns sending, and will look at queue afterwards
+	sending      outbox
+	sendingBytes int // for those who do not own it
 }
 
 // Addr returns the host:port at which the peer says it listens, or "".
@@ -62,7 +57,7 @@ func (l *Link) run(old *Link, sendVerdict bool) {
 	defer close(l.done)
 	t := l.transport
 	t.goroutines.Go(func() {
-		<-l.ctx.Done()
+		l.pulseLoop()
 		l.socket.Close() // closing TLS instead could block while it sends close_notify
 	})
 	if err := l.begin(sendVerdict); err != nil {
@@ -99,56 +94,34 @@ func (l *Link) begin(sendVerdict bool) (err error) {
 	return l.socket.SetDeadline(time.Time{})
 }
 
+// readLoop waits for bytes in several rounds. A pause of this process uses up
+// only one of them, and so does not pass for the peer's silence.
 func (l *Link) readLoop() error {
 	var in inbox
-	for l.ctx.Err() == nil {
-		if err := l.socket.SetReadDeadline(time.Now().Add(l.transport.limits.silence)); err != nil {
+	var deliveredAt time.Time
+	limits := &l.transport.limits
+	for silentRounds := 0; l.ctx.Err() == nil; {
+		now := time.Now()
+		if err := l.socket.SetReadDeadline(now.Add(limits.silence / silenceRounds)); err != nil {
 			return err
 		}
 		n, readErr := l.conn.Read(in.space())
-		messages, err := in.received(n)
-		if len(messages) > 0 {
-			l.transport.config.Deliver(Event{Peer: l.peer, Link: l, Kind: Messages, Messages: messages})
+		got, err := in.received(n)
+		l.takeFlowControl(got.marks, got.receipts)
+		if len(got.messages) > 0 || n > 0 && time.Since(deliveredAt) >= limits.pulse {
+			deliveredAt = now
+			l.transport.config.Deliver(Event{Peer: l.peer, Link: l, Kind: Messages, Messages: got.messages})
+		}
+		silentRounds++
+		if n > 0 {
+			silentRounds = 0
+		}
+		if silentRounds < silenceRounds && errors.Is(readErr, os.ErrDeadlineExceeded) {
+			readErr = nil
 		}
 		if err := errors.Join(err, readErr); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// inbox splits a stream into messages. It gives away the front of its buffer
-// and never reuses it, so messages need no copy.
-type inbox struct {
-	buf  []byte // the unfinished message, with free space behind it
-	need int    // its size with the length, once known
-}
-
-// space returns where the next bytes go.
-func (in *inbox) space() []byte {
-	have, free := len(in.buf), cap(in.buf)-len(in.buf)
-	size := max(readBufferBytes, min(in.need, max(trustedLengthBytes, 4*have))+minReadBytes)
-	fits := in.need > 0 && in.need <= cap(in.buf)
-	if !fits && (free < minReadBytes || in.need > 0 && size >= 2*cap(in.buf)) {
-		in.buf = append(make([]byte, 0, size), in.buf...)
-	}
-	return in.buf[have:cap(in.buf)]
-}
-
-// received takes in n bytes of space and returns the messages they complete.
-func (in *inbox) received(n int) (messages [][]byte, err error) {
-	in.buf = in.buf[:len(in.buf)+n]
-	for len(in.buf) >= lengthBytes {
-		length := binary.LittleEndian.Uint32(in.buf)
-		if length > maxMessageBytes {
-			return messages, fmt.Errorf("%w: %d bytes", errTooLarge, length)
-		}
-		in.need = lengthBytes + int(length)
-		if len(in.buf) < in.need {
-			break
-		}
-		messages = append(messages, in.buf[lengthBytes:in.need:in.need])
-		in.buf, in.need = in.buf[in.need:], 0
-	}
-	return messages, nil
 }

@@ -93,7 +93,7 @@ func newNode(t testing.TB, id uint64, adjust ...func(*Config, *limits)) *node {
 	must(t, err)
 	n := &node{t: t, addr: listener.Addr().String(), events: make(chan Event, 1<<14), up: map[uint64]*Link{}}
 	config := Config{ID: id, Listener: listener, Advertise: n.addr, Deliver: n.deliver, Logger: slog.New(slog.NewTextHandler(n, nil))}
-	limits := limits{handshake: 3 * patience, silence: 3 * patience, queuedBytes: 256 << 20}
+	limits := limits{handshake: 3 * patience, silence: 3 * patience, pulse: time.Hour, queuedBytes: 256 << 20}
 	for _, f := range adjust {
 		f(&config, &limits)
 	}
@@ -108,6 +108,9 @@ func (n *node) expect(kind EventKind) Event {
 	n.t.Helper()
 	select {
 	case e := <-n.events:
+		if e.Kind == Messages && len(e.Messages) == 0 {
+			return n.expect(kind)
+		}
 		if e.Kind != kind {
 			n.t.Fatalf("event of kind %d, want %d", e.Kind, kind)
 		}
@@ -396,6 +399,7 @@ func TestAcceptOutlastsDescriptorShortage(t *testing.T) {
 func FuzzStream(f *testing.F) {
 	opening := hello{from: 2, to: 1, addr: ":2888"}.encode()
 	f.Add(append(opening, 2, 0, 0, 0, 'h', 'i', 0, 0, 0, 0, 0, 0, 0, 4, 'x'), uint8(2))
+	f.Add(append(opening, 1, 0, 0, 0x10, 'h', 0, 0, 0, 0x30, 1, 0, 0, 0, 'x', 1, 0, 0, 0x20, 'i'), uint8(2))
 	f.Fuzz(func(t *testing.T, stream []byte, step uint8) {
 		fuzztest.LimitAllocation(t, len(stream))
 		r := bytes.NewReader(stream)
@@ -405,19 +409,25 @@ func FuzzStream(f *testing.F) {
 		}
 		var in inbox
 		again := h.encode()
+		onlyWhole := true
 		for err == nil && r.Len() > 0 {
 			space := in.space()
 			if len(space) > 2*trustedLengthBytes+4*len(stream) {
 				t.Fatalf("%d bytes won a buffer of %d", len(stream), len(space))
 			}
 			n, _ := r.Read(space[:min(len(space), int(step)+1)])
-			var messages [][]byte
-			messages, err = in.received(n)
-			for _, m := range messages {
-				again = append(binary.LittleEndian.AppendUint32(again, uint32(len(m))), m...)
+			var got arrivals
+			got, err = in.received(n)
+			for _, m := range got.messages {
+				onlyWhole = onlyWhole && len(again)+lengthBytes <= len(stream) && stream[len(again)+lengthBytes-1]>>4 == 0
+				again = append(appendFrameHeader(again, wholeFrame, len(m)), m...)
 			}
 		}
-		if !bytes.Equal(append(again, in.buf...), stream[:len(stream)-r.Len()]) {
+		read := stream[:len(stream)-r.Len()]
+		if len(again)+in.partBytes+len(in.buf) > len(read) {
+			t.Fatal("more was decoded than read")
+		}
+		if onlyWhole && (!bytes.HasPrefix(read, again) || !bytes.HasSuffix(read, in.buf)) {
 			t.Fatal("what was decoded encodes differently")
 		}
 	})

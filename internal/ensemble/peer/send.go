@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"encoding/binary"
 	"fmt"
 	"net"
 
@@ -24,13 +23,13 @@ type outbox struct {
 	run    int    // where in arena the run that is not yet in chunks begins
 }
 
-func (o *outbox) add(head, body []byte) {
+func (o *outbox) add(kind frameKind, head, body []byte) {
 	o.bytes += lengthBytes + len(head) + len(body)
 	if len(o.arena) >= arenaBytes {
 		o.endRun()
 		o.arena, o.run = nil, 0
 	}
-	o.arena = binary.LittleEndian.AppendUint32(o.arena, uint32(len(head)+len(body)))
+	o.arena = appendFrameHeader(o.arena, kind, len(head)+len(body))
 	o.arena = append(o.arena, head...)
 	if len(body) < copiedBodyBytes {
 		o.arena = append(o.arena, body...)
@@ -67,19 +66,30 @@ func (o *outbox) reset() {
 // Send queues the message head+body until Flush. head is copied; body is kept
 // and must never change. Exceeding the message or queue limit closes the link.
 func (l *Link) Send(head, body []byte) {
-	size := len(head) + len(body)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.sendLocked(head, body)
+}
+
+func (l *Link) sendLocked(head, body []byte) {
+	if l.admitLocked(len(head) + len(body)) {
+		l.queue.add(wholeFrame, head, body)
+	}
+}
+
+// admitLocked reports whether the link takes another message. If not, the link has ended.
+func (l *Link) admitLocked(size int) bool {
+	unsent := l.pacer.bytes + l.queue.bytes + l.sendingBytes
 	switch {
 	case l.ctx.Err() != nil:
 	case size > maxMessageBytes:
 		l.cancel(fmt.Errorf("%w: sending %d bytes", errTooLarge, size))
-	case l.unsent+lengthBytes+size > l.transport.limits.queuedBytes:
+	case unsent+lengthBytes+size > l.transport.limits.queuedBytes:
 		l.cancel(errQueueFull)
 	default:
-		l.queue.add(head, body)
-		l.unsent += lengthBytes + size
+		return true
 	}
+	return false
 }
 
 // Flush starts to write what is queued. On plain TCP it hands the kernel what
@@ -117,6 +127,7 @@ func (l *Link) takeQueueLocked() bool {
 	if l.writing {
 		l.queue.endRun()
 		l.queue, l.sending = l.sending, l.queue
+		l.sendingBytes = l.sending.bytes
 	}
 	return l.writing
 }
@@ -125,7 +136,7 @@ func (l *Link) takeQueueLocked() bool {
 func (l *Link) nextWrite() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.unsent -= l.sending.bytes
+	l.sendingBytes = 0
 	l.sending.reset()
 	return l.takeQueueLocked()
 }
@@ -170,6 +181,7 @@ func (l *Link) releaseBodies() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.queue = outbox{}
+	l.pacer = pacer{}
 	if len(l.wake) > 0 {
 		l.sending = outbox{}
 	}

@@ -5,8 +5,8 @@
 // order both ways. A link that ends loses whatever was in flight, and both sides
 // dial until there is a new one. For one peer the events are Up, any number of
 // Messages, Down, and then Up again; they never overlap. Events of different
-// peers are concurrent. Callers must send on every link at least every few
-// seconds, since silence closes it.
+// peers are concurrent. Callers must keep sending heartbeats on every link,
+// since silence closes it.
 package peer
 
 import (
@@ -24,10 +24,12 @@ import (
 // maxMessageBytes bounds a message.
 const maxMessageBytes = txn.MaxBatchBytes + 4<<10
 
-// limits are constants, except in tests.
+// limits follow from the Config, except in tests.
 type limits struct {
 	handshake   time.Duration
 	silence     time.Duration
+	pulse       time.Duration // between repeats of a heartbeat, and between events without messages
+	patience    time.Duration
 	queuedBytes int
 }
 
@@ -46,7 +48,11 @@ type Config struct {
 	Ensemble func() uint64
 	// AcceptUnknown admits servers that SetPeers has not named.
 	AcceptUnknown bool
-	Logger        *slog.Logger
+	// Timeout is the silence after which the caller takes a peer for lost.
+	Timeout time.Duration
+	// Patience is how long a link stands in for a caller that sends no heartbeat.
+	Patience time.Duration
+	Logger   *slog.Logger
 	// Deliver receives the events. While it blocks, that link is not read.
 	Deliver func(Event)
 }
@@ -68,7 +74,7 @@ type Event struct {
 	Peer uint64
 	Link *Link
 	Kind EventKind
-	// Messages are the receiver's to keep.
+	// Messages are the receiver's to keep. There are none if bytes came that complete no message.
 	Messages [][]byte
 	Ensemble uint64
 }
@@ -96,8 +102,17 @@ type remote struct {
 }
 
 // Start begins to accept peers. SetPeers makes it dial them.
-func Start(config Config) *Transport {
-	return start(config, limits{handshake: 2 * time.Second, silence: 5 * time.Second, queuedBytes: 256 << 20})
+func Start(config Config) *Transport { return start(config, config.limits()) }
+
+func (c *Config) limits() limits {
+	return limits{
+		handshake: max(2*time.Second, c.Timeout),
+		silence:   max(5*time.Second, 2*c.Timeout),
+		// The first release closes a link after 5 s of silence, whatever its timeout.
+		pulse:       min(time.Second, max(time.Millisecond, c.Timeout/10)),
+		patience:    c.Patience,
+		queuedBytes: 256 << 20,
+	}
 }
 
 func start(config Config, limits limits) *Transport {
