@@ -2,13 +2,16 @@ package processtest
 
 import (
 	"net"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 )
 
-// Proxy relays TCP connections on loopback, and can cut or hold them up.
+// Proxy relays TCP connections on loopback, and can cut, slow or hold them up.
 type Proxy struct {
-	Addr string
+	Addr  string
+	lines [2]line // towards the target, and back
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -79,21 +82,43 @@ func (p *Proxy) relay(near net.Conn, target string) {
 	p.pump(far, near, 1)
 }
 
+// piece is bytes on their way through a proxy.
+type piece struct {
+	bytes     []byte
+	arrivesAt time.Time
+}
+
 func (p *Proxy) pump(from, to net.Conn, direction int) {
-	defer p.change(func() {
-		to.Close()
-		delete(p.conns, to)
-	})
+	pieces := make(chan piece, 256)
+	defer close(pieces)
+	go p.pass(pieces, to, direction)
+	line := &p.lines[direction]
 	buffer := make([]byte, 32<<10)
 	for {
-		n, err := from.Read(buffer)
+		n, err := from.Read(buffer[:line.pieceBytes(len(buffer))])
+		sentAt, arrivesAt := line.book(n)
+		pieces <- piece{slices.Clone(buffer[:n]), arrivesAt}
+		if err != nil {
+			return
+		}
+		time.Sleep(time.Until(sentAt))
+	}
+}
+
+func (p *Proxy) pass(pieces <-chan piece, to net.Conn, direction int) {
+	for next := range pieces {
+		time.Sleep(time.Until(next.arrivesAt))
 		p.mu.Lock()
 		for p.held[direction] && !p.closed && p.conns[to] {
 			p.changed.Wait()
 		}
 		p.mu.Unlock()
-		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
-			return
+		if _, err := to.Write(next.bytes); err != nil {
+			to.Close() // which ends the other direction, and so this one
 		}
 	}
+	p.change(func() {
+		to.Close()
+		delete(p.conns, to)
+	})
 }
