@@ -67,9 +67,13 @@ func TestChaos(t *testing.T) {
 	defer c.report()
 	defer c.checkHistories()
 
-	plan := planner{rng: rand.New(rand.NewPCG(seed, 0))}
+	plan := planner{rng: rand.New(rand.NewPCG(seed, 0)), mixedBuilds: true}
 	inTime := func() bool { return *forFlag == 0 || time.Since(c.load.began) < *forFlag }
 	for round := 1; c.injected.total() < *faultsFlag && inTime(); round++ {
+		if plan.mixedBuilds && round > fewestMixedRounds && c.isPastFirstQuarter() {
+			plan.endMixedBuilds()
+			c.finishUpgrade()
+		}
 		c.note("round %d", round)
 		c.play(plan.round())
 		healed := time.Now()
@@ -79,6 +83,7 @@ func TestChaos(t *testing.T) {
 		}
 		c.checked.add("recoveries after healing", 1)
 		c.tidy()
+		c.renewOldDisks()
 		if round%10 == 0 {
 			t.Logf("%d faults in %v", c.injected.total(), time.Since(c.load.began).Round(time.Second))
 		}
@@ -87,6 +92,10 @@ func TestChaos(t *testing.T) {
 	c.load.stop()
 	c.admin.close()
 	c.checkFinalState()
+}
+
+func (c *campaign) isPastFirstQuarter() bool {
+	return c.injected.total() >= *faultsFlag/4 || *forFlag > 0 && time.Since(c.load.began) >= *forFlag/4
 }
 
 func (c *campaign) note(format string, args ...any) { c.logger.Printf(format, args...) }

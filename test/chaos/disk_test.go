@@ -119,10 +119,10 @@ func (n *node) tidy() (removedSnapshots, removedSegments int) {
 	return removedSnapshots, removedSegments
 }
 
-// wipe replaces the disk of a stopped server. The new one has room for myid, even if it is to be full.
-func (n *node) wipe() {
+// replaceFolder changes the disk of a stopped server. It has room for what fill writes, even if it is to be full.
+func (n *node) replaceFolder(fill func()) {
 	must(n.t, n.resize(diskBytes))
-	n.Wipe()
+	fill()
 	n.files = nil
 	if n.full > 0 {
 		n.fillDisk(0)

@@ -98,14 +98,40 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		return detail, n.fillDisk([]int64{0, 0, 64 << 10}[rng.IntN(3)])
 	case wipe:
 		heal = n.kill()
-		n.wipe()
+		n.replaceFolder(n.Wipe)
 		return detail, heal
+	case returnDisk:
+		heal = n.kill()
+		n.returnDisk()
+		return detail, heal
+	case changeBuild:
+		return c.changeBuild(servers, rng)
+	case slowLink:
+		megabits := []int{1, 5, 20}[rng.IntN(3)]
+		return fmt.Sprintf("%s, %d Mbit/s", detail, megabits), c.network.slow(servers[0], megabits)
+	case pauseMachines:
+		return c.pauseMachines(servers[:[]int{3, serverCount, serverCount}[rng.IntN(3)]])
 	case flipLog:
 		return flipByte(n, segments, rng)
 	case flipSnapshot:
 		return flipByte(n, snapshots, rng)
 	default:
 		return "", c.changeMembers(servers, rng)
+	}
+}
+
+// pauseMachines stops several servers at once, as a host does that moves its virtual machines.
+func (c *campaign) pauseMachines(servers []int) (detail string, heal func()) {
+	var resumes []func()
+	detail = "servers"
+	for _, i := range servers {
+		resumes = append(resumes, c.nodes[i].pause())
+		detail += fmt.Sprint(" ", c.nodes[i].ID)
+	}
+	return detail, func() {
+		for _, resume := range resumes {
+			resume()
+		}
 	}
 }
 

@@ -37,9 +37,10 @@ func isolate(t *testing.T) (inside bool) {
 		t.Fatal("making namespaces needs root")
 	}
 	processtest.Binary(t) // while modules can still be fetched
+	released := processtest.BuildFirstRelease(t)
 	runtime.LockOSThread()
 	inner := exec.Command(os.Args[0], os.Args[1:]...)
-	inner.Env = append(os.Environ(), outerNamespace+"="+own)
+	inner.Env = append(os.Environ(), outerNamespace+"="+own, releasedBinary+"="+released)
 	inner.Stdout, inner.Stderr = os.Stdout, os.Stderr
 	inner.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
 	must(t, inner.Run())
@@ -70,8 +71,9 @@ type link struct{ from, to int }
 
 // network is a bridge in the test's namespace, with a namespace on it for each server.
 type network struct {
-	t    *testing.T
-	cuts map[link]int // by how many faults
+	t      *testing.T
+	cuts   map[link]int // by how many faults
+	slowed [serverCount]int
 }
 
 func newNetwork(t *testing.T) *network {
@@ -80,7 +82,7 @@ func newNetwork(t *testing.T) *network {
 		runWithInput(t, fmt.Sprintf("netns add %s\nlink add port%d up master hub type veth peer name eth0 netns %[1]s\n", namespace(i), i), "ip", "-batch", "-")
 		runWithInput(t, fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\n", host(i)), "ip", "-netns", namespace(i), "-batch", "-")
 	}
-	return &network{t, map[link]int{}}
+	return &network{t: t, cuts: map[link]int{}}
 }
 
 // cut silently drops the packets on links, until heal.
@@ -104,6 +106,22 @@ func (n *network) change(links []link, by int) {
 		script += fmt.Sprintf("chain %s {\ntype filter hook %[1]s priority 0\n%s}\n", hook, &rules)
 	}
 	runWithInput(n.t, script+"}\n", "nft", "-f", "-")
+}
+
+// slow limits all that a server sends and receives, behind a queue of a second, until heal.
+func (n *network) slow(server, megabits int) (heal func()) {
+	both := func(command, qdisc string) {
+		runWithInput(n.t, fmt.Sprintf("qdisc %s dev port%d root %s\n", command, server, qdisc), "tc", "-batch", "-")
+		runWithInput(n.t, fmt.Sprintf("qdisc %s dev eth0 root %s\n", command, qdisc), "tc", "-netns", namespace(server), "-batch", "-")
+	}
+	n.slowed[server]++
+	both("replace", fmt.Sprintf("tbf rate %dmbit burst 16kb latency 1s", megabits))
+	return func() {
+		n.slowed[server]--
+		if n.slowed[server] == 0 {
+			both("delete", "")
+		}
+	}
 }
 
 func linksFrom(from, to []int) (links []link) {

@@ -22,6 +22,9 @@ type node struct {
 	t    *testing.T
 	disk string // where its tmpfs is mounted
 
+	oldFolder string // an older copy of its data folder
+	returned  bool   // that copy has been put back
+
 	down, paused, full int // by how many faults
 
 	started     bool // and not killed
@@ -31,15 +34,22 @@ type node struct {
 	files       []string // as of the last round
 }
 
+func newDisk(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", diskBytes)))
+	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
 func newNodes(t *testing.T) (nodes []*node) {
 	digest := sha1.Sum([]byte(superUser + ":" + superPassword))
 	for i := range serverCount {
-		n := &node{Server: processtest.New(t, i+1), t: t, disk: t.TempDir()}
-		must(t, syscall.Mount("tmpfs", n.disk, "tmpfs", 0, fmt.Sprint("size=", diskBytes)))
-		t.Cleanup(func() {
-			n.Kill()
-			must(t, syscall.Unmount(n.disk, syscall.MNT_DETACH))
-		})
+		n := &node{Server: processtest.New(t, i+1), t: t, disk: newDisk(t)}
+		t.Cleanup(n.Kill)
+		n.oldFolder = filepath.Join(newDisk(t), "data")
+		if startsReleased(i) {
+			n.Binary = os.Getenv(releasedBinary)
+		}
 		n.Addr, n.PeerAddr = host(i)+":2181", host(i)+":2888"
 		n.DataDir = filepath.Join(n.disk, "data")
 		n.Wrap = []string{"ip", "netns", "exec", namespace(i)}

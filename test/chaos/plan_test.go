@@ -8,32 +8,52 @@ import (
 )
 
 const (
-	serverCount    = 5
-	faultsPerRound = 8
-	roundLength    = 3500 * time.Millisecond
+	serverCount       = 5
+	faultsPerRound    = 8
+	fewestMixedRounds = 2
+	roundLength       = 3500 * time.Millisecond
 )
 
 type kind string
 
 const (
-	kill         kind = "kill -9"
-	pause        kind = "pause"
-	split        kind = "partition"
-	oneWay       kind = "one-way partition"
-	partial      kind = "partial partition"
-	cutClients   kind = "clients cut off"
-	fullDisk     kind = "full disk"
-	flipLog      kind = "flipped byte in a log"
-	flipSnapshot kind = "flipped byte in a snapshot"
-	wipe         kind = "wiped folder"
-	reconfigure  kind = "membership change"
+	kill          kind = "kill -9"
+	pause         kind = "pause"
+	split         kind = "partition"
+	oneWay        kind = "one-way partition"
+	partial       kind = "partial partition"
+	cutClients    kind = "clients cut off"
+	fullDisk      kind = "full disk"
+	flipLog       kind = "flipped byte in a log"
+	flipSnapshot  kind = "flipped byte in a snapshot"
+	wipe          kind = "wiped folder"
+	reconfigure   kind = "membership change"
+	slowLink      kind = "slow link"
+	pauseMachines kind = "paused machines"
+	returnDisk    kind = "returning disk"
+	changeBuild   kind = "change of build"
 )
 
 func allKinds() []kind {
-	return []kind{kill, pause, split, oneWay, partial, cutClients, fullDisk, flipLog, flipSnapshot, wipe, reconfigure}
+	return []kind{
+		kill, pause, split, oneWay, partial, cutClients, fullDisk, flipLog, flipSnapshot, wipe, reconfigure,
+		slowLink, pauseMachines, returnDisk, changeBuild,
+	}
 }
 
-func (k kind) losesData() bool { return k == flipLog || k == flipSnapshot || k == wipe }
+func (k kind) losesData() bool {
+	return k == flipLog || k == flipSnapshot || k == wipe || k == returnDisk
+}
+
+// suits reports whether a kind is dealt while builds are mixed, or after that. The
+// feature level would rise if the first release left the membership, and it cannot
+// run once that has happened. Until then, nothing shows that a disk is an old one.
+func (k kind) suits(mixedBuilds bool) bool {
+	if mixedBuilds {
+		return k != reconfigure && k != returnDisk
+	}
+	return k != changeBuild
+}
 
 // fault is one entry of a round's plan.
 type fault struct {
@@ -48,13 +68,20 @@ type fault struct {
 
 // planner deals kinds from a shuffled deck, so that even a short campaign has them all.
 type planner struct {
-	rng  *rand.Rand
-	deck []kind
+	rng         *rand.Rand
+	deck        []kind
+	mixedBuilds bool
+}
+
+func (p *planner) endMixedBuilds() {
+	p.mixedBuilds = false
+	p.deck = nil
 }
 
 func (p *planner) deal() kind {
 	if len(p.deck) == 0 {
-		p.deck = append(allKinds(), kill, kill, pause, oneWay, partial)
+		p.deck = append(allKinds(), kill, kill, pause, oneWay, partial, changeBuild)
+		p.deck = slices.DeleteFunc(p.deck, func(k kind) bool { return !k.suits(p.mixedBuilds) })
 		p.rng.Shuffle(len(p.deck), func(i, j int) { p.deck[i], p.deck[j] = p.deck[j], p.deck[i] })
 	}
 	k := p.deck[0]
@@ -80,7 +107,8 @@ func (p *planner) round() []fault {
 		changesMembers = changesMembers || f.kind == reconfigure
 		f.start = p.between(0, roundLength*3/4)
 		f.end = f.start + p.between(20*time.Millisecond, roundLength*2/5)
-		if p.rng.IntN(30) == 0 { // outlasts sessions, and the links between peers
+		oftenLong := f.kind == slowLink || f.kind == pauseMachines
+		if p.rng.IntN(30) == 0 || oftenLong && p.rng.IntN(4) == 0 { // outlasts sessions, and the links between peers
 			f.end = f.start + p.between(3*time.Second, 6*time.Second)
 		}
 		faults = append(faults, f)
@@ -109,9 +137,12 @@ func (f fault) aimedAt(leader int) []int {
 }
 
 func TestPlansStayWithinTheFaultModel(t *testing.T) {
-	p := planner{rng: rand.New(rand.NewPCG(1, 0))}
+	p := planner{rng: rand.New(rand.NewPCG(1, 0)), mixedBuilds: true}
 	dealt := map[kind]bool{}
 	for round := range 2000 {
+		if round == fewestMixedRounds {
+			p.endMixedBuilds()
+		}
 		losers := map[int]bool{}
 		fewestVoters := serverCount
 		for _, f := range p.round() {
@@ -125,8 +156,8 @@ func TestPlansStayWithinTheFaultModel(t *testing.T) {
 		if fewestVoters < 3 || 2*len(losers) >= fewestVoters {
 			t.Fatalf("round %d: %d servers lose their data, with as few as %d voters", round, len(losers), fewestVoters)
 		}
-		if round == 1 && len(dealt) != len(allKinds()) {
-			t.Fatalf("two rounds have only %v", dealt)
+		if round == 4 && len(dealt) != len(allKinds()) {
+			t.Fatalf("five rounds have only %v", dealt)
 		}
 	}
 }
