@@ -65,8 +65,8 @@ func (w *window) takeReceipt(now time.Time) {
 	m := w.marks.Pop()
 	freed := int(m.offset - w.read)
 	w.read = m.offset
-	if m.sentAt.Before(w.startedAt) {
-		return
+	if m.sentAt.Before(w.startedAt) || w.roundTrip == 0 && m.unread > minWindowBytes {
+		return // it waited behind the bytes of an earlier window
 	}
 	took := max(now.Sub(m.sentAt), time.Microsecond)
 	if w.roundTrip == 0 || took < w.roundTrip {
@@ -76,8 +76,11 @@ func (w *window) takeReceipt(now time.Time) {
 	fitting := int(min(maxWindowBytes, float64(m.unread)*allowed.Seconds()/took.Seconds()))
 	if took > allowed {
 		w.size = max(minWindowBytes, min(w.size, fitting))
-	} else {
-		// A short burst can pass faster than the link's rate, so the window at most doubles in a round trip.
-		w.size = max(w.size, min(w.size+freed, fitting))
+		return
 	}
+	if took < w.roundTrip+queueDelay/4 {
+		fitting = min(maxWindowBytes, max(fitting, 2*m.unread)) // nothing queues, so the link may carry far more
+	}
+	// A short burst can pass faster than the link's rate, so the window at most doubles in a round trip.
+	w.size = max(w.size, min(w.size+freed, fitting))
 }
