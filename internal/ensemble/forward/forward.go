@@ -100,6 +100,24 @@ func ReadWrite(in *binread.Reader) (seq uint64, requestID int64, body []byte) {
 	return seq, in.Varint(), in.Bytes()
 }
 
+// SplitHellos copies the hellos of a well-formed message to one buffer, and its writes to another.
+func SplitHellos(message, hellos, writes []byte) (moreHellos, moreWrites []byte) {
+	for in := binread.New(message); in.Len() > 0; {
+		record := message[len(message)-in.Len():]
+		if in.Byte() == KindHello {
+			ReadHello(&in)
+			hellos = append(hellos, record[:len(record)-in.Len()]...)
+			continue
+		}
+		ReadSender(&in)
+		for seq := uint64(1); seq != 0; {
+			seq, _, _ = ReadWrite(&in)
+		}
+		writes = append(writes, record[:len(record)-in.Len()]...)
+	}
+	return hellos, writes
+}
+
 // Report tells the leader what state a follower has, and which of its sessions are alive.
 type Report struct {
 	ShortOfSpace bool
