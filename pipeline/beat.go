@@ -34,6 +34,7 @@ func (c *core) beat() {
 		c.obstacle = ""
 	}
 	c.checkSpace()
+	c.pinHistory()
 	if c.serving.Tenure != 0 && c.prep == nil {
 		c.report()
 	}

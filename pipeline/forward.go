@@ -8,15 +8,29 @@ import (
 
 // forwarder gathers, on a follower, what its lanes have for the leader.
 type forwarder struct {
-	records []byte
-	alive   []int64
+	// hellos go ahead of the writes, or a client that connects again could lose its session while it waits.
+	hellos []byte
+	writes []byte
+	alive  []int64
 }
 
-func (f *forwarder) send(node *zab.Node) {
-	if len(f.records) > 0 {
-		node.Forward(f.records)
-		f.records = nil // the node keeps it
+func (f *forwarder) add(s *session.Submission) {
+	if len(s.Tokens) > 0 {
+		f.hellos, f.writes = forward.SplitHellos(s.Records, f.hellos, f.writes)
+	} else {
+		f.writes = append(f.writes, s.Records...)
 	}
+}
+
+// send gives the buffers to the node, which keeps them.
+func (f *forwarder) send(node *zab.Node) {
+	if len(f.hellos) > 0 {
+		node.ForwardPromptly(f.hellos)
+	}
+	if len(f.writes) > 0 {
+		node.Forward(f.writes)
+	}
+	f.hellos, f.writes = nil, nil
 }
 
 // takeSubmission passes a lane's writes to the leader's prep, here or on another server.
@@ -35,9 +49,9 @@ func (c *core) takeSubmission(s *session.Submission) {
 		c.intake.add(message{from: c.opts.Zab.ID, records: s.Records, owner: s})
 		return
 	}
-	c.forwarder.records = append(c.forwarder.records, s.Records...)
+	c.forwarder.add(s)
 	c.hub.Recycle(s)
-	if len(c.forwarder.records) >= c.opts.BatchBytes {
+	if len(c.forwarder.hellos)+len(c.forwarder.writes) >= c.opts.BatchBytes {
 		c.forwarder.send(c.node)
 	}
 }
@@ -78,7 +92,7 @@ func (c *core) report() {
 		Digest:       c.state.Digest(),
 		Alive:        c.forwarder.alive,
 	}
-	c.node.Forward(report.Encode())
+	c.node.ForwardPromptly(report.Encode())
 	c.forwarder.alive = c.forwarder.alive[:0]
 }
 
@@ -87,6 +101,9 @@ func (c *core) takeForward(f zab.Forward) {
 	switch {
 	case f.Lost:
 		c.intake.drop(f.From)
+		if c.prep != nil {
+			c.prep.sessions.clock.forget(f.From)
+		}
 	case forward.IsReport(f.Body):
 		c.takeReport(f.From, f.Body)
 	case c.intake.bytesFrom(f.From)+len(f.Body) > maxForwardedBytes:
@@ -102,6 +119,7 @@ func (c *core) takeReport(from uint64, body []byte) {
 		return
 	}
 	c.followersShort[from] = report.ShortOfSpace
+	c.prep.sessions.clock.noteReport(c.now, from)
 	c.prep.renew(c.now, report.Alive)
 	if c.digests.contradicts(report.Zxid, report.Digest) {
 		c.alarmOfDigest(from, report.Zxid)

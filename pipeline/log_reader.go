@@ -51,6 +51,7 @@ func (r *logReader) step() (more bool) {
 	limit := min(fetchBytes, r.opts.Zab.WindowBytes)
 	var err error
 	if job.Snapshot {
+		limit = min(limit, r.opts.Zab.WindowBytes/4) // so that several pieces are on their way at once
 		got.Zxid, got.Piece, got.Last, err = r.store.ReadSnapshot(job.After, job.Offset, limit)
 	} else {
 		got.Batches, err = r.store.Log().Read(job.After, limit)

@@ -28,8 +28,10 @@ const (
 
 // Network carries messages to peers. Only the Core calls it.
 type Network interface {
-	// Send queues head and body as one message. head is valid only during the call.
-	Send(to uint64, head, body []byte)
+	// Send queues a message. Its Head is valid only during the call.
+	Send(zab.Envelope)
+	// DiscardBulk may drop any of the newest zab.Bulk messages that are queued for a peer.
+	DiscardBulk(id uint64)
 	// Flush ends a step's sends.
 	Flush()
 	// Drop ends the link to a peer that misbehaves.

@@ -20,9 +20,10 @@ func (r *Replica) Claim(from, ensemble uint64) {
 	r.core.node.Claim(from, ensemble)
 }
 
-// Deliver takes messages from a peer, and keeps their bytes.
+// Deliver takes messages from a peer, and keeps their bytes. With none, it reports that part of one has come.
 func (r *Replica) Deliver(from uint64, messages [][]byte) {
 	r.core.tick()
+	r.core.node.Heard(from)
 	var m zab.Message
 	for _, raw := range messages {
 		if err := m.Decode(raw); err != nil {
@@ -48,12 +49,20 @@ func (c *core) flush() {
 func (c *core) dispatch() {
 	work := c.node.TakeWork()
 	c.disk.writer.ops.Put(work.Disk...)
+	for _, f := range work.Forwards {
+		if f.Lost {
+			c.opts.Network.DiscardBulk(f.From) // it would only delay the follower's next catch-up
+		}
+	}
 	for _, e := range work.Sends {
-		c.opts.Network.Send(e.To, e.Head, e.Body)
+		c.opts.Network.Send(e)
 	}
 	c.opts.Network.Flush()
 	for _, f := range work.Forwards {
 		c.takeForward(f)
+	}
+	if len(work.Fetches) > 0 {
+		c.pinHistory()
 	}
 	for _, f := range work.Fetches {
 		c.disk.reader.fetch(f, func(got *zab.Fetched) {
@@ -62,3 +71,6 @@ func (c *core) dispatch() {
 	}
 	c.commit.takeWork(c.now, work)
 }
+
+// pinHistory keeps the files that followers are catching up from.
+func (c *core) pinHistory() { c.disk.reader.store.Pin(c.node.Pins()) }

@@ -20,7 +20,7 @@ type prep struct {
 	surroundings
 	state   *state.State
 	intake  *intake
-	node    *zab.Node // only read, for a reconfig
+	node    *zab.Node // only read
 	planner *write.Planner
 
 	sessions sessionTable
@@ -55,7 +55,8 @@ func newPrep(
 	}
 	p := &prep{surroundings: env, state: st, intake: in, node: node, now: now}
 	p.planner = write.NewPlanner(st, rules, env.warnings)
-	p.sessions = newSessionTable(st, 2*o.beat(), p.resumeClose)
+	grace := 2 * o.beat()
+	p.sessions = newSessionTable(st, newSessionClock(now, grace, node.HasJoined), grace, p.resumeClose)
 	p.closes.delivered = delivered
 	p.sweep.nextAt = now.Add(o.SweepInterval)
 	return p

@@ -40,10 +40,11 @@ type rig struct {
 
 type fakeNetwork struct{ dropped []uint64 }
 
-func (*fakeNetwork) Send(uint64, []byte, []byte) {}
-func (*fakeNetwork) Flush()                      {}
-func (*fakeNetwork) SetMembers([]member.Member)  {}
-func (n *fakeNetwork) Drop(id uint64)            { n.dropped = append(n.dropped, id) }
+func (*fakeNetwork) Send(zab.Envelope)          {}
+func (*fakeNetwork) DiscardBulk(uint64)         {}
+func (*fakeNetwork) Flush()                     {}
+func (*fakeNetwork) SetMembers([]member.Member) {}
+func (n *fakeNetwork) Drop(id uint64)           { n.dropped = append(n.dropped, id) }
 
 var testStart = time.Unix(1_800_000_000, 0)
 
@@ -226,3 +227,17 @@ func (g *rig) forward(from uint64, message []byte) {
 }
 
 func (g *rig) logged(text string) bool { return strings.Contains(g.log.String(), text) }
+
+// passUntilExpiry stops just after the step in which a session expires.
+func (g *rig) passUntilExpiry() {
+	g.Helper()
+	for beats := 0; beats < maxRounds; beats++ {
+		g.clock = g.clock.Add(g.Beat())
+		g.stepWorker(Core)
+		if g.metrics.expired.Load() > 0 {
+			return
+		}
+		g.settle()
+	}
+	g.Fatal("no session expires")
+}

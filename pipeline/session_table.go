@@ -19,6 +19,8 @@ const sessionsPerStep = 4096
 // as it is needed. Each gets a full timeout from then.
 type sessionTable struct {
 	state *state.State
+	// clock gives the deadlines their time. The table's methods take the real one.
+	clock sessionClock
 	// grace is added to each timeout: life is reported once a beat, and a report may be late.
 	grace time.Duration
 	// onClosing is told of a session whose close an earlier leader left unfinished.
@@ -51,9 +53,12 @@ type liveSession struct {
 // attach is a handshake that is not yet applied.
 type attach struct{ session, zxid int64 }
 
-func newSessionTable(st *state.State, grace time.Duration, onClosing func(*liveSession)) sessionTable {
+func newSessionTable(
+	st *state.State, clock sessionClock, grace time.Duration, onClosing func(*liveSession),
+) sessionTable {
 	return sessionTable{
 		state:       st,
+		clock:       clock,
 		grace:       grace,
 		onClosing:   onClosing,
 		byID:        map[int64]*liveSession{},
@@ -94,6 +99,7 @@ func (t *sessionTable) insert(s *liveSession) {
 
 // keepUp adopts more sessions, and starts the timeouts of those whose clients could not ping before now.
 func (t *sessionTable) keepUp(now time.Time) {
+	t.clock.at(now)
 	for t.attaching.Len() > 0 && t.attaching.First().zxid <= t.state.Zxid {
 		t.renew(now, t.attaching.Pop().session)
 	}
@@ -123,7 +129,7 @@ func (t *sessionTable) renew(now time.Time, id int64) *liveSession {
 
 // extend never brings a deadline forward, though the timeout may have shrunk: a lease may rely on it.
 func (t *sessionTable) extend(now time.Time, s *liveSession) {
-	if deadline := now.Add(s.timeout + t.grace); deadline.After(s.deadline) {
+	if deadline := t.clock.at(now).Add(s.timeout + t.grace); deadline.After(s.deadline) {
 		s.deadline = deadline
 	}
 }
@@ -149,7 +155,7 @@ func (t *sessionTable) attach(now time.Time, s *liveSession, zxid int64, timeout
 // that has just attached. If its timeout has shrunk, that is the time it still has:
 // its client may never hear of the shorter one, and holds a lease by the longer.
 func (t *sessionTable) timeoutToLog(now time.Time, s *liveSession) int32 {
-	left := s.deadline.Sub(now) - t.grace
+	left := s.deadline.Sub(t.clock.at(now)) - t.grace
 	return int32((left + time.Millisecond - 1).Milliseconds())
 }
 
@@ -167,7 +173,7 @@ func (t *sessionTable) remove(s *liveSession) {
 }
 
 func (t *sessionTable) hasDue(now time.Time) bool {
-	return len(t.deadlines) > 0 && now.After(t.deadlines[0].checkAt)
+	return len(t.deadlines) > 0 && t.clock.at(now).After(t.deadlines[0].checkAt)
 }
 
 // checkFirst returns the session that is due if it has expired, and else puts it back for later.
@@ -176,7 +182,7 @@ func (t *sessionTable) checkFirst(now time.Time) (expired *liveSession) {
 	if s.attachedAt > t.state.Zxid {
 		t.extend(now, s) // its client still waits to be welcomed
 	}
-	if now.After(s.deadline) {
+	if t.clock.at(now).After(s.deadline) {
 		return s
 	}
 	s.checkAt = s.deadline

@@ -227,7 +227,7 @@ func TestLargeCloseGoesInRoundsWithOtherWritesBetween(t *testing.T) {
 	const ephemerals = 10_000
 	for name, end := range map[string]func(*caller){
 		"closed":  func(c *caller) { c.send(closeSession) },
-		"expired": func(c *caller) { c.g.clock = c.g.clock.Add(5 * time.Second) },
+		"expired": func(c *caller) { c.g.passUntilExpiry() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newStormRig(t, func(o *Options) { o.BatchBytes = 1024 })

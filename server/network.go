@@ -6,6 +6,7 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/peer"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -106,12 +107,27 @@ func (n *network) deliver(r *pipeline.Replica, event peer.Event) {
 	}
 }
 
-func (n *network) Send(to uint64, head, body []byte) {
-	if link := n.links[to]; link != nil {
-		link.Send(head, body)
-		if len(n.sent) == 0 || n.sent[len(n.sent)-1] != link {
-			n.sent = append(n.sent, link)
-		}
+func (n *network) Send(e zab.Envelope) {
+	link := n.links[e.To]
+	if link == nil {
+		return
+	}
+	switch e.Delivery {
+	case zab.Prompt:
+		link.Send(e.Head, e.Body)
+	case zab.Heartbeat:
+		link.SendHeartbeat(e.Head)
+	case zab.Bulk:
+		link.SendPaced(e.Head, e.Body)
+	}
+	if len(n.sent) == 0 || n.sent[len(n.sent)-1] != link {
+		n.sent = append(n.sent, link)
+	}
+}
+
+func (n *network) DiscardBulk(id uint64) {
+	if link := n.links[id]; link != nil {
+		link.DiscardPaced()
 	}
 }
 

@@ -61,16 +61,17 @@ func List(fs vfs.FS, dir string) ([]Info, error) {
 	return all, nil
 }
 
-// Retain removes all but the newest keep snapshots, and never the last. It
-// returns the oldest that remains, after which the log is still needed, or a
-// zero Info if there is none.
-func Retain(fs vfs.FS, dir string, keep int) (oldest Info, err error) {
+// Retain removes all but the newest keep snapshots and those at a pinned zxid,
+// and never the last. It returns the oldest of the newest, after which the log
+// is still needed, or a zero Info if there is none.
+func Retain(fs vfs.FS, dir string, keep int, pinned ...int64) (oldest Info, err error) {
 	all, err := List(fs, dir)
 	if err != nil || len(all) == 0 {
 		return Info{}, err
 	}
 	keep = min(max(keep, 1), len(all))
-	if err := remove(fs, dir, all[keep:]); err != nil {
+	needless := slices.DeleteFunc(all[keep:], func(info Info) bool { return slices.Contains(pinned, info.Zxid) })
+	if err := remove(fs, dir, needless); err != nil {
 		return Info{}, err
 	}
 	return all[keep-1], nil

@@ -20,27 +20,6 @@ import (
 	"github.com/paddock/paddock/internal/testkit/servertest"
 )
 
-// firstRelease is the oldest commit that an ensemble can be upgraded from.
-const firstRelease = "12f8fae"
-
-// buildRelease builds a commit from the repository's history.
-func buildRelease(t *testing.T, commit string) string {
-	source := t.TempDir()
-	archive := filepath.Join(source, "source.tar")
-	binary := filepath.Join(source, "paddock")
-	run := func(dir string, args ...string) {
-		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Dir = dir
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v, which needs a clone with its history: %v\n%s", args, err, out)
-		}
-	}
-	run("../..", "git", "archive", "-o", archive, commit)
-	run(source, "tar", "xf", archive)
-	run(source, "go", "build", "-pgo=off", "-trimpath", "-o", binary, "./cmd/paddock")
-	return binary
-}
-
 // upgrade is an ensemble under a load of numbered creates, none of which may fail.
 type upgrade struct {
 	*processtest.Ensemble
@@ -155,7 +134,7 @@ func (u *upgrade) audit() {
 
 func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 	const current = ""
-	released := buildRelease(t, firstRelease)
+	released := processtest.BuildFirstRelease(t)
 	u := &upgrade{t: t, Ensemble: processtest.StartEnsembleOf(t, released, 3, "snapCount=1000", "logRetainBytes=1")}
 	first, second, third := u.Servers[0], u.Servers[1], u.Servers[2]
 	u.startLoad()

@@ -30,6 +30,11 @@ const (
 	powerCuts
 	kills
 	diskErrors
+	overtakes
+	partialMessages
+	discards
+	repeatedHeartbeats
+	gentleRuns
 	drains
 	transfers
 	rollovers
@@ -101,6 +106,11 @@ func (c counter) String() string {
 		powerCuts:           "power cuts",
 		kills:               "kills",
 		diskErrors:          "disk errors",
+		overtakes:           "messages ahead of bulk",
+		partialMessages:     "parts of messages",
+		discards:            "discards of bulk",
+		repeatedHeartbeats:  "repeated heartbeats",
+		gentleRuns:          "gentle runs",
 		drains:              "drains",
 		transfers:           "transfers",
 		rollovers:           "epoch rollovers",

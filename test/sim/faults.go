@@ -18,6 +18,9 @@ const (
 	failDisk
 	stallDisk
 	pause
+	pauseAll
+	longStep
+	slowLinks
 	cutOneWay
 	cutLink
 	isolate
@@ -47,6 +50,9 @@ func (f fault) String() string {
 		failDisk:      "disk error",
 		stallDisk:     "stall",
 		pause:         "pause",
+		pauseAll:      "pause of all",
+		longStep:      "long step",
+		slowLinks:     "slow links",
 		cutOneWay:     "one-way cut",
 		cutLink:       "cut",
 		isolate:       "isolation",
@@ -73,6 +79,9 @@ func (w *world) strike() {
 		return
 	}
 	w.after(w.upTo(w.faultGap), w.strike)
+	if w.gentle && !w.mayStrikeGently() {
+		return
+	}
 	w.startJoiners()
 	s, other := pick(w.rng, w.servers...), pick(w.rng, w.servers...)
 	if leader := w.leader(); leader != nil && w.oneIn(2) {
@@ -153,6 +162,12 @@ func (w *world) inflict(f fault, s, other *server) {
 		w.impose(&s.stalled)
 	case pause:
 		w.impose(&s.paused)
+	case pauseAll:
+		w.pauseAll()
+	case longStep:
+		p.occupy(w.longStepSpan())
+	case slowLinks:
+		w.impose(&s.slowed)
 	case cutOneWay:
 		w.impose(pick(w.rng, &s.cutTo[other.id], &other.cutTo[s.id]))
 	case cutLink:

@@ -9,6 +9,7 @@ const progressWrites = 3
 func (w *world) heal() {
 	w.chooseCore()
 	for _, s := range w.servers {
+		s.slowed = 0 // a leader behind slow links is not replaced, and sets the pace for all
 		if !s.inCore && s.process != nil && w.oneIn(2) {
 			w.inflict(pick(w.rng, crashNow, stallDisk, pause, cutOneWay, cutLink, isolate), s, pick(w.rng, w.servers...))
 		}
@@ -58,7 +59,7 @@ func (w *world) healCore() {
 
 // chooseCore picks a bare quorum of voters that have their data or, if it cannot be known which they are, everyone.
 func (w *world) chooseCore() {
-	everyone := !w.membersSettled() || w.oneIn(4)
+	everyone := !w.membersSettled() || w.oneIn(4) || w.gentle
 	members := w.model.members
 	inCore := func(id uint64) bool { return w.servers[id-1].inCore }
 	for _, i := range w.rng.Perm(len(w.servers)) {

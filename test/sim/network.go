@@ -15,6 +15,10 @@ type linkEnd struct {
 	owner, peer *process
 	in, out     *pipe
 	dialledAt   time.Duration
+
+	waiting      []outgoing
+	transmitting bool
+	heartbeat    []byte // the last that was sent
 }
 
 // dial links to the servers that the configuration or the log names, as the peer transport does.
@@ -38,7 +42,7 @@ func (p *process) dial() {
 
 func (p *process) newLinkEnd(peer *process) *linkEnd {
 	end := &linkEnd{owner: p, peer: peer, dialledAt: p.w.now}
-	end.in = p.w.newPipe(func() bool { return p.paused+peer.cutTo[p.id] > 0 }, end.receive)
+	end.in = p.w.newPipe(func() bool { return p.busy || p.paused+peer.cutTo[p.id] > 0 }, end.receive)
 	end.in.send(openPacket, nil)
 	p.dialling[peer.id] = end
 	return end
@@ -63,6 +67,8 @@ func (end *linkEnd) receive(got packet) {
 		p.w.tracef("%v loses its link to %d", p, from)
 		p.links[from] = nil
 		p.replica.LinkDown(from)
+	case got.data == nil:
+		p.replica.Deliver(from, nil)
 	default:
 		p.traceMessage(from, got.data)
 		p.replica.Deliver(from, [][]byte{got.data})
@@ -100,10 +106,10 @@ func (end *linkEnd) reset() {
 }
 
 // Send implements pipeline.Network.
-func (p *process) Send(to uint64, head, body []byte) {
-	p.w.ledger.overhear(p, head)
-	if end := p.links[to]; end != nil {
-		end.out.send(dataPacket, slices.Concat(head, body))
+func (p *process) Send(e zab.Envelope) {
+	p.w.ledger.overhear(p, e.Head)
+	if end := p.links[e.To]; end != nil {
+		end.send(e.Delivery, slices.Concat(e.Head, e.Body))
 	}
 }
 

@@ -18,8 +18,9 @@ type process struct {
 	*server
 	replica *pipeline.Replica
 	woken   [pipeline.Workers]bool
-	parked  [pipeline.Workers]bool // woken, but held by a pause or a stalled disk
+	parked  [pipeline.Workers]bool // woken, but held by a pause, a stalled disk or a long step
 	steps   [pipeline.Workers]func()
+	busy    bool // the Core's last step has not had all its time yet
 
 	laneWoken [maxLanes]bool
 	missed    []func() // lanes' steps and sockets' events that a pause has held
@@ -34,6 +35,7 @@ type process struct {
 	lastSeen    int64 // the newest of its proposals that the ledger has
 	lastCommit  int64
 	lastChecked int64
+	lastCharged int64 // the zxid that its Core has had the time to apply
 }
 
 func (p *process) alive() bool { return p.process == p }
@@ -72,13 +74,14 @@ func (p *process) step(worker pipeline.Worker) {
 	if !p.alive() {
 		return
 	}
-	if p.paused > 0 || p.stalled > 0 && worker != pipeline.Core {
+	if p.paused > 0 || p.stalled > 0 && worker != pipeline.Core || p.busy && worker == pipeline.Core {
 		p.parked[worker] = true
 		return
 	}
 	p.woken[worker] = false
 	more, err := p.replica.Step(worker)
 	if worker == pipeline.Core {
+		p.chargeStep()
 		p.w.ledger.observe(p)
 		p.hurrySockets()
 	}

@@ -19,6 +19,8 @@ type scenario struct {
 	builds                     builds
 	// With unevenTimeouts, only some servers grant the longer session timeout that clients then ask for.
 	unevenTimeouts bool
+	// A gentle run has only faults that must cause no election.
+	gentle bool
 
 	length, faultGap, faultSpan time.Duration
 	faults                      []fault // to pick from, some more than once
@@ -27,6 +29,8 @@ type scenario struct {
 
 	netLag, diskLag, thinkTime time.Duration
 	sessionTimeout             time.Duration
+	txnTime                    time.Duration // that the Core takes to apply one
+	linkRate, slowRate         int           // bytes per second; 0 is no limit
 
 	lanes      int
 	laneLag    time.Duration
@@ -71,6 +75,9 @@ func newScenario(rng *rand.Rand) scenario {
 		diskLag:        pick(rng, ms/2, 5*ms, 40*ms),
 		thinkTime:      pick(rng, 150*ms, 300*ms, 600*ms),
 		sessionTimeout: pick(rng, 1000*ms, 2000*ms, 4000*ms),
+		txnTime:        pick(rng, 0, 0, ms/10, 3*ms),
+		linkRate:       pick(rng, 0, 0, 50_000),
+		slowRate:       pick(rng, 1000, 3000, 10_000),
 
 		lanes:   1 + rng.IntN(maxLanes),
 		laneLag: pick(rng, ms/20, ms/20, ms, 5*ms),
@@ -109,6 +116,20 @@ func newScenario(rng *rand.Rand) scenario {
 		s.joiners = min(rng.IntN(3), 6-s.voters-s.observers)
 		s.faults = append(s.faults, reconfigure, reconfigure, reconfigure, reconfigure)
 	}
+	if rng.IntN(16) == 0 {
+		s.makeGentle()
+	}
 	s.standalone = s.voters == 1 && s.observers == 0 && !s.reconfig
 	return s
+}
+
+func (s *scenario) makeGentle() {
+	s.gentle = true
+	s.faults = []fault{slowLinks, slowLinks, longStep, longStep, pauseAll}
+	s.builds = allNew
+	s.reconfig = false
+	s.joiners = 0
+	s.spikeOdds = 0
+	s.ambushOdds = 0
+	s.counterLimit = 1 << 30
 }

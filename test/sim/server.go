@@ -38,8 +38,8 @@ type server struct {
 	lastVoters        []uint64 // those that its last process had applied, or nil if a change was under way
 
 	// Counts of the faults in force. cutTo is by the receiver's id.
-	paused, stalled int
-	cutTo           [maxServers + 1]int
+	paused, stalled, slowed int
+	cutTo                   [maxServers + 1]int
 	// doomedAt is the disk operation at which the machine dies, if not 0.
 	doomedAt  int
 	diskFails bool
@@ -249,7 +249,7 @@ func (s *server) end() {
 }
 
 func (s *server) describe() string {
-	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d", s, s.inCore, s.paused, s.stalled)
+	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d, slowed %d", s, s.inCore, s.paused, s.stalled, s.slowed)
 	text += fmt.Sprint(", cut to ", s.cutTo[1:])
 	if s.process == nil {
 		return text + ", down"

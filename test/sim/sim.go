@@ -41,7 +41,9 @@ type world struct {
 
 	reconfigs []*op
 	healed    bool
-	core      []*server // the healed servers
+	// gentleLeaders is how many leaders there had been when a gentle run's faults began.
+	gentleLeaders int
+	core          []*server // the healed servers
 }
 
 // violation is the panic by which a checker ends a run.
@@ -73,6 +75,7 @@ func run(s scenario, rng *rand.Rand, trace io.Writer) (counts Counts, err error)
 	if !w.runUntil(w.now+patience, w.recovered) {
 		w.failf("no progress with a healed quorum\n%s", w.describe())
 	}
+	w.checkGentle()
 	if w.watchCalm {
 		w.checkCalm()
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/snapshot"
@@ -62,11 +63,12 @@ func (s *Store) purge() error {
 	if s.RetainSnapshots == 0 {
 		return nil
 	}
-	oldest, err := snapshot.Retain(s.FS, s.DataDir, s.RetainSnapshots)
+	pins := s.pinned()
+	oldest, err := snapshot.Retain(s.FS, s.DataDir, s.RetainSnapshots, pins...)
 	if err != nil {
 		return err
 	}
-	return s.Log().Purge(oldest.Zxid, s.RetainLogBytes)
+	return s.Log().Purge(slices.Min(append([]int64{oldest.Zxid}, pins...)), s.RetainLogBytes)
 }
 
 // ReadSnapshot returns a piece of a snapshot, or none if the file has been

@@ -57,6 +57,7 @@ type Store struct {
 	mu       sync.Mutex
 	writer   *snapshot.Writer
 	replaced atomic.Bool // the files are the leader's, but the state is not yet
+	pins     atomic.Pointer[[]int64]
 }
 
 // Log returns the log. An install replaces it.

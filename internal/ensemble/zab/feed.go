@@ -11,17 +11,18 @@ type followerPhase uint8
 const (
 	invited      followerPhase = iota // asked for its promise
 	promised                          // awaits its catch-up
-	snapshotting                      // is sent a snapshot, a piece at a time
+	snapshotting                      // is sent a snapshot, in pieces
 	streaming                         // is sent the log from one cursor, old batches and new alike
 	contradicted                      // has committed what the leader lacks, and is sent nothing
 )
 
 // follower is a leader's record of one follower.
 type follower struct {
-	attempt  uint64
-	phase    followerPhase
-	vote     bool    // its promise counts towards the epoch's quorum
-	position Message // its AckEpoch
+	attempt   uint64
+	phase     followerPhase
+	vote      bool    // its promise counts towards the epoch's quorum
+	position  Message // its AckEpoch
+	joinPoint int64   // it serves once it has applied this
 
 	sent, acked   int64
 	inFlight      []sentBatch
@@ -32,8 +33,7 @@ type follower struct {
 
 	fetching bool
 	retryAt  time.Time
-	piece    Fetch // the next piece of the snapshot, if wanted
-	wanted   bool
+	transfer transfer
 
 	// trustAt is a zxid proposed after an untrusted follower joined. Once a
 	// quorum without it has committed that, nothing it forgot can matter: every
@@ -74,19 +74,29 @@ func (n *Node) feed(p *peer) {
 		n.startCatchUp(p)
 	}
 	switch {
-	case f.phase == snapshotting && f.wanted && !n.now.Before(f.retryAt):
-		f.wanted = false
-		n.fetch(p, f.piece)
+	case f.phase == snapshotting && f.transfer.wantsPiece(n.cfg.WindowBytes) && !n.now.Before(f.retryAt):
+		n.fetch(p, f.transfer.next)
 	case f.phase == streaming:
 		n.readmit(p)
 		if batches, ok := n.log.After(f.sent); ok {
+			p.hasPin = false
 			n.sendBatches(p, batches)
-		} else if f.inFlightBytes < n.cfg.WindowBytes/2 {
-			n.fetch(p, Fetch{After: f.sent})
+		} else {
+			n.feedFromDisk(p)
 		}
 		if f.sentCommit != n.log.commit || f.sentRound != n.leading.round {
 			n.sendAppend(p, nil)
 		}
+	}
+}
+
+func (n *Node) feedFromDisk(p *peer) {
+	f := p.follower
+	if p.hasPin {
+		p.pin(max(p.pinned, f.acked))
+	}
+	if f.inFlightBytes < n.cfg.WindowBytes/2 {
+		n.fetch(p, Fetch{After: f.sent})
 	}
 }
 
@@ -113,17 +123,14 @@ func (n *Node) startCatchUp(p *peer) {
 	}
 	f.phase = streaming
 	f.sent = shared
-	n.toFollower(p, Message{Kind: KindCatchUp, Zxid: shared, JoinPoint: n.log.last})
+	n.beginCatchUp(p, Message{Zxid: shared})
 }
 
-func (n *Node) startSnapshot(p *peer, atLeast int64) {
-	f := p.follower
-	f.phase = snapshotting
-	f.piece, f.wanted = Fetch{Snapshot: true, After: atLeast}, true
-	f.sent = atLeast
-	f.inFlight, f.inFlightBytes = nil, 0
-	n.Counters.Snaps++
-	n.toFollower(p, Message{Kind: KindCatchUp, Snapshot: true, JoinPoint: n.log.last})
+func (n *Node) beginCatchUp(p *peer, m Message) {
+	p.follower.joinPoint = n.log.last
+	p.pin(p.follower.sent)
+	m.Kind, m.JoinPoint = KindCatchUp, n.log.last
+	n.toFollower(p, m)
 }
 
 func (n *Node) fetch(p *peer, what Fetch) {
@@ -148,12 +155,8 @@ func (n *Node) Fetched(got *Fetched) {
 	}
 	f.fetching = false
 	switch {
-	case got.Snapshot && len(got.Piece) == 0:
-		f.piece, f.wanted = Fetch{Snapshot: true, After: f.sent}, true
-		f.retryAt = n.now.Add(n.cfg.Timeout / heartbeatsPerTimeout)
 	case got.Snapshot:
-		f.piece = Fetch{Snapshot: true, After: got.Zxid, Offset: got.Offset + int64(len(got.Piece))}
-		n.toFollower(p, Message{Kind: KindSnapshot, Offset: got.Offset, Body: got.Piece, Last: got.Last})
+		n.sendPiece(p, got)
 	case got.After != f.sent:
 		// The follower was fed from memory meanwhile.
 	case len(got.Batches) > 0 && got.Batches[0].Prev() < f.sent && f.sent == f.position.Commit:
@@ -163,18 +166,6 @@ func (n *Node) Fetched(got *Fetched) {
 		n.feed(p)
 	default:
 		n.sendBatches(p, got.Batches)
-	}
-}
-
-func (n *Node) onAckSnapshot(p *peer, m *Message) {
-	switch f := p.follower; {
-	case f.phase != snapshotting:
-	case m.Installed && m.Zxid == f.piece.After:
-		f.phase = streaming
-		f.sent = m.Zxid
-		f.sentCommit = 0
-	case m.Offset == f.piece.Offset:
-		f.wanted = true
 	}
 }
 
@@ -207,6 +198,12 @@ func (f *follower) onAck(m *Message) {
 		f.inFlightBytes -= f.inFlight[done].bytes
 	}
 	f.inFlight = f.inFlight[:copy(f.inFlight, f.inFlight[done:])]
+}
+
+// HasJoined reports whether a server follows this one, and has logged all that it needs to serve.
+func (n *Node) HasJoined(id uint64) bool {
+	p := n.peer(id)
+	return p != nil && p.follower != nil && p.follower.phase == streaming && p.follower.acked >= p.follower.joinPoint
 }
 
 // Progress is a leader's view of one follower.

@@ -94,7 +94,7 @@ func (n *Node) ackEpoch() {
 
 func (n *Node) toLeader(m Message) {
 	m.Attempt, m.Epoch = n.attempt, n.promise.AcceptedEpoch
-	n.send(n.target, m)
+	n.work.send(n.target, Prompt, &m)
 }
 
 func (n *Node) onCatchUp(m *Message) {
@@ -216,6 +216,14 @@ func (n *Node) acknowledge() {
 
 // Forward sends body to the leader of a follower whose Term is not 0.
 func (n *Node) Forward(body []byte) {
+	if n.role == Following {
+		m := Message{Kind: KindForward, Attempt: n.attempt, Epoch: n.promise.AcceptedEpoch, Body: body}
+		n.sendBulk(n.peer(n.target), &m)
+	}
+}
+
+// ForwardPromptly is Forward for a small body that may overtake earlier ones.
+func (n *Node) ForwardPromptly(body []byte) {
 	if n.role == Following {
 		n.toLeader(Message{Kind: KindForward, Body: body})
 	}

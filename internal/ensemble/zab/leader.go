@@ -27,7 +27,7 @@ func (n *Node) stepLeader(p *peer, m *Message) {
 	case KindAckEpoch:
 		n.onAckEpoch(p, m)
 	case KindAckSnapshot:
-		n.onAckSnapshot(p, m)
+		p.follower.onAckSnapshot(m)
 	case KindAck:
 		p.follower.onAck(m)
 	case KindForward:
@@ -100,13 +100,14 @@ func (n *Node) invite(p *peer) {
 func (n *Node) dropFollower(p *peer) {
 	if p.follower != nil {
 		p.follower = nil
+		n.work.dropBulk(p.id)
 		n.work.Forwards = append(n.work.Forwards, Forward{From: p.id, Lost: true})
 	}
 }
 
 func (n *Node) toFollower(p *peer, m Message) {
 	m.Attempt, m.Epoch = p.follower.attempt, n.promise.AcceptedEpoch
-	n.send(p.id, m)
+	n.sendBulk(p, &m)
 }
 
 // CanPropose reports whether the node is an established leader that takes new transactions.

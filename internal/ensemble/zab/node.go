@@ -4,7 +4,7 @@
 // The caller's duties:
 //
 //  1. Call every method from one goroutine, and Tick before each group of inputs.
-//  2. Give links FIFO delivery: a lost message ends the link with LinkDown.
+//  2. Give links the order that Delivery describes: a lost message ends the link with LinkDown.
 //  3. Call Flush after each group of inputs, then do what TakeWork returns and
 //     apply what NextCommitted yields.
 //  4. Send a Work's messages before reporting the next LinkUp. The node itself
@@ -138,9 +138,6 @@ func New(cfg Config, promise Promise, log *History, now time.Time) *Node {
 		election:  election{orphanedAt: now},
 	}
 }
-
-// Tick sets the time.
-func (n *Node) Tick(now time.Time) { n.now = now }
 
 // Step takes a message from a peer.
 func (n *Node) Step(from uint64, m *Message) {

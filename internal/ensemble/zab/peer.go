@@ -18,6 +18,10 @@ type peer struct {
 	toldAt   time.Time
 	follower *follower // set while it follows this node, or asks to
 	refused  bool      // the log has said that it is too old
+
+	// pinned is where its catch-up reads the files. It outlasts an attempt, since a laggard joins again.
+	pinned int64
+	hasPin bool
 }
 
 func (n *Node) findPeer(id uint64) (int, bool) {
@@ -56,8 +60,6 @@ func (n *Node) LinkDown(id uint64) {
 		n.hasTarget = false
 	}
 }
-
-func (n *Node) send(to uint64, m Message) { n.work.send(to, &m) }
 
 func (n *Node) hears(p *peer) bool { return n.now.Sub(p.heardAt) <= n.cfg.Timeout }
 
@@ -99,7 +101,7 @@ func (n *Node) onStatus(p *peer, m *Message) {
 		n.dropFollower(p)
 	}
 	if joining && s.Role == Following && p.follower == nil {
-		n.send(p.id, Message{Kind: KindDismiss, Attempt: s.Attempt})
+		n.sendBulk(p, &Message{Kind: KindDismiss, Attempt: s.Attempt})
 	}
 }
 
@@ -132,7 +134,7 @@ func (n *Node) announce() {
 		status.HearsYou = n.hears(p)
 		if status != p.told || n.now.Sub(p.toldAt) >= n.cfg.Timeout/heartbeatsPerTimeout {
 			p.told, p.toldAt = status, n.now
-			n.send(p.id, Message{Kind: KindStatus, Status: status})
+			n.work.send(p.id, Heartbeat, &Message{Kind: KindStatus, Status: status})
 		}
 	}
 }

@@ -19,6 +19,7 @@ type Work struct {
 // until the next TakeWork. Body never changes, so the caller may keep it.
 type Envelope struct {
 	To         uint64
+	Delivery   Delivery
 	Head, Body []byte
 }
 
@@ -50,7 +51,8 @@ type DiskOp struct {
 
 // Forward hands a leader the Body that a follower passed to Node.Forward. With
 // Lost it says instead that the follower is gone, and will send again whatever
-// is still undone.
+// is still undone. The caller may then drop the Bulk that it holds for that
+// follower, before it takes the Sends of the same Work.
 type Forward struct {
 	From uint64
 	Body []byte
@@ -92,14 +94,20 @@ func emptied[T any](list []T) []T {
 	return list[:0]
 }
 
-func (w *workBuffer) send(to uint64, m *Message) {
+func (w *workBuffer) send(to uint64, delivery Delivery, m *Message) {
 	start := len(w.heads)
 	w.heads = m.AppendHead(w.heads)
-	w.Sends = append(w.Sends, Envelope{To: to, Head: slices.Clip(w.heads[start:]), Body: m.Body})
+	head := slices.Clip(w.heads[start:])
+	w.Sends = append(w.Sends, Envelope{To: to, Delivery: delivery, Head: head, Body: m.Body})
 }
 
 // dropSends forgets the messages for a link that has ended. On the next link
 // they would arrive after a gap, which the protocol cannot detect.
 func (w *workBuffer) dropSends(to uint64) {
 	w.Sends = slices.DeleteFunc(w.Sends, func(e Envelope) bool { return e.To == to })
+}
+
+// dropBulk forgets the Bulk for a follower that is lost, which would otherwise arrive after a gap.
+func (w *workBuffer) dropBulk(to uint64) {
+	w.Sends = slices.DeleteFunc(w.Sends, func(e Envelope) bool { return e.To == to && e.Delivery == Bulk })
 }

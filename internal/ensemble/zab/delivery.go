@@ -1,0 +1,29 @@
+package zab
+
+import "github.com/paddock/paddock/internal/ensemble/member"
+
+// Delivery says how a link must carry a message. Bulk messages keep their order,
+// and so do all others. Another may overtake a Bulk one, but not the reverse.
+//
+// Bulk are forwarded writes, and all that a leader sends a follower, since that
+// belongs in order with its batches. Forwarded writes wait at the leader anyway.
+// A status that overtakes can only end an attempt sooner, as a lost link would.
+type Delivery uint8
+
+const (
+	// Prompt is sent at once.
+	Prompt Delivery = iota
+	// Heartbeat is Prompt, and the link may repeat it until the next.
+	Heartbeat
+	// Bulk is sent as fast as the peer reads. It needs a peer that knows member.LevelFolders.
+	Bulk
+)
+
+// sendBulk sends a message that others may overtake, if the peer's build allows that.
+func (n *Node) sendBulk(p *peer, m *Message) {
+	delivery := Prompt
+	if min(n.cfg.Known, p.status.Known) >= member.LevelFolders {
+		delivery = Bulk
+	}
+	n.work.send(p.id, delivery, m)
+}

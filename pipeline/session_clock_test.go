@@ -1,0 +1,51 @@
+package pipeline
+
+import (
+	"testing"
+	"time"
+)
+
+func TestSessionClockStopsForAnOverdueReport(t *testing.T) {
+	const beat = 100 * time.Millisecond
+	serving := true
+	now := testStart
+	clock := newSessionClock(now, 2*beat, func(uint64) bool { return serving })
+	expect := func(what string, want time.Duration, reports bool) {
+		t.Helper()
+		before := clock.at(now)
+		for range 10 {
+			now = now.Add(beat)
+			clock.at(now)
+			if reports {
+				clock.noteReport(now, 2)
+			}
+		}
+		if got := clock.at(now).Sub(before); got != want {
+			t.Errorf("%s, a second counts as %v, want %v", what, got, want)
+		}
+	}
+	expect("with a report each beat", time.Second, true)
+	expect("with no report", 2*beat, false)
+	expect("with still none", 0, false)
+	expect("with reports again", time.Second-beat, true)
+	serving = false
+	expect("while the follower serves nobody", time.Second, false)
+	serving = true
+	clock.forget(2)
+	expect("once it is forgotten", time.Second, false)
+}
+
+func TestPauseDoesNotCountAgainstASession(t *testing.T) {
+	g := newRig(t, nil)
+	timeout := time.Duration(g.native().welcome.Timeout) * time.Millisecond
+	g.pass(timeout / 2)
+	g.clock = g.clock.Add(10 * timeout)
+	g.pass(timeout / 4)
+	if g.metrics.expired.Load() != 0 {
+		t.Fatal("the session expired of the pause")
+	}
+	g.pass(timeout / 2)
+	if g.metrics.expired.Load() != 1 {
+		t.Fatal("the session outlives its timeout of silence")
+	}
+}
