@@ -9,4 +9,6 @@ const discardAdvice = unix.MADV_FREE
 
 func preferHugePages([]byte) {}
 
+func avoidHugePages([]byte) {}
+
 func populate([]byte) {}

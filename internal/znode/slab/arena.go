@@ -16,13 +16,6 @@ const (
 	// An arena's first heapArenaBytes of short strings are on the heap.
 	heapArenaBytes = 512 << 10
 
-	maxShortBytes  = 16 << 10
-	shortPageBytes = 256 << 10
-	longPageBytes  = 16 << 20
-	mappingBytes   = 16 << 20
-	// Up to warmBytes of empty pages in each pool keep their memory.
-	warmBytes = 16 << 20
-
 	noSlot = ^uint32(0)
 )
 
@@ -32,22 +25,21 @@ type Handle struct{ span, offset uint32 }
 // span is a run of slots of one size. The free ones form a list, linked through
 // their first bytes.
 type span struct {
-	memory     []byte
+	page
 	slotBytes  uint32
 	used       uint32 // slots
 	free       uint32 // offset of the first free slot
 	fresh      uint32 // offset of the first slot never used
 	prev, next uint32 // spans of this class that have room
 	class      uint8
-	mapped     bool
+	draining   bool // its strings are being moved out, and it takes no new ones
 }
 
 func (s *span) full() bool { return s.free == noSlot && int(s.fresh+s.slotBytes) > len(s.memory) }
 
-// pagePool holds the empty pages of one size, which any class may take.
-type pagePool struct{ warm, cold [][]byte }
+func (s *span) usedBytes() int { return int(s.used * s.slotBytes) }
 
-// Arena allocates byte strings, aligned to 8 bytes, that never move.
+// Arena allocates byte strings, aligned to 8 bytes. Only [Arena.Move] moves one.
 type Arena struct {
 	spans       []span // 0 is none
 	idleSpans   []uint32
@@ -55,6 +47,9 @@ type Arena struct {
 	short, long pagePool
 	heapBytes   int
 	usedBytes   int64
+	idleBytes   int64
+	freedBytes  int64
+	draining    int // spans
 	filling     bool
 	mapped      mappings
 }
@@ -68,8 +63,8 @@ func (a *Arena) EndFill() {
 	if a.filling {
 		a.filling = false
 		a.mapped.faulting.Wait()
-		for _, page := range a.short.cold {
-			discard(page)
+		for _, p := range a.short.cold {
+			discard(p.memory)
 		}
 	}
 }
@@ -101,16 +96,24 @@ func (a *Arena) Bytes(h Handle, n int) []byte {
 // UsedBytes returns the size of the slots in use.
 func (a *Arena) UsedBytes() int64 { return a.usedBytes }
 
+// IdleBytes returns the memory that mapped pages in use hold beside their strings.
+func (a *Arena) IdleBytes() int64 { return a.idleBytes }
+
+// FreedBytes returns the sum of all that has ever become idle, other than through Move.
+func (a *Arena) FreedBytes() int64 { return a.freedBytes }
+
 // Alloc returns room for n bytes, with arbitrary contents.
 func (a *Arena) Alloc(n int) Handle {
 	class, slotBytes := classOf(n)
 	a.usedBytes += int64(slotBytes)
 	if slotBytes > maxPooledBytes {
-		return Handle{span: a.addSpan(span{memory: make([]byte, slotBytes), slotBytes: uint32(slotBytes)})}
+		own := page{memory: make([]byte, slotBytes)}
+		return Handle{span: a.addSpan(span{page: own, slotBytes: uint32(slotBytes)})}
 	}
 	if a.withRoom[class] == 0 {
-		memory, mapped := a.newPage(slotBytes)
-		empty := span{memory: memory, slotBytes: uint32(slotBytes), free: noSlot, class: uint8(class), mapped: mapped}
+		empty := span{page: a.newPage(slotBytes), slotBytes: uint32(slotBytes), free: noSlot, class: uint8(class)}
+		a.idleBytes += int64(empty.touched)
+		a.freedBytes += int64(empty.touched)
 		a.link(a.addSpan(empty))
 	}
 	h := Handle{span: a.withRoom[class]}
@@ -123,6 +126,9 @@ func (a *Arena) Alloc(n int) Handle {
 		s.fresh += s.slotBytes
 	}
 	s.used++
+	if s.isMapped() {
+		a.idleBytes += int64(s.touch(s.fresh) - slotBytes)
+	}
 	if s.full() {
 		a.unlink(h.span)
 	}
@@ -131,6 +137,11 @@ func (a *Arena) Alloc(n int) Handle {
 
 // Free gives up a string.
 func (a *Arena) Free(h Handle) {
+	a.freedBytes += int64(a.spans[h.span].slotBytes)
+	a.release(h)
+}
+
+func (a *Arena) release(h Handle) {
 	s := &a.spans[h.span]
 	if invariants.Enabled {
 		invariants.Poison(a.Bytes(h, int(s.slotBytes)))
@@ -146,11 +157,25 @@ func (a *Arena) Free(h Handle) {
 	binary.LittleEndian.PutUint32(s.memory[h.offset:], s.free)
 	s.free = h.offset
 	s.used--
-	if s.used == 0 && s.mapped {
-		a.unlink(h.span)
-		a.releasePage(s)
-		a.dropSpan(h.span)
+	if !s.isMapped() {
+		return
 	}
+	a.idleBytes += int64(s.slotBytes)
+	if s.used == 0 {
+		a.releaseSpan(h.span)
+	}
+}
+
+func (a *Arena) releaseSpan(i uint32) {
+	s := &a.spans[i]
+	if s.draining {
+		a.draining--
+	} else {
+		a.unlink(i)
+	}
+	a.idleBytes -= int64(s.touched)
+	a.releasePage(s.page)
+	a.dropSpan(i)
 }
 
 // Close empties the arena and frees its memory.
@@ -193,49 +218,4 @@ func (a *Arena) unlink(i uint32) {
 	} else {
 		a.spans[s.prev].next = s.next
 	}
-}
-
-func (a *Arena) poolFor(slotBytes int) (pool *pagePool, pageBytes int) {
-	if slotBytes <= maxShortBytes {
-		return &a.short, shortPageBytes
-	}
-	return &a.long, longPageBytes
-}
-
-func (a *Arena) newPage(slotBytes int) (memory []byte, mapped bool) {
-	if slotBytes <= maxShortBytes && a.heapBytes < heapArenaBytes {
-		memory = make([]byte, slotBytes*max(1, (128+a.heapBytes/8)/slotBytes))
-		a.heapBytes += len(memory)
-		return memory, false
-	}
-	pool, pageBytes := a.poolFor(slotBytes)
-	pages := &pool.warm
-	if len(*pages) == 0 {
-		pages = &pool.cold
-	}
-	if len(*pages) == 0 {
-		fresh := a.mapped.add(mappingBytes)
-		if pool == &a.short && len(a.mapped.all) > 1 {
-			preferHugePages(fresh)
-		}
-		if pool == &a.short && a.filling {
-			a.mapped.prefault(fresh)
-		}
-		for end := len(fresh); end > 0; end -= pageBytes {
-			*pages = append(*pages, fresh[end-pageBytes:end])
-		}
-	}
-	last := len(*pages) - 1
-	memory, *pages = (*pages)[last], (*pages)[:last]
-	return memory, true
-}
-
-func (a *Arena) releasePage(s *span) {
-	pool, pageBytes := a.poolFor(int(s.slotBytes))
-	if len(pool.warm)*pageBytes < warmBytes {
-		pool.warm = append(pool.warm, s.memory)
-		return
-	}
-	discard(s.memory)
-	pool.cold = append(pool.cold, s.memory)
 }

@@ -1,10 +1,6 @@
 package slab
 
-import (
-	"unsafe"
-
-	"github.com/paddock/paddock/internal/invariants"
-)
+import "unsafe"
 
 const (
 	chunkShift     = 19
@@ -16,6 +12,7 @@ const (
 // hold no pointers.
 type Array[T any] struct {
 	chunks   [][]T
+	regions  []*region // of the chunks, once they are mapped
 	len, cap uint32
 	expected int
 	mapped   mappings
@@ -31,12 +28,6 @@ func (a *Array[T]) Len() uint32 { return a.len }
 // At returns item i. The pointer is good until the next Grow.
 func (a *Array[T]) At(i uint32) *T { return &a.chunks[i>>chunkShift][i&(chunkItems-1)] }
 
-// Poison overwrites an item that its owner has freed. See [invariants.Poison].
-func (a *Array[T]) Poison(i uint32) {
-	item := a.At(i)
-	invariants.Poison(unsafe.Slice((*byte)(unsafe.Pointer(item)), unsafe.Sizeof(*item)))
-}
-
 // Grow appends a zero item and returns its index.
 func (a *Array[T]) Grow() uint32 {
 	if a.len == a.cap {
@@ -46,8 +37,27 @@ func (a *Array[T]) Grow() uint32 {
 	return a.len - 1
 }
 
+// Shrink drops the last item, which must be zero.
+func (a *Array[T]) Shrink() {
+	const runItems = 16 << 10
+	a.len--
+	if a.len%runItems == 0 && a.isMapped() {
+		discard(a.memoryOf(a.len, runItems))
+	}
+}
+
+func (a *Array[T]) isMapped() bool { return len(a.regions) > 0 }
+
+func (a *Array[T]) itemBytes() int { return int(unsafe.Sizeof(*new(T))) }
+
+// memoryOf returns the bytes of count items, which lie in one mapped chunk.
+func (a *Array[T]) memoryOf(first uint32, count int) []byte {
+	start := int(first%chunkItems) * a.itemBytes()
+	return a.regions[first>>chunkShift].memory[start:][:count*a.itemBytes()]
+}
+
 func (a *Array[T]) extend() {
-	itemBytes := int(unsafe.Sizeof(*new(T)))
+	itemBytes := a.itemBytes()
 	switch {
 	case a.cap == 0:
 		a.chunks, a.cap = [][]T{make([]T, 8)}, 8
@@ -70,11 +80,11 @@ func (a *Array[T]) extend() {
 
 func (a *Array[T]) mapChunk(start, itemBytes int) []T {
 	memory := a.mapped.add(chunkItems * itemBytes)
-	if start > 0 {
-		preferHugePages(memory)
-	} else {
-		preferHugePages(memory[min(hugePageBytes, len(memory)):]) // a short array should not take a whole huge page
+	hugeFrom := 0
+	if start == 0 {
+		hugeFrom = hugePageBytes // a short array should not take a whole huge page
 	}
+	a.regions = append(a.regions, newRegion(memory, hugeFrom))
 	if a.expected > start {
 		a.mapped.prefault(memory[:min(a.expected-start, chunkItems)*itemBytes])
 	}

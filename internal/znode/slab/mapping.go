@@ -1,7 +1,7 @@
 // Package slab holds pointer-free records and byte strings where the collector
 // neither scans them nor counts them towards its next cycle.
 //
-// Both containers start on the Go heap, so that a small one is cheap to make,
+// The containers start on the Go heap, so that a small one is cheap to make,
 // and map memory from the system as they grow. Their zero values are ready for
 // use, and Close returns the mappings. Reads change nothing, so any number may
 // run at once while nothing writes.
@@ -9,8 +9,10 @@ package slab
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,7 +54,42 @@ func (m *mappings) close() {
 	}
 }
 
-// discard lets the system take back memory whose contents no longer matter.
+// discard lets the system take back the whole pages within memory. Each then
+// reads as zeros, or as it was.
 func discard(memory []byte) {
-	_ = unix.Madvise(memory, discardAdvice) // a hint: refusal only costs memory
+	pageBytes := os.Getpagesize()
+	start := int(-uintptr(unsafe.Pointer(unsafe.SliceData(memory))) % uintptr(pageBytes))
+	end := start + (len(memory)-start)/pageBytes*pageBytes
+	if start < end {
+		_ = unix.Madvise(memory[start:end], discardAdvice) // a hint: refusal only costs memory
+	}
+}
+
+// region is a mapping of which parts are discarded and later used again. It has no
+// huge pages while it has such holes, or the kernel would fill them in the background.
+type region struct {
+	memory []byte
+	huge   []byte // the part that should have huge pages
+	holes  int
+}
+
+func newRegion(memory []byte, hugeFrom int) *region {
+	r := &region{memory: memory, huge: memory[min(hugeFrom, len(memory)):]}
+	preferHugePages(r.huge)
+	return r
+}
+
+func (r *region) addHole(part []byte) {
+	if r.holes == 0 {
+		avoidHugePages(r.memory)
+	}
+	r.holes++
+	discard(part)
+}
+
+func (r *region) fillHole() {
+	r.holes--
+	if r.holes == 0 {
+		preferHugePages(r.huge)
+	}
 }

@@ -128,6 +128,27 @@ func (t *Tree) splitBucket() {
 	}
 }
 
+// surplusBuckets returns how many buckets the index could do without. It has
+// twice what it needs before any is merged, so that churn does not split them again.
+func (t *Tree) surplusBuckets() int {
+	const fewBuckets = 4096
+	return max(0, int(t.buckets.Len())-2*t.nodeCount-fewBuckets)
+}
+
+// mergeBucket undoes splitBucket.
+func (t *Tree) mergeBucket() {
+	last := t.buckets.At(t.buckets.Len() - 1)
+	r := *last
+	*last = 0
+	t.buckets.Shrink()
+	for r != 0 {
+		n := t.node(r)
+		next := n.next
+		t.link(r, n)
+		r = next
+	}
+}
+
 func (t *Tree) index(r Ref, n *node, name []byte) {
 	const groupSize = 64
 	t.reserve(t.nodeCount)

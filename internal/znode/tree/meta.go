@@ -16,7 +16,7 @@ type annex struct {
 	pzxidOffset int64 // from czxid
 	owner       int64
 	aversion    int32
-	counter     int32 // or the next free annex
+	counter     int32
 	lifetime    txn.Lifetime
 }
 
@@ -50,25 +50,7 @@ func (t *Tree) SetMeta(r Ref, m *Meta) {
 		if a == (annex{}) {
 			return
 		}
-		n.annex = t.newAnnex()
+		n.annex = t.annexes.Alloc()
 	}
 	*t.annexes.At(n.annex) = a
-}
-
-func (t *Tree) newAnnex() uint32 {
-	t.annexCount++
-	i := t.freeAnnex
-	if i == 0 {
-		return t.annexes.Grow()
-	}
-	t.freeAnnex = uint32(t.annexes.At(i).counter)
-	return i
-}
-
-func (t *Tree) releaseAnnex(n *node) {
-	if n.annex != 0 {
-		t.annexes.At(n.annex).counter = int32(t.freeAnnex)
-		t.freeAnnex = n.annex
-		t.annexCount--
-	}
 }

@@ -3,7 +3,8 @@ package tree
 // Stamp identifies one version of a node. A reader keeps it in place of what
 // it read, and later asks Unchanged whether to read again. The zero value is no stamp.
 type Stamp struct {
-	tree                uint64 // Refs differ between trees, so a stamp holds only in its own
+	// The nodes of one multi share their zxids, so a stamp holds only while no other can have taken its Ref.
+	layout              uint64
 	ref                 Ref
 	aversion            int32
 	czxid, mzxid, pzxid int64
@@ -17,7 +18,7 @@ func (t *Tree) Stamp(r Ref) Stamp {
 	n := t.node(r)
 	a := t.annexes.At(n.annex)
 	return Stamp{
-		tree:     t.multiplier,
+		layout:   t.layout,
 		ref:      r,
 		aversion: a.aversion,
 		czxid:    n.czxid,
@@ -27,13 +28,14 @@ func (t *Tree) Stamp(r Ref) Stamp {
 }
 
 // Unchanged reports whether the stamped node still exists with the same data,
-// ACL, children and Meta. It is false for the zero Stamp and for another tree's.
+// ACL, children and Meta. It is false for the zero Stamp, for another tree's,
+// and once Compact has moved any node.
 //
 // It relies on ZooKeeper's rules: a new node has a new czxid, new data a new
 // mzxid, a change of children a new pzxid, and a new ACL a new aversion. So a
 // stamp must be taken between transactions.
 func (t *Tree) Unchanged(s Stamp) bool {
-	if s.tree != t.multiplier {
+	if s.layout != t.layout {
 		return false
 	}
 	removed := t.node(s.ref).parent == 0 && s.ref != Root

@@ -2,9 +2,9 @@
 // sessions or watches.
 //
 // Any number of goroutines may read a Tree while none writes. A Ref names its
-// node until the node is removed, and may then be reused. Names and data
-// alias the tree's memory, most of which is outside the Go heap: they are good
-// until the next write or Close.
+// node until the node is removed or [Tree.Compact] moves it, and may then be
+// reused. Only persistent nodes move. Names and data alias the tree's memory,
+// most of which is outside the Go heap: they are good until the next write or Close.
 //
 // A node is a 72-byte record, one string for its name and data, and about four
 // bytes each in the hash index and in its parent's list of children. The few
@@ -29,7 +29,7 @@ const Root Ref = 1
 
 type node struct {
 	hash    uint32
-	next    Ref // in its bucket, or in the free list
+	next    Ref // in its bucket
 	parent  Ref
 	nameLen uint32
 	text    slab.Handle // the name, then the data
@@ -50,7 +50,7 @@ func (n *node) dataBytes() int { return int(max(n.dataLen, 0)) }
 type branch struct {
 	top         page
 	height      uint32 // of top above the leaves
-	acl         uint32 // or the next free branch
+	acl         uint32
 	children    uint32
 	descendants uint32
 	bytes       int64 // the descendants' data
@@ -58,36 +58,36 @@ type branch struct {
 
 // Tree is a hierarchy of nodes. It must be closed.
 type Tree struct {
-	nodes    slab.Array[node]
-	branches slab.Array[branch]
-	annexes  slab.Array[annex]
+	nodes    slab.Pool[node]
+	branches slab.Pool[branch]
+	annexes  slab.Pool[annex]
 	buckets  slab.Array[Ref]
 	arena    slab.Arena
 	acls     aclTable
 
 	seed       maphash.Seed
-	multiplier uint64 // random and odd, so it also tells trees apart
+	multiplier uint64 // random and odd
 	loading    bool
 	unlinked   []Ref // not yet in a bucket, while loading
 
-	removals    uint64
-	freeNode    Ref
-	freeBranch  uint32
-	freeAnnex   uint32
-	nodeCount   int
-	annexCount  int
-	branchCount int
-	dataBytes   int64
+	// layout starts at random, and changes whenever a node gets another Ref.
+	layout uint64
+	// removals counts the times that a node has left the index.
+	removals   uint64
+	relinks    uint64 // those of them that compaction caused
+	nodeCount  int
+	dataBytes  int64
+	compaction compaction
 }
 
 // New returns a tree that holds only the root, with nil data and an open ACL.
 func New() *Tree {
-	t := &Tree{seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1, nodeCount: 1, dataBytes: 1}
-	t.nodes.Grow() // index 0 stands for none
-	t.branches.Grow()
-	t.annexes.Grow()
+	t := &Tree{seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1, layout: rand.Uint64(), nodeCount: 1, dataBytes: 1}
+	t.nodes.Alloc() // index 0 stands for none
+	t.branches.Alloc()
+	t.annexes.Alloc()
 	t.buckets.Grow()
-	*t.nodes.At(t.nodes.Grow()) = node{text: t.arena.Alloc(0), dataLen: -1}
+	*t.nodes.At(t.nodes.Alloc()) = node{text: t.arena.Alloc(0), dataLen: -1}
 	return t
 }
 
@@ -98,6 +98,7 @@ func (t *Tree) Close() {
 	t.annexes.Close()
 	t.buckets.Close()
 	t.arena.Close()
+	t.acls = aclTable{} // a Lookahead may keep the Tree itself from the collector
 }
 
 func (t *Tree) node(r Ref) *node { return t.nodes.At(uint32(r)) }
@@ -192,11 +193,19 @@ func (t *Tree) Len() int { return t.nodeCount }
 // DataBytes returns the total length of all paths and data.
 func (t *Tree) DataBytes() int64 { return t.dataBytes }
 
-// ResidentBytes returns the memory that the nodes now use. Space that waits to
-// be reused is not counted.
-func (t *Tree) ResidentBytes() int64 {
-	nodes := int64(t.nodeCount) * int64(unsafe.Sizeof(node{})+unsafe.Sizeof(Ref(0)))
-	branches := int64(t.branchCount) * int64(unsafe.Sizeof(branch{}))
-	annexes := int64(t.annexCount) * int64(unsafe.Sizeof(annex{}))
-	return nodes + branches + annexes + t.arena.UsedBytes() + t.acls.bytes
+// ResidentBytes returns the memory that the tree holds, with the gaps that
+// deleted nodes have left. It leaves out a bounded amount: the empty pages that
+// are kept for reuse, and the gaps in what a small tree has on the Go heap.
+func (t *Tree) ResidentBytes() int64 { return t.usedBytes() + t.idleBytes() }
+
+const bucketBytes = int64(unsafe.Sizeof(Ref(0)))
+
+func (t *Tree) usedBytes() int64 {
+	records := t.nodes.UsedBytes() + t.branches.UsedBytes() + t.annexes.UsedBytes()
+	return records + int64(t.nodeCount)*bucketBytes + t.arena.UsedBytes() + t.acls.bytes
+}
+
+func (t *Tree) idleBytes() int64 {
+	records := t.nodes.IdleBytes() + t.branches.IdleBytes() + t.annexes.IdleBytes()
+	return records + int64(t.surplusBuckets())*bucketBytes + t.arena.IdleBytes()
 }

@@ -18,9 +18,10 @@ func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta Meta
 			return existing, false
 		}
 	}
-	r = t.newNode()
+	t.nodeCount++
+	r = Ref(t.nodes.Alloc())
 	n := t.node(r)
-	n.parent = parent
+	*n = node{parent: parent}
 	n.nameLen, n.dataLen = uint32(len(name)), storedLen(data)
 	n.text = t.newText(name, data)
 	n.link = t.acls.acquire(acl)
@@ -44,27 +45,17 @@ func (t *Tree) Remove(r Ref) {
 	b := t.branchOf(parent)
 	t.removeChild(b, t.Name(r))
 	if b.children == 0 {
-		i := parent.link &^ hasBranch
+		t.branches.Free(parent.link &^ hasBranch)
 		parent.link = b.acl
-		b.acl = t.freeBranch
-		t.freeBranch = i
-		t.branchCount--
 	}
 	t.unindex(r, n)
 	t.arena.Free(n.text)
 	t.acls.release(n.link)
-	t.releaseAnnex(n)
-	t.releaseNode(r)
-}
-
-func (t *Tree) newNode() Ref {
-	t.nodeCount++
-	r := t.freeNode
-	if r == 0 {
-		return Ref(t.nodes.Grow())
+	if n.annex != 0 {
+		t.annexes.Free(n.annex)
 	}
-	t.freeNode = t.node(r).next
-	return r
+	t.releaseNode(r)
+	t.nodeCount--
 }
 
 func (t *Tree) releaseNode(r Ref) {
@@ -73,12 +64,9 @@ func (t *Tree) releaseNode(r Ref) {
 	if invariants.Enabled {
 		t.nodes.Poison(uint32(r))
 		n.parent = 0  // Unchanged knows a removed node by this
-		n.annex = 0   // Insert expects a record without an annex
 		n.dataLen = 0 // Data would take the poison for nil, and not panic
 	}
-	n.next = t.freeNode
-	t.freeNode = r
-	t.nodeCount--
+	t.nodes.Free(uint32(r))
 }
 
 // SetData replaces a node's data with a copy of data.
@@ -126,16 +114,10 @@ func (t *Tree) needBranch(n *node) *branch {
 	if b := t.branchOf(n); b != nil {
 		return b
 	}
-	i := t.freeBranch
-	if i != 0 {
-		t.freeBranch = t.branches.At(i).acl
-	} else {
-		i = t.branches.Grow()
-	}
+	i := t.branches.Alloc()
 	b := t.branches.At(i)
 	*b = branch{acl: n.link}
 	n.link = hasBranch | i
-	t.branchCount++
 	return b
 }
 
