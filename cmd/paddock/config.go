@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/cmd/paddock/internal/shell"
@@ -24,7 +25,7 @@ would use, defaults included and secrets hidden. It opens no port and changes no
 				flags.file = args[0]
 			}
 			flags.jsonLog = flags.jsonLog || asJSON
-			cfg, err := flags.load(cmd) // logs the notices
+			cfg, err := flags.loadForServers(cmd, 1, memlimit.FromCgroup) // logs the notices
 			if err == nil {
 				err = cfg.Validate()
 			}

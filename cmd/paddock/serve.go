@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/server"
@@ -22,7 +23,7 @@ func serveCommand() *cobra.Command {
   paddock serve --dev-ensemble 3`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := flags.load(cmd)
+			cfg, err := flags.loadForServers(cmd, max(1, devEnsemble), memlimit.FromCgroup)
 			if err != nil {
 				return err
 			}

@@ -50,11 +50,25 @@ func (s *settings) load(cmd *cobra.Command) (server.Config, error) {
 	if s.jsonLog {
 		logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
 	}
+	overrides, err := s.overridesOf(cmd)
+	if err != nil {
+		return server.Config{}, err
+	}
+	cfg, notices, err := server.LoadConfig(s.file, overrides, os.Environ())
+	for _, notice := range notices {
+		logger.Log(cmd.Context(), notice.Level, notice.Text)
+	}
+	cfg.Logger = logger
+	return cfg, err
+}
+
+// overridesOf returns the keys that the command line sets.
+func (s *settings) overridesOf(cmd *cobra.Command) (map[string]string, error) {
 	overrides := map[string]string{}
 	for _, pair := range s.overrides {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return server.Config{}, shell.Usagef("--set: %q is not key=value", pair)
+			return nil, shell.Usagef("--set: %q is not key=value", pair)
 		}
 		overrides[key] = value
 	}
@@ -63,10 +77,5 @@ func (s *settings) load(cmd *cobra.Command) (server.Config, error) {
 			overrides[f.key] = flag.Value.String()
 		}
 	}
-	cfg, notices, err := server.LoadConfig(s.file, overrides, os.Environ())
-	for _, notice := range notices {
-		logger.Log(cmd.Context(), notice.Level, notice.Text)
-	}
-	cfg.Logger = logger
-	return cfg, err
+	return overrides, nil
 }

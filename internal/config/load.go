@@ -39,6 +39,13 @@ func Load(path string, overrides map[string]string, environ []string) (Config, [
 	return c, l.notices, nil
 }
 
+// IsSet reports whether any of Load's sources has a value for key, even one that is its default.
+func IsSet(key, path string, overrides map[string]string, environ []string) (bool, error) {
+	l := newLoader(path != "")
+	err := l.gather(path, overrides, environ)
+	return l.given[key] != "", err
+}
+
 const maxUnknownKeyNotices = 20
 
 type loader struct {
@@ -82,11 +89,12 @@ func newLoader(hasFile bool) *loader {
 	return l
 }
 
-func (l *loader) load(path string, overrides map[string]string, environ []string) (Config, error) {
+// gather collects the settings of every source.
+func (l *loader) gather(path string, overrides map[string]string, environ []string) error {
 	if l.hasFile {
 		settings, err := readProperties(path)
 		if err != nil {
-			return Config{}, err
+			return err
 		}
 		for _, setting := range l.jvmFlagSettings(environ) {
 			l.infof("%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", setting.Key)
@@ -94,7 +102,7 @@ func (l *loader) load(path string, overrides map[string]string, environ []string
 		}
 		if slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "zookeeper.skipACL" }) {
 			const remedy = "remove it, or write skipACL"
-			return Config{}, errors.New("zookeeper.skipACL: ZooKeeper ignores this spelling and enforces ACLs; " + remedy)
+			return errors.New("zookeeper.skipACL: ZooKeeper ignores this spelling and enforces ACLs; " + remedy)
 		}
 		l.set(settings...)
 	}
@@ -102,7 +110,11 @@ func (l *loader) load(path string, overrides map[string]string, environ []string
 	for _, key := range slices.Sorted(maps.Keys(overrides)) {
 		l.set(Setting{key, overrides[key]})
 	}
-	if err := l.readDynamicFile(); err != nil {
+	return l.readDynamicFile()
+}
+
+func (l *loader) load(path string, overrides map[string]string, environ []string) (Config, error) {
+	if err := l.gather(path, overrides, environ); err != nil {
 		return Config{}, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.given)) {
