@@ -20,6 +20,8 @@ type Mem struct {
 	durable map[string]*inode
 	pending []nameChange // the changes that lead from durable to names
 	free    int64
+	// capacity, if not 0, bounds the total size of the files.
+	capacity int64
 
 	ops     int
 	failAt  int
@@ -212,9 +214,20 @@ func (l *memLock) Close() error {
 	return nil
 }
 
-// FreeBytes implements FS. It reports 1 TiB, or what SetFreeBytes was given.
+// FreeBytes implements FS. It reports 1 TiB, unless SetFreeBytes or SetCapacity was called.
 func (m *Mem) FreeBytes(string) (int64, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.free, nil
+	return m.freeBytes(), nil
+}
+
+func (m *Mem) freeBytes() int64 {
+	if m.capacity == 0 {
+		return m.free
+	}
+	free := m.capacity
+	for _, node := range m.names {
+		free -= int64(len(node.data))
+	}
+	return max(0, free)
 }

@@ -87,6 +87,7 @@ func (m *Mem) sameFolders() *Mem {
 	after := NewMem()
 	maps.Copy(after.dirs, m.dirs)
 	after.free = m.free
+	after.capacity = m.capacity
 	return after
 }
 
@@ -112,6 +113,13 @@ func (m *Mem) SetFreeBytes(n int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.free = n
+}
+
+// SetCapacity makes a write fail with ENOSPC if the files would then be larger than n bytes in all.
+func (m *Mem) SetCapacity(n int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.capacity = n
 }
 
 // FlipByte inverts one byte of a file, on the disk too.

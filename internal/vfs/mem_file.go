@@ -3,6 +3,7 @@ package vfs
 import (
 	"io"
 	"io/fs"
+	"syscall"
 )
 
 // inode holds a file twice: as readers see it, and as the disk has it. The two
@@ -81,6 +82,10 @@ func (f *memFile) WriteAt(p []byte, offset int64) (int, error) {
 	defer f.fs.mu.Unlock()
 	if err := f.check("write", true, offset); err != nil {
 		return 0, err
+	}
+	growth := offset + int64(len(p)-len(f.node.data))
+	if f.fs.capacity != 0 && growth > f.fs.freeBytes() {
+		return 0, &fs.PathError{Op: "write", Path: f.name, Err: syscall.ENOSPC}
 	}
 	err := f.fs.mutate("write", f.name)
 	if err != nil {
