@@ -55,6 +55,7 @@ type compaction struct {
 }
 
 // BeginCompaction starts a pass if too much memory is idle, and if there is reason to think that one will help.
+// Only the writer may call it, but others may read meanwhile.
 func (t *Tree) BeginCompaction(tolerance Tolerance) {
 	c := &t.compaction
 	tolerated := t.usedBytes()/int64(tolerance.divisor) + tolerance.bytes
