@@ -2,7 +2,9 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"runtime"
 
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -10,7 +12,19 @@ import (
 	"github.com/paddock/paddock/txnlog"
 )
 
-const incomingName = "incoming"
+const (
+	incomingName = "incoming"
+	// From this size on, a snapshot's state has enough on the Go heap to be worth a collection.
+	largeSnapshotBytes = 8 << 20
+	reloadReadBytes    = 1 << 20
+)
+
+// Released reports that the caller is about to free its state, to make room for
+// the one that Receive will load. Snapshots pause until Adopted.
+func (s *Store) Released() { s.replaced.Store(true) }
+
+// AwaitsState reports whether snapshots are paused until Adopted.
+func (s *Store) AwaitsState() bool { return s.replaced.Load() }
 
 // Receive writes a piece of a leader's snapshot. After the last it replaces the
 // folders' content and returns the new state, which the caller must put to use
@@ -34,10 +48,14 @@ func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, er
 		return nil, err
 	}
 	s.closeIncoming()
+	s.AbortSnapshot() // which may hold the old state's sessions
+	if offset >= largeSnapshotBytes {
+		runtime.GC()
+	}
 	st, err := snapshot.Load(s.FS, s.path(incomingName))
 	if err != nil {
 		s.Logger.Error("the leader's snapshot does not load", "reason", err)
-		return nil, nil
+		return nil, s.remove(incomingName)
 	}
 	if err := s.install(st.Zxid); err != nil {
 		st.Close()
@@ -46,7 +64,49 @@ func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, er
 	return st, nil
 }
 
-// Adopted reports that the caller now uses the state from Receive, so snapshots may resume.
+// Reload builds the released state again from the server's own files, after
+// Receive has returned none. zxid is the last that it had applied. The caller
+// must put the result to use and then call Adopted.
+func (s *Store) Reload(zxid int64) (*state.State, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.abortSnapshot()
+	st, _, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.applyLog(st, zxid); err != nil {
+		st.Close()
+		return nil, err
+	}
+	return st, nil
+}
+
+func (s *Store) applyLog(st *state.State, upTo int64) error {
+	var batches []txn.Batch
+	for st.Zxid < upTo {
+		if len(batches) == 0 {
+			var err error
+			batches, err = s.Log().Read(st.Zxid, reloadReadBytes)
+			if err != nil {
+				return err
+			}
+		}
+		if len(batches) == 0 {
+			break
+		}
+		if err := st.ApplyBatch(batches[0]); err != nil {
+			return err
+		}
+		batches = batches[1:]
+	}
+	if st.Zxid != upTo {
+		return fmt.Errorf("the snapshot and the log lead to zxid %#x, but %#x was applied", st.Zxid, upTo)
+	}
+	return nil
+}
+
+// Adopted reports that the caller now uses the state from Receive or Reload, so snapshots may resume.
 func (s *Store) Adopted() { s.replaced.Store(false) }
 
 func (s *Store) closeIncoming() {

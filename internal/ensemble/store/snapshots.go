@@ -18,24 +18,37 @@ var ErrNoSnapshot = errors.New("no snapshot is recent enough")
 func (s *Store) StepSnapshot(lend func(use func(*state.State))) (info snapshot.Info, done bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.replaced.Load() {
-		return info, false, nil
+	// The caller may release its state at any moment, so that is checked while the state is held.
+	lendOwn := func(use func(*state.State)) (lent bool) {
+		lend(func(st *state.State) {
+			lent = !s.replaced.Load()
+			if lent {
+				use(st)
+			}
+		})
+		return lent
 	}
 	// Writing an intact snapshot again would change the file under a follower that is being sent it.
 	if s.writer == nil {
 		var zxid int64
-		lend(func(st *state.State) { zxid = st.Zxid })
+		lent := lendOwn(func(st *state.State) { zxid = st.Zxid })
+		if !lent {
+			return info, false, nil
+		}
 		if info, err := snapshot.Verify(s.FS, s.path(snapshot.FileName(zxid))); err == nil {
 			return info, true, s.purge()
 		}
 	}
 	var walked bool
-	lend(func(st *state.State) {
+	lent := lendOwn(func(st *state.State) {
 		if s.writer == nil {
 			s.writer = snapshot.Begin(s.FS, s.DataDir, st, s.ChunkBytes)
 		}
 		walked = s.writer.Copy(st)
 	})
+	if !lent {
+		return info, false, nil
+	}
 	err = s.writer.Flush()
 	if err == nil && !walked {
 		return info, false, nil
@@ -51,6 +64,13 @@ func (s *Store) StepSnapshot(lend func(use func(*state.State))) (info snapshot.I
 	return info, true, s.purge()
 }
 
+// AbortSnapshot gives up the snapshot that StepSnapshot has begun, if any.
+func (s *Store) AbortSnapshot() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.abortSnapshot()
+}
+
 func (s *Store) abortSnapshot() {
 	if s.writer != nil {
 		s.writer.Abort()
@@ -58,17 +78,18 @@ func (s *Store) abortSnapshot() {
 	}
 }
 
-// purge keeps the log back to the oldest snapshot kept, so that each of them can be fallen back on.
-func (s *Store) purge() error {
+func (s *Store) purge() error { return s.retain(s.RetainSnapshots, s.RetainLogBytes, s.pinned()) }
+
+// retain keeps the log back to the oldest snapshot kept, so that each of them can be fallen back on.
+func (s *Store) retain(snapshots int, logBytes int64, pins []int64) error {
 	if s.RetainSnapshots == 0 {
 		return nil
 	}
-	pins := s.pinned()
-	oldest, err := snapshot.Retain(s.FS, s.DataDir, s.RetainSnapshots, pins...)
+	oldest, err := snapshot.Retain(s.FS, s.DataDir, snapshots, pins...)
 	if err != nil {
 		return err
 	}
-	return s.Log().Purge(slices.Min(append([]int64{oldest.Zxid}, pins...)), s.RetainLogBytes)
+	return s.Log().Purge(slices.Min(append([]int64{oldest.Zxid}, pins...)), logBytes)
 }
 
 // ReadSnapshot returns a piece of a snapshot, or none if the file has been
