@@ -88,6 +88,9 @@ func Write(fs vfs.FS, dir string, s *state.State) (Info, error) {
 	return w.Finish(nil)
 }
 
+// Bytes returns the size of the file so far.
+func (w *Writer) Bytes() int64 { return w.size }
+
 func (w *Writer) openBytes() int {
 	if len(w.blocks) == 0 {
 		return len(w.plain)

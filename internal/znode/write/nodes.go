@@ -179,10 +179,16 @@ func (p *Planner) existing(path []byte, perm wire.Perm) (node, wire.Code) {
 	return n, wire.ErrBadArguments
 }
 
+// smallDataBytes may still be set when the disk is all but full: a refusal would be logged too.
+const smallDataBytes = 256
+
 func (p *Planner) setData(req *wire.Request) wire.Code {
 	n, err := p.existing(req.Path, wire.PermWrite)
 	if err == wire.OK {
 		err = p.checkGrowth(req.Path, 0, len(req.Data)-int(n.dataLen))
+	}
+	if err == wire.OK && p.OutOfDisk && len(req.Data) > smallDataBytes {
+		err = wire.ErrNoSpace
 	}
 	if err == wire.OK {
 		err = p.checkVersion(req.Version, n.version)

@@ -39,9 +39,10 @@ type Rules struct {
 type Planner struct {
 	// Txn is the transaction being made.
 	Txn txn.Txn
-	// Now, in Unix milliseconds, and ShortOfSpace are the caller's to keep up to date.
+	// Now, in Unix milliseconds, and the rest are the caller's to keep up to date.
 	Now          int64
-	ShortOfSpace bool
+	ShortOfSpace bool // for a larger tree
+	OutOfDisk    bool // even for the log of a tree that does not grow
 
 	rules      Rules
 	state      *state.State

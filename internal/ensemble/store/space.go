@@ -1,0 +1,69 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/paddock/paddock/snapshot"
+)
+
+// Usage says how the store stands on its disks, which may be one.
+type Usage struct {
+	DataFree, LogFree int64
+	Snapshots         int
+	Newest            snapshot.Info // zero if there is none
+	Unfinished        int64         // bytes of the snapshot that is being taken
+}
+
+// Usage looks at the disks.
+func (s *Store) Usage() (Usage, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.usage()
+}
+
+func (s *Store) usage() (u Usage, err error) {
+	var dataErr, logErr error
+	u.DataFree, dataErr = s.FS.FreeBytes(s.DataDir)
+	u.LogFree, logErr = s.FS.FreeBytes(s.LogDir)
+	all, err := snapshot.List(s.FS, s.DataDir)
+	u.Snapshots = len(all)
+	if len(all) > 0 {
+		u.Newest = all[0]
+	}
+	if s.writer != nil {
+		u.Unfinished = s.writer.Bytes()
+	}
+	return u, errors.Join(dataErr, logErr, err)
+}
+
+// Reclaim removes what the server can do without, until enough is satisfied: the
+// log's spares, the log before the oldest snapshot, and then one snapshot after
+// another with its log. The newest stays, and all stay if RetainSnapshots is 0.
+func (s *Store) Reclaim(enough func(Usage) bool) (Usage, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u, err := s.dropSpares()
+	for keep := u.Snapshots; err == nil && keep > 0 && s.RetainSnapshots > 0 && !enough(u); keep-- {
+		if err := s.retainOnly(keep, u); err != nil {
+			return u, err
+		}
+		u, err = s.dropSpares() // which the purged segments have become
+	}
+	return u, err
+}
+
+func (s *Store) retainOnly(snapshots int, u Usage) error {
+	// The newest is about to be the only copy.
+	if snapshots == 1 && u.Snapshots > 1 {
+		if _, err := snapshot.Verify(s.FS, s.path(u.Newest.Name)); err != nil {
+			return err
+		}
+	}
+	return s.retain(snapshots, 0)
+}
+
+func (s *Store) dropSpares() (Usage, error) {
+	dropErr := s.Log().DropSpares()
+	u, err := s.usage()
+	return u, errors.Join(dropErr, err)
+}
