@@ -14,12 +14,13 @@ type housekeeping struct {
 
 	sinceSnapshot  logGrowth
 	shortOfSpace   bool
+	diskLevel      diskLevel
 	followersShort map[uint64]bool // what each follower last said of itself
 }
 
 func (c *core) keepHouse() {
 	c.followTerm()
-	if !c.now.Before(c.nextBeat) {
+	if !c.now.Before(c.nextBeat) || c.disk.snapshotter.space.level() != c.diskLevel {
 		c.beat()
 	}
 	c.continueStop()
@@ -57,32 +58,9 @@ func (c *core) beatWithoutQuorum() {
 		c.serving.ReadOnly = false
 		return
 	}
-	if after := c.opts.ReadOnlyAfter; after > 0 && !c.serving.ReadOnly && c.orphanedFor() > after && c.node.Trusted() {
+	canServe := c.node.Trusted() && !c.released
+	if after := c.opts.ReadOnlyAfter; after > 0 && !c.serving.ReadOnly && c.orphanedFor() > after && canServe {
 		c.serving.ReadOnly = true
 		c.opts.Logger.Warn("serving read-only clients until a quorum returns")
-	}
-}
-
-// checkSpace decides whether writes that grow the data are refused.
-func (c *core) checkSpace() {
-	limit, tree := c.opts.MemoryLimit, c.state.Tree.ResidentBytes()
-	// Watches stop short of the limit, so as to be refused before writes are. But they
-	// keep an eighth beside a full tree, whose clients must still be able to reconnect.
-	c.serving.WatchRoom = max(limit/8, limit/10*9-tree)
-
-	used := tree + c.hub.Stats().Memory
-	shortOfMemory := limit > 0 && used >= limit
-	if shortOfMemory {
-		c.warnings.Warn("the tree and the watches have reached memoryLimit", "bytes", used, "memoryLimit", limit)
-	}
-	c.shortOfSpace = shortOfMemory || c.disk.snapshotter.diskFull.Load()
-	if c.prep == nil {
-		return
-	}
-	hasRoom := func(id uint64) bool { return !c.followersShort[id] }
-	c.shortOfSpace = c.shortOfSpace || !c.node.Members().HasQuorum(hasRoom)
-	c.prep.planner.ShortOfSpace = c.shortOfSpace
-	if c.shortOfSpace {
-		c.warnings.Warn("refusing writes that grow the data: the leader, or too many followers, are short of disk or memory")
 	}
 }

@@ -36,6 +36,8 @@ type core struct {
 	intake    intake
 	forwarder forwarder
 	digests   digestRing
+	// released says that the state is an empty stand-in, while a leader's snapshot loads.
+	released bool
 	housekeeping
 }
 
@@ -44,7 +46,6 @@ type diskWorkers struct {
 	writer      *logWriter
 	reader      *logReader
 	snapshotter *snapshotter
-	adopted     func() // tells the store that an installed snapshot is in use
 }
 
 func newCore(env surroundings, node *zab.Node, shared *state.Shared, hub *session.Hub, disk diskWorkers) *core {
@@ -77,11 +78,13 @@ func (c *core) step() (more bool, err error) {
 	c.commit.completeSyncs(c.state.Zxid)
 	c.keepHouse()
 	c.flush()
+	c.compact()
 	return c.hasMore(), nil
 }
 
 func (c *core) hasMore() bool {
 	return c.node.Term() != c.serving.Tenure ||
+		c.state.Tree.IsCompacting() ||
 		c.commit.hasSyncToComplete(c.state.Zxid) ||
 		c.commit.hasBatch(c.state.Zxid) && c.applyRoom() > 0 ||
 		c.prep != nil && c.prep.hasWork() && c.propose.room() > 0
@@ -90,6 +93,9 @@ func (c *core) hasMore() bool {
 // applyRoom holds final back while a lane is a whole window behind. A server
 // that is still joining must not keep its leader waiting.
 func (c *core) applyRoom() int {
+	if c.released {
+		return 0
+	}
 	stepBytes := 8 * c.opts.BatchBytes
 	if c.node.Term() == 0 {
 		return stepBytes
@@ -138,20 +144,12 @@ func (c *core) takeStored(done storedOps) {
 	}
 	// An install is the last operation in its queue; those before it belong to the old log.
 	c.node.Stored(done.count - 1)
-	c.install(done.installed)
+	if done.reloaded {
+		c.adopt(done.installed)
+	} else {
+		c.install(done.installed)
+	}
 	c.node.Stored(1)
-}
-
-// install replaces the state with a leader's snapshot.
-func (c *core) install(installed *state.State) {
-	replaceState(c.state, installed)
-	c.node.Installed(installed.Zxid, installed.Members)
-	c.final.routes.clear()
-	c.sinceSnapshot = logGrowth{}
-	c.disk.adopted()
-	c.serving.Installs = c.state.Installs
-	c.tellLanes(false)
-	c.opts.Logger.Info("installed the leader's snapshot", "zxid", txn.Hex(installed.Zxid), "znodes", installed.Tree.Len())
 }
 
 // followTerm reacts to gaining or losing a leader.
@@ -174,7 +172,7 @@ func (c *core) followTerm() {
 	if term != 0 && c.node.Role() == zab.Leading {
 		c.prep = newPrep(c.surroundings, c.now, c.state.State, &c.intake, c.node, c.hub.HasDelivered)
 		c.followersShort = map[uint64]bool{}
-		c.prep.planner.ShortOfSpace = c.shortOfSpace
+		c.restrictWrites()
 	}
 	c.tellLanes(false)
 	c.publish()

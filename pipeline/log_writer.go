@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/store"
@@ -17,12 +18,15 @@ type logWriter struct {
 	store *store.Store
 	ops   *mailbox.Mailbox[zab.DiskOp]
 	done  *mailbox.Mailbox[storedOps] // the Core's
+	// releasedZxid is where the state was when the Core last freed it for a snapshot.
+	releasedZxid atomic.Int64
 }
 
 // storedOps says that more operations are durable.
 type storedOps struct {
 	count     int
 	installed *state.State // by the last of them, if that ended a snapshot
+	reloaded  bool         // the snapshot did not load, so installed is the server's own state again
 }
 
 func newLogWriter(env surroundings, files *store.Store) *logWriter {
@@ -49,7 +53,7 @@ func (w *logWriter) step() error {
 		case zab.OpPromise:
 			err = w.store.SavePromise(op.Promise)
 		case zab.OpPiece:
-			stored.installed, err = w.store.Receive(op.Offset, op.Piece, op.Last)
+			err = w.receive(op, &stored)
 		}
 		if err != nil {
 			return fmt.Errorf("stopping, since the disk failed: %w", err)

@@ -48,6 +48,7 @@ func (c *core) flush() {
 // dispatch hands out the work that Zab has gathered.
 func (c *core) dispatch() {
 	work := c.node.TakeWork()
+	c.releaseStateFor(work.Disk)
 	c.disk.writer.ops.Put(work.Disk...)
 	for _, f := range work.Forwards {
 		if f.Lost {

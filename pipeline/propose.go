@@ -25,6 +25,9 @@ type propose struct {
 	metrics *metrics
 	// laneRoom returns what the lanes' undelivered bytes leave of a limit.
 	laneRoom func(limit int) int
+	// If isRationed, ration is what may still be proposed before the next beat.
+	isRationed bool
+	ration     int
 }
 
 // room holds prep back while the disk, the quorum or a lane is behind. Requests then wait in their connections.
@@ -33,6 +36,9 @@ func (p *propose) room() int {
 		return 0
 	}
 	window := p.opts.UncommittedBytes - p.node.Log().UnappliedBytes()
+	if p.isRationed {
+		window = min(window, p.ration)
+	}
 	if window <= 0 {
 		return 0
 	}
@@ -44,6 +50,7 @@ func (p *propose) nextZxid() int64 { return p.node.Log().Last() + 1 }
 func (p *propose) submit(d *draft) {
 	if d.count > 0 {
 		p.node.Propose(d.encoded, d.count, d.setsMembers)
+		p.ration -= len(d.encoded)
 		p.metrics.recordProposal(d.count, len(d.encoded))
 	}
 }

@@ -51,8 +51,9 @@ func Open(opts Options) (*Replica, error) {
 	r.logWriter = newLogWriter(env, files)
 	r.logReader = newLogReader(env, files, r.snapshotter.request)
 	r.hub = session.NewHub(&r.state, r.laneOptions(env.warnings))
-	r.core = newCore(env, node, &r.state, r.hub, diskWorkers{r.logWriter, r.logReader, r.snapshotter, files.Adopted})
+	r.core = newCore(env, node, &r.state, r.hub, diskWorkers{r.logWriter, r.logReader, r.snapshotter})
 	r.core.sinceSnapshot = logGrowth{recovered.LogBytes, recovered.LogTxns}
+	r.snapshotter.space.noteLogged(int(recovered.LogBytes))
 
 	opts.Logger.Info("recovered", "zxid", txn.Hex(node.Log().Last()), "znodes", r.state.Tree.Len(),
 		"sessions", r.state.SessionCount(), "took", r.metrics.recovery.Round(time.Millisecond))

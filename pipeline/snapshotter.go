@@ -38,11 +38,12 @@ type snapshotter struct {
 	surroundings
 	store *store.Store
 	state *state.Shared
+	space *diskSpace
 
 	// Other goroutines may use these.
-	wanted, awaited, diskCheckDue, diskFull atomic.Bool
-	slack                                   atomic.Int64 // what may still be logged before the snapshot should hurry
-	callers                                 *mailbox.Mailbox[chan<- SnapshotResult]
+	wanted, awaited, diskCheckDue atomic.Bool
+	slack                         atomic.Int64 // what may still be logged before the snapshot should hurry
+	callers                       *mailbox.Mailbox[chan<- SnapshotResult]
 
 	running   bool
 	hurried   bool
@@ -52,6 +53,7 @@ type snapshotter struct {
 
 func newSnapshotter(env surroundings, files *store.Store, shared *state.Shared) *snapshotter {
 	s := &snapshotter{surroundings: env, store: files, state: shared}
+	s.space = newDiskSpace(env, files, shared)
 	s.callers = mailbox.New[chan<- SnapshotResult](s.request)
 	return s
 }
@@ -71,11 +73,11 @@ func (r *Replica) Snapshot() <-chan SnapshotResult {
 
 // SnapshotCanRest reports whether the Snapshotter, which alone may ask, should
 // leave the processor to requests for a moment before its next step. It should
-// not if somebody waits for the snapshot, or if the log is growing fast, since
-// all that is logged meanwhile must be copied into it.
+// not if somebody waits for the snapshot, if the disk is short of room, or if the
+// log is growing fast, since all that is logged meanwhile must be copied into it.
 func (r *Replica) SnapshotCanRest() bool {
 	s := r.snapshotter
-	return s.running && s.slack.Load() > 0 && !s.hurried && !s.awaited.Load()
+	return s.running && s.slack.Load() > 0 && !s.hurried && !s.awaited.Load() && !s.space.isTight()
 }
 
 // request asks for a snapshot that somebody waits for.
@@ -94,9 +96,24 @@ func (s *snapshotter) askToCheckDisk() {
 	s.opts.Wake(Snapshotter)
 }
 
-func (s *snapshotter) noteLogged(bytes int) { s.slack.Add(-int64(bytes)) }
+func (s *snapshotter) noteLogged(bytes int) {
+	s.slack.Add(-int64(bytes))
+	checkDue := s.space.noteLogged(bytes)
+	if checkDue {
+		s.askToCheckDisk()
+	}
+}
+
+// resume follows an install, during which there is no state to take a snapshot of.
+func (s *snapshotter) resume() {
+	s.store.Adopted()
+	s.askToCheckDisk()
+}
 
 func (s *snapshotter) step() (more bool) {
+	if s.store.AwaitsState() {
+		return false
+	}
 	if s.diskCheckDue.Swap(false) {
 		s.checkDisk()
 	}
@@ -104,14 +121,25 @@ func (s *snapshotter) step() (more bool) {
 		s.begin()
 	}
 	if s.running {
-		if info, done, err := s.store.StepSnapshot(s.state.Lend); done {
-			s.end(info, err)
-		}
+		s.stepSnapshot()
 	}
 	return s.running || s.wanted.Load() || s.diskCheckDue.Load()
 }
 
+func (s *snapshotter) stepSnapshot() {
+	if err := s.space.checkSnapshotFits(); err != nil {
+		s.store.AbortSnapshot()
+		s.end(snapshot.Info{}, err)
+		return
+	}
+	info, done, err := s.store.StepSnapshot(s.state.Lend)
+	if done {
+		s.end(info, err)
+	}
+}
+
 func (s *snapshotter) begin() {
+	s.space.beginSnapshot()
 	s.running = true
 	s.hurried = s.awaited.Swap(false)
 	s.startedAt = s.opts.Clock()
@@ -133,21 +161,27 @@ func (s *snapshotter) end(info snapshot.Info, err error) {
 	for _, caller := range s.waiting {
 		caller <- SnapshotResult{info, err}
 	}
+	s.space.endSnapshot(took, err)
+	s.diskCheckDue.Store(true)
 	s.running = false
 	s.waiting = nil
 }
 
-// checkDisk looks at the free space, and prepares a spare log segment if there is room.
+// checkDisk makes room if the disk is short of it, and otherwise prepares a spare log segment.
 func (s *snapshotter) checkDisk() {
-	free, err := s.store.FreeBytes()
-	full := err == nil && free < s.opts.MinFreeDisk
-	s.diskFull.Store(full)
-	switch {
-	case full:
-		s.warnings.Warn("the disk is nearly full", "free", free, "minFreeDisk", s.opts.MinFreeDisk)
+	before := s.space.level()
+	report, err := s.space.check()
+	if s.space.level() != before {
+		s.opts.Wake(Core)
+	}
+	if err != nil {
+		s.warnings.Warn("cannot look after the disk's free space", "reason", err)
+	}
+	if !s.running && s.space.wantsSnapshot(report) {
+		s.wanted.Store(true)
+	}
+	if !s.space.hasRoomForSpare() {
 		return
-	case err == nil && free < 4*s.opts.MinFreeDisk:
-		s.warnings.Warn("the disk is filling up", "free", free, "minFreeDisk", s.opts.MinFreeDisk)
 	}
 	more, err := s.store.Log().Prepare()
 	if err != nil {

@@ -59,7 +59,7 @@ func (s *Store) retainOnly(snapshots int, u Usage) error {
 			return err
 		}
 	}
-	return s.retain(snapshots, 0)
+	return s.retain(snapshots, 0, nil)
 }
 
 func (s *Store) dropSpares() (Usage, error) {

@@ -1,0 +1,62 @@
+package pipeline
+
+import "github.com/paddock/paddock/internal/znode/tree"
+
+// rationBytes may be proposed in each beat from diskRationed on. Even refusals
+// are logged, and must not fill the disk before a snapshot can free it.
+const rationBytes = 64 << 10
+
+// checkSpace decides which writes are refused for want of memory or disk.
+func (c *core) checkSpace() {
+	shortOfMemory := c.checkMemory()
+	c.diskLevel = c.disk.snapshotter.space.level()
+	c.shortOfSpace = shortOfMemory || c.diskLevel >= diskShort
+	if c.prep == nil {
+		return
+	}
+	hasRoom := func(id uint64) bool { return !c.followersShort[id] }
+	c.shortOfSpace = c.shortOfSpace || !c.node.Members().HasQuorum(hasRoom)
+	c.restrictWrites()
+	if c.shortOfSpace {
+		c.warnings.Warn("refusing writes that grow the data: the leader, or too many followers, are short of disk or memory")
+	}
+}
+
+func (c *core) restrictWrites() {
+	c.prep.planner.ShortOfSpace = c.shortOfSpace
+	c.prep.planner.OutOfDisk = c.diskLevel == diskExhausted
+	c.propose.isRationed = c.diskLevel >= diskRationed
+	c.propose.ration = rationBytes
+}
+
+// checkMemory shares out the memory, and starts a compaction if too much of it is idle.
+func (c *core) checkMemory() (isShort bool) {
+	limit := c.opts.MemoryLimit
+	nearLimit := limit / 10 * 9
+	treeBytes := c.state.Tree.ResidentBytes()
+	// Watches stop short of the limit, so as to be refused before writes are. But they
+	// keep an eighth beside a full tree, whose clients must still be able to reconnect.
+	c.serving.WatchRoom = max(limit/8, nearLimit-treeBytes)
+
+	used := treeBytes + c.hub.Stats().Memory
+	tolerance := tree.Relaxed()
+	if limit > 0 && used >= nearLimit {
+		tolerance = tree.Strict()
+	}
+	c.state.Tree.BeginCompaction(tolerance)
+
+	isShort = limit > 0 && used >= limit
+	if isShort {
+		c.warnings.Warn("the tree and the watches have reached memoryLimit", "bytes", used, "memoryLimit", limit)
+	}
+	return isShort
+}
+
+// compact does one step of a compaction, if one is under way.
+func (c *core) compact() {
+	if c.state.Tree.IsCompacting() {
+		c.state.Lock()
+		c.state.Tree.Compact()
+		c.state.Unlock()
+	}
+}
