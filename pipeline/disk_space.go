@@ -30,7 +30,8 @@ const (
 	// The margin and the floor follow from minFreeDisk, up to these sizes.
 	maxMarginBytes = 64 << 20
 	maxFloorBytes  = 128 << 20
-	// A snapshot that may not help follows the last after minRetryWait, and after retryFactor times as long as that took.
+	// A snapshot that may not help follows the last after minRetryWait, and
+	// after retryFactor times as long as that took.
 	minRetryWait = 5 * time.Second
 	retryFactor  = 10
 )

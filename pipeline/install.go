@@ -45,7 +45,8 @@ func (c *core) install(installed *state.State) {
 	c.node.Installed(installed.Zxid, installed.Members)
 	c.sinceSnapshot = logGrowth{}
 	c.adopt(installed)
-	c.opts.Logger.Info("installed the leader's snapshot", "zxid", txn.Hex(installed.Zxid), "znodes", installed.Tree.Len())
+	c.opts.Logger.Info("installed the leader's snapshot", "zxid", txn.Hex(installed.Zxid),
+		"znodes", installed.Tree.Len())
 }
 
 // adopt undoes releaseState.

@@ -18,7 +18,8 @@ func (c *core) checkSpace() {
 	c.shortOfSpace = c.shortOfSpace || !c.node.Members().HasQuorum(hasRoom)
 	c.restrictWrites()
 	if c.shortOfSpace {
-		c.warnings.Warn("refusing writes that grow the data: the leader, or too many followers, are short of disk or memory")
+		const reason = "the leader, or too many followers, are short of disk or memory"
+		c.warnings.Warn("refusing writes that grow the data: " + reason)
 	}
 }
 

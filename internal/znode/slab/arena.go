@@ -111,10 +111,7 @@ func (a *Arena) Alloc(n int) Handle {
 		return Handle{span: a.addSpan(span{page: own, slotBytes: uint32(slotBytes)})}
 	}
 	if a.withRoom[class] == 0 {
-		empty := span{page: a.newPage(slotBytes), slotBytes: uint32(slotBytes), free: noSlot, class: uint8(class)}
-		a.idleBytes += int64(empty.touched)
-		a.freedBytes += int64(empty.touched)
-		a.link(a.addSpan(empty))
+		a.openSpan(class, slotBytes)
 	}
 	h := Handle{span: a.withRoom[class]}
 	s := &a.spans[h.span]
@@ -135,18 +132,21 @@ func (a *Arena) Alloc(n int) Handle {
 	return h
 }
 
-// Free gives up a string.
-func (a *Arena) Free(h Handle) {
-	a.freedBytes += int64(a.spans[h.span].slotBytes)
-	a.release(h)
+func (a *Arena) openSpan(class, slotBytes int) {
+	p := a.newPage(slotBytes)
+	a.idleBytes += int64(p.touched)
+	a.freedBytes += int64(p.touched)
+	a.link(a.addSpan(span{page: p, slotBytes: uint32(slotBytes), free: noSlot, class: uint8(class)}))
 }
 
-func (a *Arena) release(h Handle) {
+// Free gives up a string.
+func (a *Arena) Free(h Handle) {
 	s := &a.spans[h.span]
 	if invariants.Enabled {
 		invariants.Poison(a.Bytes(h, int(s.slotBytes)))
 	}
 	a.usedBytes -= int64(s.slotBytes)
+	a.freedBytes += int64(s.slotBytes)
 	if s.slotBytes > maxPooledBytes {
 		a.dropSpan(h.span)
 		return

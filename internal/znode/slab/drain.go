@@ -52,6 +52,7 @@ func (a *Arena) Move(h *Handle) (work int) {
 	}
 	*h = a.Alloc(size)
 	copy(a.Bytes(*h, size), a.Bytes(old, size))
-	a.release(old)
+	a.Free(old)
+	a.freedBytes -= int64(size) // or one compaction would call for the next
 	return work
 }

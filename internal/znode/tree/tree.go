@@ -82,7 +82,8 @@ type Tree struct {
 
 // New returns a tree that holds only the root, with nil data and an open ACL.
 func New() *Tree {
-	t := &Tree{seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1, layout: rand.Uint64(), nodeCount: 1, dataBytes: 1}
+	t := &Tree{seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1, nodeCount: 1, dataBytes: 1}
+	t.layout = rand.Uint64()
 	t.nodes.Alloc() // index 0 stands for none
 	t.branches.Alloc()
 	t.annexes.Alloc()
