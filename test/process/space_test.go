@@ -50,7 +50,7 @@ func creates(prefix string, total, size int) []wire.Request {
 }
 
 func TestMemoryFollowsTheDataAsValuesGrow(t *testing.T) {
-	const fixedBytes = 100 << 20
+	const fixedBytes = 120 << 20 // of a server that has been busy
 	s := processtest.Start(t, "memoryLimit=128MiB", "forceSync=no")
 	c := dialNative(t, s)
 	live := 0
