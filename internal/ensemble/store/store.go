@@ -63,13 +63,6 @@ type Store struct {
 // Log returns the log. An install replaces it.
 func (s *Store) Log() *txnlog.Log { return s.log.Load() }
 
-// FreeBytes returns the room left on the fuller of the two folders' disks.
-func (s *Store) FreeBytes() (int64, error) {
-	data, dataErr := s.FS.FreeBytes(s.DataDir)
-	log, logErr := s.FS.FreeBytes(s.LogDir)
-	return min(data, log), errors.Join(dataErr, logErr)
-}
-
 // Close closes the files and unlocks the folders.
 func (s *Store) Close() (err error) {
 	s.abortSnapshot()
