@@ -32,8 +32,8 @@ type trioNetwork struct {
 	id   uint64
 }
 
-func (n *trioNetwork) Send(to uint64, head, body []byte) {
-	n.trio.inFlight = append(n.trio.inFlight, letter{n.id, to, slices.Concat(head, body)})
+func (n *trioNetwork) Send(e zab.Envelope) {
+	n.trio.inFlight = append(n.trio.inFlight, letter{n.id, e.To, slices.Concat(e.Head, e.Body)})
 }
 
 func newTrio(t *testing.T) *trio {
