@@ -55,9 +55,10 @@ func (l *ledger) origin(zxid int64) bool {
 func (l *ledger) observe(p *process) {
 	node, st := p.replica.Inspect()
 	log := node.Log()
-	// A leader may step down in the very step in which it proposes.
+	// A leader may step down in the very step in which it proposes, and even stand again.
 	last := log.Last()
-	steppedDown := node.Role() == zab.Looking && !l.origin(last) && l.proposed[last] == nil
+	mayHaveLed := node.Role() == zab.Looking || txn.Epoch(last) == p.ledEpoch
+	steppedDown := mayHaveLed && !l.origin(last) && l.proposed[last] == nil
 	if last != p.lastSeen && (node.Role() == zab.Leading || steppedDown) {
 		l.takeProposals(p, log)
 	}
