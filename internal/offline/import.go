@@ -77,7 +77,7 @@ func Import(f store.Folders, hasPeers bool, logger *slog.Logger) error {
 		// A server may use the folders from here on, so nothing may be imported over them.
 		return marker{Source: m.Source, Zxid: m.Zxid}.save(f)
 	} else if source.Empty() {
-		return nil
+		return checkNothingIsMisplaced(f)
 	} else if err != nil {
 		return err
 	}
@@ -109,6 +109,18 @@ func Import(f store.Folders, hasPeers bool, logger *slog.Logger) error {
 		"To go on from ZooKeeper's data, delete promise, snapshot-*, txnlog-* and %s on every member. "+
 		"To go on from Paddock's, move %s out of dataDir and dataLogDir",
 		f.DataDir, written, markerName, zkdata.Subfolder)
+}
+
+// checkNothingIsMisplaced keeps a first start from serving an empty tree beside ZooKeeper's data.
+func checkNothingIsMisplaced(f store.Folders) error {
+	misplaced := zkdata.Folders(f).CheckLayout()
+	if misplaced == nil {
+		return nil
+	}
+	if empty, err := f.Empty(); err != nil || !empty {
+		return err
+	}
+	return misplaced
 }
 
 // unused reports whether the folders hold the import and nothing since, as they

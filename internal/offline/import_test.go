@@ -191,3 +191,25 @@ func TestRecoverRefusesAMemberThatHoldsNothing(t *testing.T) {
 	_, err = Recover(f, quiet())
 	mustFail(t, err, "holds nothing")
 }
+
+func TestMisplacedFilesAreRefused(t *testing.T) {
+	for want, paths := range map[string][]string{
+		"are swapped":               {"/log/version-2/snapshot.0", "/data/version-2/log.1"},
+		"is in dataLogDir":          {"/log/version-2/snapshot.0"},
+		"is in dataDir":             {"/data/version-2/log.1"},
+		"is directly in dataDir":    {"/data/snapshot.0"},
+		"is directly in dataLogDir": {"/log/log.1"},
+	} {
+		f := on(vfs.NewMem())
+		for _, path := range paths {
+			must(t, f.FS.MkdirAll(filepath.Dir(path)))
+			must(t, vfs.WriteAtomic(f.FS, path, []byte("ZKLG")))
+		}
+		mustFail(t, Import(f, false, quiet()), want)
+		wantEmpty(t, f)
+
+		// A server that has data of its own still starts.
+		paddockServes(t, f)
+		must(t, Import(f, false, quiet()))
+	}
+}

@@ -59,15 +59,18 @@ func logName(zxid int64) string { return logPrefix + strconv.FormatInt(zxid, 16)
 
 // files returns the snapshots and the logs, oldest first.
 func (f Folders) files() (snapshots, logs []dataFile, err error) {
-	snapshots, err = f.list(f.DataDir, snapshotPrefix)
+	snapshots, err = f.list(f.snapshotDir(), snapshotPrefix)
 	if err == nil {
-		logs, err = f.list(f.LogDir, logPrefix)
+		logs, err = f.list(f.logDir(), logPrefix)
 	}
 	return snapshots, logs, err
 }
 
-func (f Folders) list(parent, prefix string) (files []dataFile, err error) {
-	dir := filepath.Join(parent, Subfolder)
+func (f Folders) snapshotDir() string { return filepath.Join(f.DataDir, Subfolder) }
+
+func (f Folders) logDir() string { return filepath.Join(f.LogDir, Subfolder) }
+
+func (f Folders) list(dir, prefix string) (files []dataFile, err error) {
 	names, err := f.FS.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -99,17 +102,4 @@ func (f Folders) epoch(name string) (uint32, error) {
 		return 0, &DamageError{path, 0, fmt.Sprintf("%.40q is not an epoch", text)}
 	}
 	return uint32(epoch), nil
-}
-
-// checkLayout refuses logs that lie where they would not be read, as ZooKeeper does.
-func (f Folders) checkLayout() error {
-	if vfs.SameDir(f.FS, f.DataDir, f.LogDir) {
-		return nil
-	}
-	strays, err := f.list(f.DataDir, logPrefix)
-	if len(strays) > 0 {
-		const remedy = "give both the values that ZooKeeper had"
-		return fmt.Errorf("%s is in dataDir, but dataLogDir is %s: %s", strays[0].path, f.LogDir, remedy)
-	}
-	return err
 }

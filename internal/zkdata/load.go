@@ -46,7 +46,7 @@ func (f Folders) Load(logger *slog.Logger) (Loaded, error) {
 	snapshots, logs, err := f.files()
 	current, currentErr := f.epoch("currentEpoch")
 	accepted, acceptedErr := f.epoch("acceptedEpoch")
-	if err := errors.Join(err, currentErr, acceptedErr, f.checkLayout()); err != nil {
+	if err := errors.Join(err, currentErr, acceptedErr, f.CheckLayout()); err != nil {
 		return Loaded{}, err
 	}
 	if len(snapshots) == 0 {
