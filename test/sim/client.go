@@ -96,7 +96,7 @@ func (c *client) tick() {
 	case !c.mayWork():
 	case !w.healed && w.oneIn(25):
 		c.disconnect()
-		if w.oneIn(4) {
+		if !w.busy && w.oneIn(4) {
 			c.awayUntil = w.now + w.upTo(2*w.sessionTimeout)
 		}
 	case w.now < c.quietUntil || len(c.unanswered) > 12 || c.healedWrites >= progressWrites:

@@ -19,13 +19,6 @@ func (e *event) before(other *event) bool {
 	return e.at < other.at || e.at == other.at && e.order < other.order
 }
 
-func (c *clock) wall() time.Time { return time.Unix(1_800_000_000, 0).Add(c.now) }
-
-// sinceStart converts a transaction's time.
-func (c *clock) sinceStart(unixMilli int64) time.Duration {
-	return c.now + time.UnixMilli(unixMilli).Sub(c.wall())
-}
-
 func (c *clock) after(d time.Duration, run func()) {
 	c.scheduled++
 	e := event{c.now + max(d, 0), c.scheduled, run}

@@ -35,6 +35,10 @@ const (
 	discards
 	repeatedHeartbeats
 	gentleRuns
+	driftingClocks
+	largeValues
+	longHistories
+	manyEpochs
 	drains
 	transfers
 	rollovers
@@ -111,6 +115,10 @@ func (c counter) String() string {
 		discards:            "discards of bulk",
 		repeatedHeartbeats:  "repeated heartbeats",
 		gentleRuns:          "gentle runs",
+		driftingClocks:      "drifting clocks",
+		largeValues:         "large values",
+		longHistories:       "runs of 500 writes",
+		manyEpochs:          "runs of 20 leaders",
 		drains:              "drains",
 		transfers:           "transfers",
 		rollovers:           "epoch rollovers",

@@ -89,7 +89,19 @@ func (w *world) noteRecords(members member.Set, zxid int64) {
 		recorded, found := members.FolderOf(s.id)
 		if old.fs != nil && found && old.displacedAt == 0 && !old.folder.Continues(recorded) {
 			old.displacedAt = zxid
+			w.after(w.upTo(w.faultGap), func() { w.bringBackDisk(s) })
 		}
+	}
+}
+
+// bringBackDisk strikes soon after a disk may return, which chance alone rarely does.
+func (w *world) bringBackDisk(s *server) {
+	switch leader := w.leader(); {
+	case w.healed || s.process == nil:
+	case leader != nil && w.oneIn(2):
+		w.forgetWrite(leader, s, returnDisk)
+	default:
+		w.inflict(returnDisk, s, s)
 	}
 }
 
@@ -139,7 +151,7 @@ func (s *server) flip(name string, offset int64) {
 
 // forgetWrite is the schedule that loses a write if a server that has forgotten it may vote. A voter
 // is cut off while the leader and another commit. Then the leader dies, and that other is spoiled.
-func (w *world) forgetWrite(leader, witness *server) {
+func (w *world) forgetWrite(leader, witness *server, how fault) {
 	if witness == leader || len(w.model.members.Voters()) != 3 {
 		return
 	}
@@ -155,7 +167,7 @@ func (w *world) forgetWrite(leader, witness *server) {
 		}
 		w.impose(&leader.paused)
 		leader.crash()
-		w.spoil(witness, pick(w.rng, flipLastBatch, flipLastBatch, returnDisk, seedAgain))
+		w.spoil(witness, how)
 	})
 }
 

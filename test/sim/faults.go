@@ -193,7 +193,7 @@ func (w *world) inflict(f fault, s, other *server) {
 		s.halt(true)
 		s.shelve()
 	case forgetWrite:
-		w.forgetWrite(s, other)
+		w.forgetWrite(s, other, pick(w.rng, flipLastBatch, flipLastBatch, returnDisk, seedAgain))
 	case changeBuild:
 		s.changeBuild()
 	case drain:

@@ -135,7 +135,7 @@ func (m *model) takeRequest(t *txn.Txn) (*op, users) {
 		s.lastWriteID = o.ID
 	}
 	o.want.Op, o.want.Zxid = o.Op, t.Zxid
-	m.extendLease(t.Session, o.sentAt+s.conn.timeout)
+	m.extendLease(t.Session, o.sentAt+m.w.leaseLength(s.conn.timeout))
 	return o, sent.who
 }
 
@@ -166,7 +166,7 @@ func (m *model) handshake(t *txn.Txn) {
 	s.conn = c
 	s.generation, s.seq = t.Generation, 0
 	c.lastWriteID = s.lastWriteID
-	m.extendLease(t.Session, c.openedAt+c.timeout)
+	m.extendLease(t.Session, c.openedAt+m.w.leaseLength(c.timeout))
 }
 
 // extendLease notes that a leader with a quorum has heard from a session, which must therefore live until a time.
@@ -185,7 +185,8 @@ func (m *model) closeSession(t *txn.Txn) {
 	}
 	if c := s.conn; !s.closing && !c.client.askedToClose[t.Session] {
 		m.w.counts[expiries]++
-		s.expiredAt = m.w.sinceStart(t.Time) + time.Millisecond
+		leader := m.w.servers[m.w.ledger.leaders[txn.Epoch(t.Zxid)]-1]
+		s.expiredAt = leader.clock.trueTime(time.UnixMilli(t.Time + 1))
 		m.extendLease(t.Session, 0)
 		if c.steadySince != 0 && c.steadySince < s.expiredAt && c.client.conn == c && c.process.alive() {
 			m.failf("session %#x expired, though connected to a healed server since %v", t.Session, c.steadySince)

@@ -52,7 +52,7 @@ func (p *process) start(replica *pipeline.Replica) {
 		if p.alive() {
 			p.dial()
 			p.step(pipeline.Core)
-			p.w.after(replica.Beat(), beat)
+			p.w.after(p.clock.trueSpan(replica.Beat()), beat)
 		}
 	}
 	p.w.after(0, beat)

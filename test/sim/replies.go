@@ -106,7 +106,7 @@ func (c *client) checkOrder(o *op, zxid int64) {
 		if zxid < o.floor {
 			w.failf("%v is answered at %#x, but %#x was applied before it was sent", o, zxid, o.floor)
 		}
-		w.model.extendLease(c.session, o.sentAt+conn.timeout)
+		w.model.extendLease(c.session, o.sentAt+w.leaseLength(conn.timeout))
 	}
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/paddock/paddock/wire"
@@ -106,12 +107,26 @@ func (c *client) change(kind wire.Op) wire.Request {
 			wire.Ephemeral, wire.PersistentSequential, wire.EphemeralSequential)
 		fallthrough
 	case wire.OpSetData:
-		req.Data = strconv.AppendUint(nil, rng.Uint64()>>rng.IntN(64), 36)
+		req.Data = w.value()
 		fallthrough
 	case wire.OpSetACL:
 		req.Flags = wire.FlagStat
 	}
 	return req
+}
+
+func (w *world) value() []byte {
+	word := strconv.AppendUint(nil, w.rng.Uint64()>>w.rng.IntN(64), 36)
+	if w.largeValueBytes == 0 || w.oneIn(2) {
+		return word
+	}
+	// Random bytes stay large in a snapshot.
+	large := make([]byte, w.largeValueBytes-w.rng.IntN(w.largeValueBytes/2))
+	var seed [32]byte
+	copy(seed[:], word)
+	_, _ = rand.NewChaCha8(seed).Read(large) // it never fails
+	w.counts[largeValues]++
+	return large
 }
 
 // path picks from few names, so that requests collide, or a node that was lately changed.

@@ -21,6 +21,8 @@ type scenario struct {
 	unevenTimeouts bool
 	// A gentle run has only faults that must cause no election.
 	gentle bool
+	// In a busy run, clients take no breaks.
+	busy bool
 
 	length, faultGap, faultSpan time.Duration
 	faults                      []fault // to pick from, some more than once
@@ -31,6 +33,8 @@ type scenario struct {
 	sessionTimeout             time.Duration
 	txnTime                    time.Duration // that the Core takes to apply one
 	linkRate, slowRate         int           // bytes per second; 0 is no limit
+	drift                      time.Duration // the most that a clock gains or loses, in thousandths
+	largeValueBytes            int           // the most in every other value, unless 0
 
 	lanes      int
 	laneLag    time.Duration
@@ -50,7 +54,7 @@ type scenario struct {
 	cutSeed      uint64
 }
 
-func newScenario(rng *rand.Rand) scenario {
+func newScenario(seed uint64, rng *rand.Rand) scenario {
 	const ms = time.Millisecond
 	s := scenario{
 		voters:      pick(rng, 1, 2, 3, 3, 3, 3, 3, 4, 5, 5),
@@ -78,6 +82,7 @@ func newScenario(rng *rand.Rand) scenario {
 		txnTime:        pick(rng, 0, 0, ms/10, 3*ms),
 		linkRate:       pick(rng, 0, 0, 50_000),
 		slowRate:       pick(rng, 1000, 3000, 10_000),
+		drift:          pick[time.Duration](rng, 0, 0, 50, 250),
 
 		lanes:   1 + rng.IntN(maxLanes),
 		laneLag: pick(rng, ms/20, ms/20, ms, 5*ms),
@@ -119,6 +124,13 @@ func newScenario(rng *rand.Rand) scenario {
 	if rng.IntN(16) == 0 {
 		s.makeGentle()
 	}
+	// The costly runs go by the seed's number, so that every few hundred seeds have them.
+	switch {
+	case seed%40 == 1:
+		s.enlargeValues(pick(rng, 20<<10, 80<<10, 300<<10))
+	case seed%50 == 0:
+		s.lengthen(seed%100 == 0)
+	}
 	s.standalone = s.voters == 1 && s.observers == 0 && !s.reconfig
 	return s
 }
@@ -132,4 +144,26 @@ func (s *scenario) makeGentle() {
 	s.spikeOdds = 0
 	s.ambushOdds = 0
 	s.counterLimit = 1 << 30
+}
+
+// enlargeValues also scales what would otherwise take minutes to carry one value.
+func (s *scenario) enlargeValues(most int) {
+	s.largeValueBytes = most
+	s.linkRate *= most >> 10
+	s.slowRate *= most >> 10
+	s.windowBytes = max(s.windowBytes, most/4)
+	s.chunkBytes = max(s.chunkBytes, most/4)
+}
+
+// lengthen gives a run the time for dozens of epochs or, if it is busy, for a thousand writes.
+func (s *scenario) lengthen(busy bool) {
+	s.length = 30 * time.Second
+	s.busy = busy
+	if busy {
+		s.length = 8 * time.Second
+		s.thinkTime = 30 * time.Millisecond
+		s.faultGap = 3 * time.Second
+		s.ambushOdds = 0
+		s.txnTime = 0
+	}
 }

@@ -30,6 +30,7 @@ type server struct {
 	fs      *vfs.Mem
 	process *process // nil while it is down
 	logger  *slog.Logger
+	clock   machineClock
 
 	known             member.Level // by its build
 	newestKnown       member.Level // by any build that it has had
@@ -74,6 +75,7 @@ func (w *world) addServers() {
 	for i := range w.voters + w.observers + w.joiners {
 		s := &server{w: w, id: uint64(i + 1), fs: vfs.NewMem()}
 		s.logger = slog.New(logHandler{s})
+		s.clock = w.newMachineClock()
 		s.known = w.firstLevel()
 		s.newestKnown = s.known
 		s.maxSessionTimeout = time.Hour
@@ -124,7 +126,7 @@ func (s *server) options(p *process) pipeline.Options {
 			Rand:           w.newRand(),
 			Logger:         s.logger,
 		},
-		Clock:    w.wall,
+		Clock:    func() time.Time { return s.clock.read(w.now) },
 		Secrets:  randomBytes{w.newRand()},
 		Network:  p,
 		Wake:     p.wake,

@@ -52,7 +52,7 @@ type violation string
 // Run simulates one seed, and describes each step to trace unless that is nil.
 func Run(seed uint64, trace io.Writer) (Counts, error) {
 	rng := rand.New(rand.NewPCG(seed, 0x5eed))
-	return run(newScenario(rng), rng, trace)
+	return run(newScenario(seed, rng), rng, trace)
 }
 
 func run(s scenario, rng *rand.Rand, trace io.Writer) (counts Counts, err error) {
@@ -75,6 +75,8 @@ func run(s scenario, rng *rand.Rand, trace io.Writer) (counts Counts, err error)
 	if !w.runUntil(w.now+patience, w.recovered) {
 		w.failf("no progress with a healed quorum\n%s", w.describe())
 	}
+	w.countIf(w.counts[writes] >= 500, longHistories)
+	w.countIf(w.counts[leaders] >= 20, manyEpochs)
 	w.checkGentle()
 	if w.watchCalm {
 		w.checkCalm()

@@ -87,7 +87,7 @@ func TestPowerCutAtEveryDiskOperation(t *testing.T) {
 		netLag: ms, diskLag: 5 * ms, thinkTime: 60 * ms, sessionTimeout: 2000 * ms,
 		segmentBytes: 1024, batchBytes: 256, windowBytes: 1024, uncommittedBytes: 1 << 16, chunkBytes: 256,
 		lanes: 1, laneLag: ms / 4, laneBounds: session.DefaultBounds(),
-		snapshotTxns: 15, retainSnapshots: 2, counterLimit: 1 << 30,
+		snapshotTxns: 15, retainSnapshots: 2, counterLimit: 1 << 30, busy: true,
 	}
 	for s.cutAtOp = 1; ; s.cutAtOp++ {
 		// Each cut is tried with several shares of the unsynced data surviving.

@@ -39,7 +39,7 @@ func (c *client) work() {
 		ops = append(ops, c.lockDown()...)
 	case w.oneIn(25):
 		ops = append(ops, c.closeSession()...)
-	case w.oneIn(40):
+	case !w.busy && w.oneIn(40):
 		c.quietUntil = w.now + w.upTo(2*w.sessionTimeout)
 	}
 	c.send(ops...)
