@@ -100,7 +100,9 @@ func (c *cluster) runUntil(done func() bool) {
 			if e.Kind != KindStatus {
 				c.trace("%d -> %d %s", e.from, e.to, e.describe())
 			}
-			c.hosts[e.to].Step(e.from, &e.Message)
+			if h := c.hosts[e.to]; h != nil {
+				h.Step(e.from, &e.Message)
+			}
 		}
 		if len(c.seen) > 10_000 {
 			c.t.Fatal("the nodes never come to rest")

@@ -32,7 +32,7 @@ func (n *Node) promiseEpoch(epoch uint32, last int64) {
 
 // flushDiscovery leads once a quorum has promised, and gives up when none can.
 func (n *Node) flushDiscovery() {
-	if n.leading.promised && n.elects(func(p *peer) bool { return p.follower != nil && p.follower.vote }) {
+	if n.leading.promised && n.elected() {
 		n.lead()
 		return
 	}

@@ -15,19 +15,29 @@ func (n *Node) covers(epoch uint32) bool {
 
 // elects reports whether this node and the peers that pass votes may make it the leader.
 func (n *Node) elects(votes func(*peer) bool) bool {
-	if !n.quorum(votes) {
-		return false
-	}
-	sure := func(id uint64) bool {
+	// A voter that has lost its data has no write to offer, so there is no use in waiting for its vote.
+	heard := func(p *peer) bool { return votes(p) || !n.credits(p) }
+	return n.quorum(votes) && (n.sureQuorum(votes) || len(n.votersExcept(heard)) == 0)
+}
+
+// sureQuorum reports whether the votes are a quorum without those in doubt.
+func (n *Node) sureQuorum(votes func(*peer) bool) bool {
+	return n.Members().HasQuorum(func(id uint64) bool {
 		if id == n.cfg.ID {
 			return n.covers(n.promise.Doubt)
 		}
 		p := n.peer(id)
 		return p != nil && votes(p) && n.covers(p.status.Doubt)
-	}
-	// A voter that has lost its data has no write to offer, so there is no use in waiting for its vote.
-	heard := func(p *peer) bool { return votes(p) || !n.credits(p) }
-	return n.Members().HasQuorum(sure) || len(n.votersExcept(heard)) == 0
+	})
+}
+
+// elected reports whether the promises so far make this candidate the leader. Where
+// all must be heard, a status is not enough: a voter that said it was untrusted may
+// have gained trust since, and acknowledged the doubtful write.
+func (n *Node) elected() bool {
+	hasPromised := func(p *peer) bool { return p.follower != nil && p.follower.phase == promised }
+	votes := func(p *peer) bool { return hasPromised(p) && p.follower.vote }
+	return n.elects(votes) && (n.sureQuorum(votes) || len(n.votersExcept(hasPromised)) == 0)
 }
 
 // endDoubt clears the doubt once the disk has all that a leader had when this server joined it.

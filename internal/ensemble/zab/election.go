@@ -129,7 +129,9 @@ func (n *Node) choose() (uint64, bool) {
 func (n *Node) bestLeader() (best *peer) {
 	for _, p := range n.peers {
 		s := &p.status
-		usable := s.Role == Leading || s.Role == Discovering && n.trusted && s.Last >= n.log.last
+		// A candidate in doubt needs even an untrusted promise. A founder needs this server to stay blank.
+		helps := n.trusted && s.Last >= n.log.last || !n.trusted && s.Last > 0
+		usable := s.Role == Leading || s.Role == Discovering && helps
 		later := best == nil || s.AcceptedEpoch >= best.status.AcceptedEpoch
 		if usable && later && n.reachable(p) && !n.tooNew(p) {
 			best = p

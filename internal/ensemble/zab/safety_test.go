@@ -122,6 +122,22 @@ func TestVotersInDoubtWaitForTheLastEvenIfItIsEmpty(t *testing.T) {
 	}
 }
 
+func TestOldWordOfAnUntrustedVoterDoesNotEndADoubt(t *testing.T) {
+	c := newCluster(t, 3)
+	behind, damaged := c.start(1, 1, 0, zxid(1, 0)), c.start(2, 1, 0, zxid(1, 0))
+	damaged.promise.Doubt = 1
+	c.reboot(c.start(3, 0, 0), Promise{}, member.LevelBase)
+	c.link(1, 3)
+	c.settle()
+	// Unheard by the first, the third gains trust and commits a write with the second.
+	delete(c.hosts, 3)
+	c.link(1, 2)
+	c.settle()
+	if behind.role == Leading || damaged.role == Leading {
+		t.Error("a leader is elected without the only voter that may hold the write")
+	}
+}
+
 func TestDisplacedFolderAcknowledgesNothingUntilItIsRecordedAgain(t *testing.T) {
 	for name, change := range map[string]func(*member.Folder){
 		"another":    func(f *member.Folder) { f.ID++ },
