@@ -140,8 +140,8 @@ func (c *client) connect() {
 
 func (c *client) disconnect() {
 	c.w.tracef("%v disconnects", c)
-	// The server may hear of it only after the session has moved.
-	if c.w.healed || !c.w.oneIn(3) {
+	// The server may hear of it only after the session has moved. That would hold up a scripted drain.
+	if c.w.healed || c.w.restartEvery > 0 || !c.w.oneIn(3) {
 		c.conn.toServer.send(closePacket, nil)
 	}
 	c.conn = nil

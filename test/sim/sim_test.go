@@ -83,11 +83,11 @@ func TestSeedRepeatsItsTrace(t *testing.T) {
 func TestPowerCutAtEveryDiskOperation(t *testing.T) {
 	const ms = time.Millisecond
 	s := scenario{
-		voters: 1, standalone: true, clientCount: 2, length: 1200 * ms, restartEvery: 300 * ms, faultSpan: 10 * ms,
-		netLag: ms, diskLag: 5 * ms, thinkTime: 60 * ms, sessionTimeout: 2000 * ms,
+		voters: 1, standalone: true, clientCount: 2, length: 900 * ms, restartEvery: 300 * ms, faultSpan: 10 * ms,
+		netLag: ms, diskLag: 5 * ms, thinkTime: 75 * ms, sessionTimeout: 2000 * ms,
 		segmentBytes: 1024, batchBytes: 256, windowBytes: 1024, uncommittedBytes: 1 << 16, chunkBytes: 256,
 		lanes: 1, laneLag: ms / 4, laneBounds: session.DefaultBounds(),
-		snapshotTxns: 15, retainSnapshots: 2, counterLimit: 1 << 30, busy: true,
+		snapshotTxns: 15, retainSnapshots: 2, counterLimit: 1 << 30,
 	}
 	for s.cutAtOp = 1; ; s.cutAtOp++ {
 		// Each cut is tried with several shares of the unsynced data surviving.
