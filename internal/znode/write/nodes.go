@@ -152,6 +152,9 @@ func (p *Planner) remove(path []byte, target *node) {
 	parentPath, _ := wire.SplitPath(path)
 	parent := p.pending.get(parentPath)
 	parent.children--
+	if p.rules.EnforceQuota {
+		p.countUsage(path, usage{-1, -int64(target.dataLen)})
+	}
 	p.pending.put(parentPath, &parent)
 	p.pending.put(path, &node{})
 	p.add(txn.Change{Op: wire.OpDelete, Path: path, ACL: target.acl, ParentACL: parent.acl})
@@ -259,25 +262,11 @@ func (p *Planner) check(req *wire.Request) wire.Code {
 
 // checkGrowth refuses more nodes or bytes than the disk, the memory or a quota has room for.
 func (p *Planner) checkGrowth(path []byte, nodes, size int) wire.Code {
-	if nodes == 0 && size <= 0 {
-		return wire.OK
-	}
-	if p.ShortOfSpace {
+	if p.ShortOfSpace && (nodes > 0 || size > 0) {
 		return wire.ErrNoSpace
 	}
 	if !p.rules.EnforceQuota {
 		return wire.OK
 	}
-	q, ok := p.state.Quota(path)
-	over := func(countLimit, byteLimit int64) bool {
-		return nodes > 0 && countLimit >= 0 && q.Count+int64(nodes) > countLimit ||
-			size > 0 && byteLimit >= 0 && q.Bytes+int64(size) > byteLimit
-	}
-	switch {
-	case ok && over(q.CountHardLimit, q.ByteHardLimit):
-		return wire.ErrQuotaExceeded
-	case ok && over(q.CountLimit, q.ByteLimit):
-		p.log.Warn("a soft quota is exceeded", "path", q.Path, "count", q.Count+int64(nodes), "bytes", q.Bytes+int64(size))
-	}
-	return wire.OK
+	return p.chargeQuota(path, usage{int64(nodes), int64(size)})
 }

@@ -49,6 +49,7 @@ type Planner struct {
 	log        *logging.Throttle
 	pending    pending
 	ephemerals pendingEphemerals
+	quotas     pendingUsage
 
 	zxid     int64
 	who      acl.Identities
@@ -86,6 +87,7 @@ func (p *Planner) Proposed() (work int) {
 func (p *Planner) ForgetApplied() {
 	p.pending.forgetApplied(p.state.Zxid)
 	p.ephemerals.forgetApplied(p.state.Zxid)
+	p.quotas.forgetApplied(p.state.Zxid)
 }
 
 // Lookahead returns where the caller may announce the paths of the next requests.
@@ -149,6 +151,7 @@ func (p *Planner) Fail(err wire.Code, path []byte) {
 	f.Index = -1
 	f.Path = path[:min(len(path), maxErrorPathBytes)]
 	p.work += p.txnBytes
+	p.quotas.undo(p.zxid)
 	p.Txn.Changes = p.Txn.Changes[:0]
 }
 
