@@ -203,7 +203,8 @@ func TestLimitsAreRefusedAndTheConnectionLives(t *testing.T) {
 	c.expect(wire.ErrTooLarge, set("/", make([]byte, 1<<20)))
 
 	c.expect(wire.OK, set("/", make([]byte, 1_000_000)))
-	c.expect(wire.ErrTooLarge, wire.Request{Op: wire.OpMultiRead, Ops: times(26, get("/"))})
+	c.expect(wire.OK, wire.Request{Op: wire.OpMultiRead, Ops: times(30, get("/"))})
+	c.expect(wire.ErrTooLarge, wire.Request{Op: wire.OpMultiRead, Ops: times(68, get("/"))})
 
 	for depth := 1; depth <= maxPathDepth; depth += 256 {
 		var multi []wire.Request

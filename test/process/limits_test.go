@@ -169,8 +169,8 @@ func TestLimits(t *testing.T) {
 			b.require(bytes.Count(dump, []byte("\t/")) == 17 && bytes.Contains(dump, []byte(`"and 2 more"`)), "the list is cut, and says so")
 		}},
 		{"multiRead", "", "bytes of a multiRead", func(b bounded) {
-			b.Expect(wire.OK, setRoot(1_000_000), repeated(wire.OpMultiRead, 25, at(wire.OpGetData, "/")))
-			b.Expect(wire.ErrTooLarge, repeated(wire.OpMultiRead, 26, at(wire.OpGetData, "/")))
+			b.Expect(wire.OK, setRoot(1_000_000), repeated(wire.OpMultiRead, 67, at(wire.OpGetData, "/")))
+			b.Expect(wire.ErrTooLarge, repeated(wire.OpMultiRead, 68, at(wire.OpGetData, "/")))
 		}},
 		{"connections of an address", "maxClientCnxns=3", "maxClientCnxns", tryThreeSessions},
 		{"connections", "maxCnxns=3", "maxCnxns", tryThreeSessions},

@@ -123,7 +123,7 @@ func (r *Reader) MayRead(st *state.State, caller *Caller, node tree.Ref) bool {
 func (r *Reader) TooLarge(req *wire.Request) wire.Code {
 	switch req.Op {
 	case wire.OpMultiRead:
-		r.Warnings.Warn("refusing a request", "limit", "bytes of a multiRead's results", "value", MaxMultiReadBytes)
+		r.Warnings.Warn("refusing a request", "limit", "bytes of a multiRead's results", "value", wire.MaxReplyBytes)
 	case wire.OpGetEphemerals:
 		r.Warnings.Warn("refusing a request", "limit", "bytes of a listing of ephemerals", "value", wire.MaxReplyBytes)
 	default:
@@ -148,7 +148,6 @@ func (r *Reader) listChildren(st *state.State, node tree.Ref, after []byte, limi
 }
 
 func (r *Reader) multiRead(st *state.State, caller *Caller, req *wire.Request, reply *wire.Reply) wire.Code {
-	r.room = MaxMultiReadBytes
 	for i := range req.Ops {
 		r.Visited++
 		result := reply.AddResult(req.Ops[i].Op)

@@ -5,11 +5,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// Limits of one reply, beside wire.MaxReplyBytes.
-const (
-	MaxMultiReadBytes = 24 << 20
-	MaxPageBytes      = 1 << 20
-)
+// MaxPageBytes is about the size of a full page. Any other reply is bounded by wire.MaxReplyBytes.
+const MaxPageBytes = 1 << 20
 
 // What a name, and a reply or a result, take beside their own bytes, at most.
 const (
