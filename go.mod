@@ -2,6 +2,9 @@ module github.com/paddock/paddock
 
 go 1.26.0
 
+// Java accepts certificates with a negative serial number, and its trust stores hold some.
+godebug x509negativeserial=1
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/KimMachineGun/automemlimit v1.0.2

@@ -59,8 +59,7 @@ func (s *Server) greet(raw net.Conn, client session.Client) {
 func (s *Server) readGreeting(raw net.Conn, client *session.Client) (socket net.Conn, first []byte, isSession bool) {
 	socket = raw
 	if client.Secure {
-		config, _ := s.clientTLS.Configs()
-		secured, certificate, err := s.handshaker.Handshake(s.life, raw, config, greetingTimeout)
+		secured, certificate, err := s.handshaker.Handshake(s.life, raw, s.clientTLS.ServerConfig(), greetingTimeout)
 		if err != nil {
 			s.gate.handshakeFailed(client.Address, err)
 			return raw, nil, false

@@ -108,6 +108,8 @@ type TLSConfig struct {
 	// VerifyClientHostname demands that the certificate of whoever connects name
 	// its address, or a name of that address. A zoo.cfg turns it on for peers.
 	VerifyClientHostname bool
+	// SkipDNSLookups keeps a name in a certificate from standing for the addresses that it resolves to.
+	SkipDNSLookups bool
 
 	Protocols    []string // TLSv1.2 and TLSv1.3; default both
 	CipherSuites []string // IANA names; default Go's choice

@@ -56,7 +56,7 @@ func (n *network) start(s *Server, listed member.Set) (err error) {
 		if err != nil {
 			return err
 		}
-		config.TLS = source.Configs
+		config.TLS = source
 	}
 	if n.listener == nil {
 		address := peerListenAddress(c, self)

@@ -2,6 +2,7 @@ package keystore
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -45,15 +46,10 @@ func pemOptions(ca *keystoretest.CA, identity keystoretest.Identity) Options {
 func open(options Options) *Source { return must(Open(options, slog.New(slog.DiscardHandler))) }
 
 func dialling(s *Source) *tls.Config {
-	_, client := s.Configs()
-	client.ServerName = "127.0.0.1"
-	return client
+	return s.ClientConfig(context.Background(), "127.0.0.1", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 }
 
-func accepting(s *Source) *tls.Config {
-	server, _ := s.Configs()
-	return server
-}
+func accepting(s *Source) *tls.Config { return s.ServerConfig() }
 
 // handshake returns the client's view, and an error from either side.
 func handshake(server, client *tls.Config) (tls.ConnectionState, error) {
@@ -88,7 +84,7 @@ func encodings(ca *keystoretest.CA, identity keystoretest.Identity) (keys, trust
 	}, nil)
 	keyPEM = bytes.ReplaceAll(keyPEM, []byte("\n"), []byte("\r\n"))
 	return map[string][]byte{"s.jks": keyJKS.Bytes(), "s.p12": keyP12, "pkcs12.jks": keyP12, "s.pem": keyPEM},
-		map[string][]byte{"s.jks": trustJKS.Bytes(), "s.p12": trustP12, "pkcs12.jks": keyP12, "s.pem": trustPEM}
+		map[string][]byte{"s.jks": trustJKS.Bytes(), "s.p12": trustP12, "pkcs12.jks": trustP12, "s.pem": trustPEM}
 }
 
 func TestFormats(t *testing.T) {

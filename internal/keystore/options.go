@@ -20,6 +20,8 @@ type Options struct {
 	// VerifyClientHostname demands that a client's certificate name the address
 	// it connects from, or a name of that address.
 	VerifyClientHostname bool
+	// SkipDNSLookups keeps a name in a certificate from standing for the addresses that it resolves to.
+	SkipDNSLookups bool
 
 	Protocols    []string // TLSv1.2 and TLSv1.3; empty is both
 	CipherSuites []string // IANA names; empty is Go's choice
@@ -86,7 +88,8 @@ func (o Options) template() (config *tls.Config, dropped []string, err error) {
 		tls12 = tls12 && len(config.CipherSuites) > 0
 		tls13 = tls13 && has13
 		if !tls12 && !tls13 {
-			return nil, nil, errors.New("ciphersuites: none of them is supported under the enabled protocols")
+			const remedy = "remove the key, or add an ECDHE suite with GCM or ChaCha20"
+			return nil, nil, errors.New("ciphersuites: none of them is supported under the enabled protocols: " + remedy)
 		}
 	}
 	config.MinVersion, config.MaxVersion = tls.VersionTLS12, tls.VersionTLS13

@@ -10,23 +10,22 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"strings"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-const (
-	recheckInterval = time.Second
-	lookupTimeout   = 5 * time.Second
-)
+const recheckInterval = time.Second
 
 // Source serves the newest usable key and trust store. It is safe for concurrent use.
 type Source struct {
 	options  Options
 	template *tls.Config
 	log      *slog.Logger
+	resolver resolver
 	current  atomic.Pointer[material]
+	failing  atomic.Bool // the files differ from the stores in use, and cannot replace them
 
 	checking            sync.Mutex // guards the fields below
 	checked             time.Time
@@ -45,7 +44,7 @@ func Open(options Options, log *slog.Logger) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{options: options, template: template, log: log, checked: time.Now()}
+	s := &Source{options: options, template: template, log: log, resolver: net.DefaultResolver, checked: time.Now()}
 	if _, err := s.load(); err != nil {
 		return nil, err
 	}
@@ -83,8 +82,13 @@ func (s *Source) load() (changed bool, err error) {
 			return false, trustError(err)
 		}
 	}
-	if expiry := m.identity.Leaf.NotAfter; time.Now().After(expiry) {
-		s.log.Warn("the TLS certificate has expired", "keyStore", s.options.KeyStore.Location, "expired", expiry)
+	if leaf := m.identity.Leaf; !isValidNow(leaf) {
+		from, until := leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339)
+		if old := s.current.Load(); old != nil && isValidNow(old.identity.Leaf) {
+			return false, keyError(fmt.Errorf("its certificate is valid only from %s until %s", from, until))
+		}
+		s.log.Warn("the TLS certificate has expired or is not yet valid",
+			"keyStore", s.options.KeyStore.Location, "from", from, "until", until)
 	}
 	s.seenKeys, s.seenTrust = keys, trust
 	s.current.Store(&m)
@@ -103,6 +107,7 @@ func (s *Source) latest() *material {
 	}
 	changed, err := s.load()
 	s.checked = time.Now()
+	s.failing.Store(err != nil)
 	if err == nil {
 		s.lastFailure = ""
 	} else if err.Error() != s.lastFailure {
@@ -116,24 +121,35 @@ func (s *Source) latest() *material {
 	return m
 }
 
-// Configs returns configurations for accepting and for dialling. The server's
-// follows every renewal. The client's follows a renewed key, but trusts only
-// the roots of this moment, so call Configs for each dial; set its ServerName.
-func (s *Source) Configs() (server, client *tls.Config) {
-	server = s.template.Clone()
-	server.GetConfigForClient = s.configForClient
+// Status looks at the files if that is due. It returns when the certificate
+// in use expires, and whether renewed files are being refused.
+func (s *Source) Status() (expires time.Time, renewalFailed bool) {
+	return s.latest().identity.Leaf.NotAfter, s.failing.Load()
+}
 
-	client = s.template.Clone()
-	client.RootCAs = s.latest().roots
-	client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		return &s.latest().identity, nil
+// ServerConfig returns a configuration for accepting, which follows every renewal.
+func (s *Source) ServerConfig() *tls.Config {
+	config := s.template.Clone()
+	config.GetConfigForClient = s.configForClient
+	return config
+}
+
+// ClientConfig returns the configuration for one connection, which was dialled as host and reached remote.
+func (s *Source) ClientConfig(ctx context.Context, host string, remote net.Addr) *tls.Config {
+	m := s.latest()
+	config := s.template.Clone()
+	config.ServerName = host
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &m.identity, nil }
+	// crypto/tls can leave the name to its caller only by leaving the chain too.
+	config.InsecureSkipVerify = true
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		err := m.verifyChain(state.PeerCertificates, x509.ExtKeyUsageServerAuth)
+		if err != nil || s.options.SkipHostnameVerification {
+			return err
+		}
+		return s.verifyServerHost(ctx, state.PeerCertificates[0], host, addressOf(remote))
 	}
-	if s.options.SkipHostnameVerification {
-		// crypto/tls can skip the name only by skipping the chain too, so check that here.
-		client.InsecureSkipVerify = true
-		client.VerifyConnection = s.verifyChain
-	}
-	return server, client
+	return config
 }
 
 func (s *Source) configForClient(hello *tls.ClientHelloInfo) (*tls.Config, error) {
@@ -146,41 +162,23 @@ func (s *Source) configForClient(hello *tls.ClientHelloInfo) (*tls.Config, error
 			if len(state.PeerCertificates) == 0 {
 				return nil // ClientAuth allowed that
 			}
-			return verifyClientHost(hello.Context(), state.PeerCertificates[0], hello.Conn.RemoteAddr())
+			return s.verifyClientHost(hello.Context(), state.PeerCertificates[0], addressOf(hello.Conn.RemoteAddr()))
 		}
 	}
 	return config, nil
 }
 
-func (s *Source) verifyChain(state tls.ConnectionState) error {
-	intermediates := x509.NewCertPool()
-	for _, certificate := range state.PeerCertificates[1:] {
-		intermediates.AddCert(certificate)
+func (m *material) verifyChain(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
+	options := x509.VerifyOptions{Roots: m.roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{usage}}
+	for _, certificate := range chain[1:] {
+		options.Intermediates.AddCert(certificate)
 	}
-	_, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: s.latest().roots, Intermediates: intermediates})
+	_, err := chain[0].Verify(options)
 	return err
 }
 
-func verifyClientHost(ctx context.Context, certificate *x509.Certificate, remote net.Addr) error {
-	host, _, err := net.SplitHostPort(remote.String())
-	if err != nil {
-		return err
-	}
-	if certificate.VerifyHostname(host) == nil {
-		return nil
-	}
-	var names []string
-	if len(certificate.DNSNames) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-		defer cancel()
-		names, _ = net.DefaultResolver.LookupAddr(ctx, host) // a failed lookup gives no names, which is refused below
-	}
-	for _, name := range names {
-		if certificate.VerifyHostname(strings.TrimSuffix(name, ".")) == nil {
-			return nil
-		}
-	}
-	const hint = "see clientHostnameVerification"
-	return fmt.Errorf("the certificate of %q names neither its address %s nor that address's names %q (%s)",
-		certificate.Subject, host, names, hint)
+// addressOf returns the zero address, which no certificate names, for a connection that is not TCP.
+func addressOf(remote net.Addr) netip.Addr {
+	tcp, _ := remote.(*net.TCPAddr)
+	return bare(tcp.AddrPort().Addr())
 }

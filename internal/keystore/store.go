@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"crypto"
-	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -15,16 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
-	"github.com/youmark/pkcs8"
-	"software.sslmate.com/src/go-pkcs12"
+	"time"
 )
 
-const (
-	maxFileBytes = 4 << 20
-	jksMagic     = "\xfe\xed\xfe\xed"
-)
+const maxFileBytes = 4 << 20
 
 // Store names one key store or trust store.
 type Store struct {
@@ -49,6 +41,8 @@ func (s Store) read() (content, error) {
 	case "PEM", "CRT":
 		c.isPEM = true
 	case "JKS", "PKCS12", "P12", "PFX":
+	case "BCFKS":
+		return c, errors.New("BCFKS is not supported: with Bouncy Castle as its provider, " + convertStoreHint)
 	default:
 		return c, fmt.Errorf("the type %q is not supported: set the store's type to PEM, PKCS12 or JKS", kind)
 	}
@@ -77,167 +71,106 @@ func readFile(path string) (string, error) {
 	return string(data), err
 }
 
-// entries is what a store holds, whatever its format.
-type entries struct {
-	key          crypto.PrivateKey // the first, or nil
+// isJKS goes by the magic number. Java reads either format under either
+// type, and keytool writes PKCS12 into files named .jks.
+func (c content) isJKS() bool { return strings.HasPrefix(c.data, jksMagic) }
+
+// keyring is what a key store holds, whatever its format.
+type keyring struct {
+	keys         []crypto.PrivateKey
 	certificates []*x509.Certificate
 }
 
-func (c content) decode() (entries, error) {
+func (c content) keyring() (keyring, error) {
 	switch {
 	case c.isPEM:
-		return c.decodePEM()
-	case strings.HasPrefix(c.data, jksMagic):
-		// Java reads either format under either type, and keytool writes
-		// PKCS12 into files named .jks, so only the magic number can tell.
-		return c.decodeJKS()
-	default:
-		return c.decodePKCS12()
+		return pemKeys(c.data, c.password)
+	case c.isJKS():
+		return jksKeys(c.data, c.password)
 	}
+	return pkcs12Keys(c.data, c.password)
 }
 
-func (c content) decodePEM() (e entries, err error) {
-	rest := bytes.TrimPrefix([]byte(c.data), []byte("\ufeff"))
-	for blocks := 0; ; blocks++ {
-		var block *pem.Block
-		block, rest = pem.Decode(rest)
-		if block == nil {
-			// pem.Decode skips a damaged block, which would hide a half-written chain.
-			if blocks != strings.Count(c.data, "-----BEGIN ") {
-				return e, errors.New("a PEM block is damaged or cut short")
-			}
-			return e, nil
-		}
-		switch {
-		case block.Type == "CERTIFICATE":
-			err = e.addCertificate(block.Bytes)
-		case e.key != nil:
-		case block.Type == "PRIVATE KEY":
-			e.key, err = x509.ParsePKCS8PrivateKey(block.Bytes)
-		case block.Type == "ENCRYPTED PRIVATE KEY":
-			if c.password == "" {
-				return e, errors.New("the private key is encrypted, and no password is set")
-			}
-			e.key, err = pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(c.password))
-		case block.Headers["DEK-Info"] != "":
-			err = errors.New("legacy PEM encryption is not supported: convert the key with `openssl pkcs8 -topk8`")
-		case block.Type == "RSA PRIVATE KEY":
-			e.key, err = x509.ParsePKCS1PrivateKey(block.Bytes)
-		case block.Type == "EC PRIVATE KEY":
-			e.key, err = x509.ParseECPrivateKey(block.Bytes)
-		}
-		if err != nil {
-			return e, fmt.Errorf("%s: %w", strings.ToLower(block.Type), err)
-		}
-	}
-}
-
-func (c content) decodePKCS12() (e entries, err error) {
-	e.certificates, err = pkcs12.DecodeTrustStore([]byte(c.data), c.password)
-	if err == nil {
-		return e, nil
-	}
-	key, first, others, err := pkcs12.DecodeChain([]byte(c.data), c.password)
-	if err != nil {
-		return e, err
-	}
-	return entries{key, append([]*x509.Certificate{first}, others...)}, nil
-}
-
-func (c content) decodeJKS() (e entries, err error) {
-	if !c.jksDigestMatches() {
-		return e, errors.New("wrong password or damaged JKS file")
-	}
-	store := jks.New(jks.WithOrderedAliases())
-	if err := store.Load(strings.NewReader(c.data), []byte(c.password)); err != nil {
-		return e, fmt.Errorf("JKS: %w", err)
-	}
-	for _, alias := range store.Aliases() {
-		var chain []jks.Certificate
-		if store.IsPrivateKeyEntry(alias) {
-			entry, err := store.GetPrivateKeyEntry(alias, []byte(c.password))
-			if err == nil && e.key == nil {
-				e.key, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey)
-			}
-			if err != nil {
-				return e, fmt.Errorf("key %q, whose password must be the store's: %w", alias, err)
-			}
-			chain = entry.CertificateChain
-		} else {
-			entry, err := store.GetTrustedCertificateEntry(alias)
-			if err != nil {
-				return e, fmt.Errorf("entry %q: %w", alias, err)
-			}
-			chain = []jks.Certificate{entry.Certificate}
-		}
-		for _, certificate := range chain {
-			if err := e.addCertificate(certificate.Content); err != nil {
-				return e, fmt.Errorf("entry %q: %w", alias, err)
-			}
-		}
-	}
-	return e, nil
-}
-
-// jksDigestMatches checks the digest that ends a JKS file. The library does so only
-// after it has allocated whatever a damaged length field asks for.
-func (c content) jksDigestMatches() bool {
-	var password []byte
-	for _, b := range []byte(c.password) {
-		password = append(password, 0, b)
-	}
-	end := max(len(c.data)-sha1.Size, 0)
-	sum := sha1.Sum(slices.Concat(password, []byte("Mighty Aphrodite"), []byte(c.data[:end])))
-	return string(sum[:]) == c.data[end:]
-}
-
-func (e *entries) addCertificate(der []byte) error {
-	certificate, err := x509.ParseCertificate(der)
-	if err == nil {
-		e.certificates = append(e.certificates, certificate)
-	}
-	return err
-}
-
-// identity returns the store's key with its certificate and that one's issuers.
+// identity returns a key of the store with its certificate and that one's issuers.
+// Of several it prefers, as Java does, one whose certificate is valid now.
 func (c content) identity() (tls.Certificate, error) {
-	e, err := c.decode()
+	k, err := c.keyring()
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	signer, isSigner := e.key.(crypto.Signer)
-	if !isSigner {
+	if len(k.keys) == 0 {
 		const hint = "a PEM key store has the key and its certificates in one file"
 		return tls.Certificate{}, errors.New("it holds no private key; " + hint)
 	}
-	public, canCompare := signer.Public().(interface{ Equal(crypto.PublicKey) bool })
-	matchesKey := func(c *x509.Certificate) bool { return canCompare && public.Equal(c.PublicKey) }
-	next := slices.IndexFunc(e.certificates, matchesKey)
-	if next < 0 {
+	var pairs []tls.Certificate
+	for _, key := range k.keys {
+		for _, certificate := range k.certificates {
+			if certifies(certificate, key) {
+				pairs = append(pairs, tls.Certificate{PrivateKey: key, Leaf: certificate})
+			}
+		}
+	}
+	if len(pairs) == 0 {
 		return tls.Certificate{}, errors.New("it holds no certificate for its private key")
 	}
-	identity := tls.Certificate{PrivateKey: e.key, Leaf: e.certificates[next]}
-	for next >= 0 {
-		link := e.certificates[next]
-		identity.Certificate = append(identity.Certificate, link.Raw)
-		e.certificates = slices.DeleteFunc(e.certificates, link.Equal)
-		isIssuer := func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) }
-		next = slices.IndexFunc(e.certificates, isIssuer)
-	}
+	valid := slices.IndexFunc(pairs, func(pair tls.Certificate) bool { return isValidNow(pair.Leaf) })
+	identity := pairs[max(valid, 0)]
+	identity.Certificate = k.chainOf(identity.Leaf)
 	return identity, nil
 }
 
-// roots returns every certificate in the store.
-func (c content) roots() (*x509.CertPool, error) {
-	e, err := c.decode()
-	if err != nil {
-		return nil, err
+func certifies(certificate *x509.Certificate, key crypto.PrivateKey) bool {
+	signer, isSigner := key.(crypto.Signer)
+	if !isSigner {
+		return false
 	}
-	if len(e.certificates) == 0 {
+	public, canCompare := signer.Public().(interface{ Equal(crypto.PublicKey) bool })
+	return canCompare && public.Equal(certificate.PublicKey)
+}
+
+func isValidNow(certificate *x509.Certificate) bool {
+	now := time.Now()
+	return !now.Before(certificate.NotBefore) && !now.After(certificate.NotAfter)
+}
+
+func (k keyring) chainOf(link *x509.Certificate) (chain [][]byte) {
+	rest := slices.Clone(k.certificates)
+	for {
+		chain = append(chain, link.Raw)
+		rest = slices.DeleteFunc(rest, link.Equal)
+		issuer := slices.IndexFunc(rest, func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, link.RawIssuer) })
+		if issuer < 0 {
+			return chain
+		}
+		link = rest[issuer]
+	}
+}
+
+// trusted returns every certificate of a PEM file, and the trusted-certificate entries of
+// any other. A key's chain does not count: its authority may issue to strangers too.
+func (c content) trusted() ([]*x509.Certificate, error) {
+	switch {
+	case c.isPEM:
+		return pemCertificates(c.data)
+	case c.isJKS():
+		return jksTrusted(c.data, c.password)
+	}
+	return pkcs12Trusted(c.data, c.password)
+}
+
+func (c content) roots() (*x509.CertPool, error) {
+	certificates, err := c.trusted()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(certificates) == 0 && c.isPEM:
 		return nil, errors.New("it holds no certificate")
+	case len(certificates) == 0:
+		const remedy = "add the authority with `keytool -importcert`, or name a PEM file of it"
+		return nil, errors.New("it holds no trusted-certificate entry, and a key's chain does not count: " + remedy)
 	}
 	pool := x509.NewCertPool()
-	for _, certificate := range e.certificates {
+	for _, certificate := range certificates {
 		pool.AddCert(certificate)
 	}
 	return pool, nil

@@ -31,10 +31,7 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 	if err := socket.SetDeadline(time.Now().Add(t.limits.handshake)); err != nil {
 		return err
 	}
-	conn, err := t.secure(socket, to)
-	if err != nil {
-		return err
-	}
+	conn := t.secure(ctx, socket, to)
 	theirs, err := t.greet(conn, to)
 	refused := errors.Is(err, errEnsemble) || errors.Is(err, errUnknown)
 	if refused && to == nil && theirs.ensemble != 0 {
@@ -60,20 +57,15 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 	return err
 }
 
-func (t *Transport) secure(socket net.Conn, to *target) (net.Conn, error) {
-	if t.config.TLS == nil {
-		return socket, nil
-	}
-	server, client := t.config.TLS()
+func (t *Transport) secure(ctx context.Context, socket net.Conn, to *target) net.Conn {
 	switch {
-	case to == nil && server != nil:
-		return tls.Server(socket, server), nil
-	case to != nil && client != nil:
-		client = client.Clone()
-		client.ServerName, _, _ = net.SplitHostPort(to.addr)
-		return tls.Client(socket, client), nil
+	case t.config.TLS == nil:
+		return socket
+	case to == nil:
+		return tls.Server(socket, t.config.TLS.ServerConfig())
 	}
-	return nil, errNoTLS
+	host, _, _ := net.SplitHostPort(to.addr)
+	return tls.Client(socket, t.config.TLS.ClientConfig(ctx, host, socket.RemoteAddr()))
 }
 
 // greet exchanges hellos. The accepting side answers even one that it will

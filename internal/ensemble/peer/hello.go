@@ -36,7 +36,6 @@ const (
 	errEnsemble        refusal = "the server belongs to another ensemble"
 	errUnknown         refusal = "the server is not a member"
 	errTooManyUnlisted refusal = "too many servers that are not members"
-	errNoTLS           refusal = "no TLS configuration"
 )
 
 type hello struct {

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
@@ -180,7 +181,17 @@ func mutualTLS(t *testing.T, host string) func(*Config, *limits) {
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}},
 		RootCAs:      pool, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
 	}
-	return func(c *Config, _ *limits) { c.TLS = func() (_, _ *tls.Config) { return config, config } }
+	return func(c *Config, _ *limits) { c.TLS = fixedTLS{config} }
+}
+
+type fixedTLS struct{ config *tls.Config }
+
+func (f fixedTLS) ServerConfig() *tls.Config { return f.config }
+
+func (f fixedTLS) ClientConfig(_ context.Context, host string, _ net.Addr) *tls.Config {
+	config := f.config.Clone()
+	config.ServerName = host
+	return config
 }
 
 func TestMessagesArriveWholeAndInOrder(t *testing.T) {
@@ -312,8 +323,7 @@ func TestTLSRefusals(t *testing.T) {
 	ours, misnamed := mutualTLS(t, "127.0.0.1"), mutualTLS(t, "127.0.0.2")
 	anonymous := func(c *Config, l *limits) {
 		ours(c, l)
-		_, client := c.TLS()
-		c.TLS = func() (_, _ *tls.Config) { return nil, &tls.Config{RootCAs: client.RootCAs} }
+		c.TLS = fixedTLS{&tls.Config{RootCAs: c.TLS.ServerConfig().RootCAs}}
 	}
 	for reason, pair := range map[string][2]func(*Config, *limits){
 		"didn't provide a certificate":       {ours, anonymous},

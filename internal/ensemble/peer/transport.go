@@ -41,8 +41,8 @@ type Config struct {
 	// Advertise is the host:port at which peers reach this server. For a
 	// wildcard host they use the address its connections come from.
 	Advertise string
-	// TLS is called for each handshake. If it is nil, links are plain TCP.
-	TLS func() (server, client *tls.Config)
+	// TLS secures the links. If it is nil, they are plain TCP.
+	TLS TLS
 	// Ensemble returns the ensemble's id, or 0 while that is unknown. Servers
 	// with different ids refuse each other when they connect.
 	Ensemble func() uint64
@@ -55,6 +55,13 @@ type Config struct {
 	Logger   *slog.Logger
 	// Deliver receives the events. While it blocks, that link is not read.
 	Deliver func(Event)
+}
+
+// TLS gives the configuration of each handshake.
+type TLS interface {
+	ServerConfig() *tls.Config
+	// ClientConfig is for a connection that was dialled as host and reached remote.
+	ClientConfig(ctx context.Context, host string, remote net.Addr) *tls.Config
 }
 
 // EventKind says what happened to a link.

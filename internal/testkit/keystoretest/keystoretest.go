@@ -63,6 +63,12 @@ func (ca *CA) Issue(t testing.TB, commonName string, hosts ...string) Identity {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
+	return ca.IssueFrom(t, template)
+}
+
+// IssueFrom makes an identity with the certificate described. Unless that has dates, it is valid for a day.
+func (ca *CA) IssueFrom(t testing.TB, template *x509.Certificate) Identity {
+	t.Helper()
 	key := newKey(t)
 	leaf := ca.sign(t, template, ca.Certificate, key)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
@@ -87,7 +93,9 @@ func (ca *CA) ClientConfig(identities ...Identity) *tls.Config {
 }
 
 func (ca *CA) sign(t testing.TB, template, issuer *x509.Certificate, key *ecdsa.PrivateKey) *x509.Certificate {
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	if template.NotAfter.IsZero() {
+		template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), ca.key)
 	check(t, err)
 	certificate, err := x509.ParseCertificate(der)
