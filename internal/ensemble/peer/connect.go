@@ -63,7 +63,7 @@ type target struct {
 }
 
 func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
-	dialer := net.Dialer{Timeout: t.limits.handshake}
+	dialer := net.Dialer{Timeout: t.limits.dial}
 	var link *Link
 	for delay := firstRetry; ctx.Err() == nil; {
 		if latest := t.latestLink(id); latest != link {

@@ -70,7 +70,8 @@ func (p *pacer) sendPart(now time.Time, out *outbox, m *heldMessage, size int) {
 }
 
 func (p *pacer) markIfDue(now time.Time, out *outbox) {
-	if p.window.markIfDue(now) {
+	isDue := p.window.markIfDue(now)
+	if isDue {
 		out.add(markFrame, nil, nil)
 	}
 }

@@ -146,6 +146,13 @@ func TestSilenceLimitFollowsTheTimeout(t *testing.T) {
 	}
 }
 
+func TestLongTimeoutDoesNotSlowTheCallsToAMachineThatIsDown(t *testing.T) {
+	short, long := Config{Timeout: time.Second}, Config{Timeout: time.Minute}
+	if dial := long.limits().dial; dial == 0 || dial > short.limits().dial {
+		t.Errorf("a call may take %v", dial)
+	}
+}
+
 // saturate keeps a window full on a modelled link with an endless queue. It
 // returns the share of the link that was used, and the longest wait in the queue.
 func saturate(w *window, start time.Time, bytesPerSecond float64, roundTrip time.Duration) (float64, time.Duration) {

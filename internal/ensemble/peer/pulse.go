@@ -34,7 +34,8 @@ func (l *Link) pulseLoop() {
 		case <-l.ctx.Done():
 			return
 		}
-		if l.repeatHeartbeat() {
+		repeated := l.repeatHeartbeat()
+		if repeated {
 			l.Flush()
 		}
 	}

@@ -26,6 +26,7 @@ const maxMessageBytes = txn.MaxBatchBytes + 4<<10
 
 // limits follow from the Config, except in tests.
 type limits struct {
+	dial        time.Duration
 	handshake   time.Duration
 	silence     time.Duration
 	pulse       time.Duration // between repeats of a heartbeat, and between events without messages
@@ -113,6 +114,8 @@ func Start(config Config) *Transport { return start(config, config.limits()) }
 
 func (c *Config) limits() limits {
 	return limits{
+		// TCP retries ever more slowly, and a server that starts empty listens only briefly for its peers' calls.
+		dial:      2 * time.Second,
 		handshake: max(2*time.Second, c.Timeout),
 		silence:   max(5*time.Second, 2*c.Timeout),
 		// The first release closes a link after 5 s of silence, whatever its timeout.
