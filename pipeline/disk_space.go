@@ -11,8 +11,8 @@ import (
 	"github.com/paddock/paddock/txnlog"
 )
 
-// diskLevel says which writes the disk still has room for.
-type diskLevel int
+// diskLevel says which writes the disk still has room for. Followers report its number to their leader.
+type diskLevel uint8
 
 const (
 	diskRoomy     diskLevel = iota
@@ -40,8 +40,9 @@ const (
 // so the room that counts is the free space less what the next snapshot needs.
 // As the room falls,
 //
-//   - below minFreeDisk plus a margin, history is given up and snapshots come early;
+//   - below minFreeDisk plus a margin, spare history is given up and snapshots come early;
 //   - below minFreeDisk, the level is diskShort;
+//   - below the floor plus the margin, even the retained snapshots are given up;
 //   - below the floor it is diskRationed, and below half of that diskExhausted.
 //
 // A snapshot is abandoned rather than leave the log less than a quarter of the floor.
@@ -131,20 +132,35 @@ func (d *diskSpace) check() (diskReport, error) {
 		return diskReport{}, err
 	}
 	if roomOf(u) < d.wantedRoom() {
-		u, err = d.reclaim(u, func(u store.Usage) bool { return roomOf(u) >= d.wantedRoom() })
+		u, err = d.makeRoom(u, roomOf)
 	}
 	d.setRoom(roomOf(u), logged)
 	d.warn(min(u.DataFree, u.LogFree), nextSnapshot(u))
 	return diskReport{gain: uncovered + max(0, u.Newest.Bytes-nextSnapshot(u)), changed: zxid > u.Newest.Zxid}, err
 }
 
-func (d *diskSpace) reclaim(before store.Usage, enough func(store.Usage) bool) (store.Usage, error) {
-	after, err := d.store.Reclaim(enough)
+// makeRoom keeps the retained snapshots until the floor is near. But once most of
+// the data has been deleted, older snapshots of it must not keep writes refused.
+func (d *diskSpace) makeRoom(before store.Usage, roomOf func(store.Usage) int64) (store.Usage, error) {
+	trimmed, err := d.store.Trim(func(u store.Usage) bool { return roomOf(u) >= d.wantedRoom() })
 	if err != nil {
 		return before, err
 	}
-	if after.Snapshots < before.Snapshots {
-		d.warnings.Warn("removed older snapshots and their log, to keep minFreeDisk", "snapshots", after.Snapshots)
+	enough := func(u store.Usage) bool {
+		if u.Newest.Bytes < u.Oldest.Bytes/2 {
+			return roomOf(u) >= d.wantedRoom()
+		}
+		return roomOf(u) >= d.floor()+d.margin()
+	}
+	if enough(trimmed) {
+		return trimmed, nil
+	}
+	after, err := d.store.Reclaim(enough)
+	if err != nil {
+		return trimmed, err
+	}
+	if after.Snapshots < trimmed.Snapshots {
+		d.warnings.Warn("removed older snapshots and their log, to make room on the disk", "snapshots", after.Snapshots)
 	}
 	return after, nil
 }

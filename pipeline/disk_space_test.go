@@ -191,3 +191,18 @@ func TestOlderSnapshotStaysIfTheNewestIsDamaged(t *testing.T) {
 		t.Errorf("%v remain", all)
 	}
 }
+
+func TestRetainedSnapshotsStayWhileRefusingIsEnough(t *testing.T) {
+	d := newSmallDisk(t, nil)
+	d.repeat(wire.OpCreate, 10, 10)
+	for range 3 {
+		d.takeSnapshot()
+	}
+	d.fs.SetCapacity(1 << 30)
+	d.opts.MinFreeDisk = 2 << 30
+	d.pass(2 * minRetryWait)
+	d.client.expect(wire.ErrNoSpace, create("/more", wire.Persistent))
+	if all := d.snapshots(); len(all) != 3 {
+		t.Errorf("%v remain", all)
+	}
+}

@@ -10,7 +10,7 @@ import (
 type Usage struct {
 	DataFree, LogFree int64
 	Snapshots         int
-	Newest            snapshot.Info // zero if there is none
+	Newest, Oldest    snapshot.Info // zero if there is none
 	Unfinished        int64         // bytes of the snapshot that is being taken
 }
 
@@ -29,6 +29,7 @@ func (s *Store) usage() (u Usage, err error) {
 	u.Snapshots = len(all)
 	if len(all) > 0 {
 		u.Newest = all[0]
+		u.Oldest = all[len(all)-1]
 	}
 	if s.writer != nil {
 		u.Unfinished = s.writer.Bytes()
@@ -36,15 +37,21 @@ func (s *Store) usage() (u Usage, err error) {
 	return u, errors.Join(dataErr, logErr, err)
 }
 
-// Reclaim removes what the server can do without, until enough is satisfied: the
-// log's spares, the log before the oldest snapshot, and then one snapshot after
-// another with its log. The newest stays, and all stay if RetainSnapshots is 0.
-func (s *Store) Reclaim(enough func(Usage) bool) (Usage, error) {
+// Trim removes, until enough is satisfied, the log's spares, the log before the
+// oldest snapshot, and what is pinned. RetainSnapshots stay, with their log.
+func (s *Store) Trim(enough func(Usage) bool) (Usage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.trim(enough)
+}
+
+func (s *Store) trim(enough func(Usage) bool) (Usage, error) {
 	u, err := s.dropSpares()
-	for keep := u.Snapshots; err == nil && keep > 0 && s.RetainSnapshots > 0 && !enough(u); keep-- {
-		if err := s.retainOnly(keep, u); err != nil {
+	for _, pins := range [][]int64{s.pinned(), nil} {
+		if err != nil || u.Snapshots == 0 || enough(u) {
+			break
+		}
+		if err := s.retain(s.RetainSnapshots, 0, pins); err != nil {
 			return u, err
 		}
 		u, err = s.dropSpares() // which the purged segments have become
@@ -52,9 +59,24 @@ func (s *Store) Reclaim(enough func(Usage) bool) (Usage, error) {
 	return u, err
 }
 
+// Reclaim is Trim, and then removes one snapshot after another with its log. The
+// newest stays, and all stay if RetainSnapshots is 0.
+func (s *Store) Reclaim(enough func(Usage) bool) (Usage, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u, err := s.trim(enough)
+	for keep := u.Snapshots - 1; err == nil && keep > 0 && s.RetainSnapshots > 0 && !enough(u); keep-- {
+		if err := s.retainOnly(keep, u); err != nil {
+			return u, err
+		}
+		u, err = s.dropSpares()
+	}
+	return u, err
+}
+
 func (s *Store) retainOnly(snapshots int, u Usage) error {
 	// The newest is about to be the only copy.
-	if snapshots == 1 && u.Snapshots > 1 {
+	if snapshots == 1 {
 		if _, err := snapshot.Verify(s.FS, s.path(u.Newest.Name)); err != nil {
 			return err
 		}
