@@ -12,10 +12,11 @@ type housekeeping struct {
 	obstacle string // the last reason given for not serving
 	stop     *stopping
 
-	sinceSnapshot  logGrowth
-	shortOfSpace   bool
-	diskLevel      diskLevel
-	followersShort map[uint64]bool // what each follower last said of itself
+	sinceSnapshot logGrowth
+	diskLevel     diskLevel // of this server's disk
+	// shortage also takes in the memory, and on a leader the followers that its quorum needs.
+	shortage diskLevel
+	reported map[uint64]reported
 }
 
 func (c *core) keepHouse() {
@@ -39,7 +40,8 @@ func (c *core) beat() {
 	if c.serving.Tenure != 0 && c.prep == nil {
 		c.report()
 	}
-	if c.beats%diskCheckBeats == 1 {
+	// A check may remove files, and those of a halted server are evidence.
+	if c.beats%diskCheckBeats == 1 && !c.node.Halted() {
 		c.disk.snapshotter.askToCheckDisk()
 	}
 	c.tellLanes(true)

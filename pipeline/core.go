@@ -138,6 +138,9 @@ func (c *core) takeMail() {
 }
 
 func (c *core) takeStored(done storedOps) {
+	if done.noRoom {
+		c.node.RefuseSnapshot()
+	}
 	if done.installed == nil {
 		c.node.Stored(done.count)
 		return
@@ -171,7 +174,7 @@ func (c *core) followTerm() {
 	}
 	if term != 0 && c.node.Role() == zab.Leading {
 		c.prep = newPrep(c.surroundings, c.now, c.state.State, &c.intake, c.node, c.hub.HasDelivered)
-		c.followersShort = map[uint64]bool{}
+		c.reported = map[uint64]reported{}
 		c.restrictWrites()
 	}
 	c.tellLanes(false)

@@ -24,15 +24,15 @@ func (d *digestRing) record(zxid int64, digest uint64) {
 	d.next = (d.next + 1) % digestRingEntries
 }
 
-// contradicts reports whether this server had another digest at the same zxid.
-func (d *digestRing) contradicts(zxid int64, digest uint64) bool {
+// at returns the digest that this server had at zxid.
+func (d *digestRing) at(zxid int64) (digest uint64, isKnown bool) {
 	for back := 1; back <= len(d.entries); back++ {
 		own := d.entries[(d.next-back+len(d.entries))%len(d.entries)]
 		if own.zxid <= zxid {
-			return own.zxid == zxid && own.digest != digest
+			return own.digest, own.zxid == zxid
 		}
 	}
-	return false
+	return 0, false
 }
 
 func (env surroundings) alarmOfDigest(follower uint64, zxid int64) {

@@ -84,23 +84,12 @@ func (c *core) requestSyncs() {
 	c.commit.requestSync()
 }
 
-// report tells the leader which of a follower's sessions are alive, and what state it has.
-func (c *core) report() {
-	report := forward.Report{
-		ShortOfSpace: c.shortOfSpace,
-		Zxid:         c.state.Zxid,
-		Digest:       c.state.Digest(),
-		Alive:        c.forwarder.alive,
-	}
-	c.node.ForwardPromptly(report.Encode())
-	c.forwarder.alive = c.forwarder.alive[:0]
-}
-
 // takeForward takes, on the leader, what a follower has sent.
 func (c *core) takeForward(f zab.Forward) {
 	switch {
 	case f.Lost:
 		c.intake.drop(f.From)
+		delete(c.reported, f.From)
 		if c.prep != nil {
 			c.prep.sessions.clock.forget(f.From)
 		}
@@ -110,19 +99,5 @@ func (c *core) takeForward(f zab.Forward) {
 		c.dropPeer(f.From, "it has forwarded more than the leader will hold")
 	default:
 		c.intake.add(message{from: f.From, records: f.Body})
-	}
-}
-
-func (c *core) takeReport(from uint64, body []byte) {
-	report, ok := forward.DecodeReport(body)
-	if !ok || c.prep == nil {
-		return
-	}
-	c.followersShort[from] = report.ShortOfSpace
-	c.prep.sessions.clock.noteReport(c.now, from)
-	c.prep.renew(c.now, report.Alive)
-	if c.digests.contradicts(report.Zxid, report.Digest) {
-		c.alarmOfDigest(from, report.Zxid)
-		c.node.Differs(from, report.Zxid)
 	}
 }

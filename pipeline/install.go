@@ -1,6 +1,9 @@
 package pipeline
 
 import (
+	"errors"
+
+	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -32,6 +35,11 @@ func (c *core) releaseState() {
 // receive stores a piece of a snapshot. After the last it has a state for the Core, or an error.
 func (w *logWriter) receive(op *zab.DiskOp, stored *storedOps) (err error) {
 	stored.installed, err = w.store.Receive(op.Offset, op.Piece, op.Last)
+	if errors.Is(err, store.ErrNoRoom) {
+		w.warnings.Alarm("cannot catch up until the disk has more space", "reason", err)
+		stored.noRoom = true
+		err = nil
+	}
 	if err != nil || !op.Last || stored.installed != nil {
 		return err
 	}

@@ -6,120 +6,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/ensemble/member"
-	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/wire"
 )
 
-// trio is three replicas, of which one has fallen so far behind that it needs a snapshot.
-type trio struct {
-	all            []*rig
-	leader, behind *rig
-	inFlight       []letter
-	cutOff         *rig
-	// onLastPiece may change the last piece of a snapshot on its way.
-	onLastPiece func(piece []byte)
-}
-
-type letter struct {
-	from, to uint64
-	message  []byte
-}
-
-type trioNetwork struct {
-	fakeNetwork
-	trio *trio
-	id   uint64
-}
-
-func (n *trioNetwork) Send(e zab.Envelope) {
-	n.trio.inFlight = append(n.trio.inFlight, letter{n.id, e.To, slices.Concat(e.Head, e.Body)})
-}
-
-func newTrio(t *testing.T) *trio {
-	e := &trio{}
-	listed := member.Set{Members: []member.Member{{ID: 1, Host: "a"}, {ID: 2, Host: "b"}, {ID: 3, Host: "c"}}}
-	for _, m := range listed.Members {
-		e.all = append(e.all, newRig(t, func(o *Options) {
-			o.Zab.ID = m.ID
-			o.Zab.Listed = listed
-			o.Store.Listed = listed
-			o.Store.RetainSnapshots = 1
-			o.Store.SegmentBytes = 4096
-			o.SnapshotTxns = 10
-			o.ReadOnlyAfter = time.Second
-			o.Network = &trioNetwork{trio: e, id: m.ID}
-		}))
-	}
-	for _, g := range e.all {
-		e.linkUp(g)
-	}
-	e.passUntil(func() bool { return e.inMode("leader") != nil && e.inMode("") == nil })
-	e.leader = e.inMode("leader")
+// newTrioWithOneBehind returns a trio of which one has fallen so far behind that it needs a snapshot.
+func newTrioWithOneBehind(t *testing.T) *trio {
+	e := newTrio(t)
 	e.behind = e.inMode("follower")
 	e.write(15)
 	e.cutOff = e.behind
 	e.passUntil(func() bool { return e.behind.View().Mode == "read-only" })
 	e.write(50)
 	return e
-}
-
-func (e *trio) linkUp(g *rig) {
-	for _, other := range e.all {
-		if other != g {
-			g.LinkUp(other.opts.Zab.ID)
-		}
-	}
-}
-
-func (e *trio) inMode(mode string) *rig {
-	for _, g := range e.all {
-		if g.View().Mode == mode {
-			return g
-		}
-	}
-	return nil
-}
-
-func (e *trio) write(count int) {
-	c := e.leader.dial(wire.Hello{Protocol: wire.Native})
-	e.pass()
-	for range count {
-		request := create("/n", wire.PersistentSequential)
-		request.Data = make([]byte, 1000)
-		c.send(request)
-		e.pass()
-	}
-}
-
-// pass moves the clocks by a beat, and delivers messages until there are none.
-func (e *trio) pass() {
-	for _, g := range e.all {
-		g.pass(g.Beat())
-	}
-	for ; len(e.inFlight) > 0; e.inFlight = e.inFlight[1:] {
-		l := e.inFlight[0]
-		to := e.all[l.to-1]
-		if to == e.cutOff || e.all[l.from-1] == e.cutOff {
-			continue
-		}
-		var m zab.Message
-		if m.Decode(l.message) == nil && m.Kind == zab.KindSnapshot && m.Last && e.onLastPiece != nil {
-			e.onLastPiece(m.Body)
-		}
-		to.Deliver(l.from, [][]byte{l.message})
-		to.stepWorker(Core)
-		to.settle()
-	}
-}
-
-func (e *trio) passUntil(done func() bool) {
-	for beats := 0; !done(); beats++ {
-		if beats == 200 {
-			e.all[0].Fatal("the ensemble does not get there")
-		}
-		e.pass()
-	}
 }
 
 // stallInLoad lets the snapshot through, and stops just before the follower would load it.
@@ -143,7 +41,7 @@ func (e *trio) awaitAgreement() {
 }
 
 func TestStateIsFreedAndNotServedWhileASnapshotLoads(t *testing.T) {
-	e := newTrio(t)
+	e := newTrioWithOneBehind(t)
 	g := e.behind
 	readOnly := wire.Hello{Protocol: wire.Native, ReadOnly: true}
 	reader := g.connect(readOnly)
@@ -166,7 +64,7 @@ func TestStateIsFreedAndNotServedWhileASnapshotLoads(t *testing.T) {
 }
 
 func TestOwnStateComesBackAfterABadSnapshot(t *testing.T) {
-	e := newTrio(t)
+	e := newTrioWithOneBehind(t)
 	g := e.behind
 	before := g.Status()
 	e.stallInLoad(true)
@@ -183,7 +81,7 @@ func TestOwnStateComesBackAfterABadSnapshot(t *testing.T) {
 }
 
 func TestOwnStateSurvivesADeathWhileASnapshotLoads(t *testing.T) {
-	e := newTrio(t)
+	e := newTrioWithOneBehind(t)
 	g := e.behind
 	before := g.Status()
 	e.stallInLoad(false)
@@ -194,4 +92,41 @@ func TestOwnStateSurvivesADeathWhileASnapshotLoads(t *testing.T) {
 	}
 	e.linkUp(g)
 	e.awaitAgreement()
+}
+
+func (g *rig) hasIncomingFile() bool {
+	names, err := g.fs.List("/data")
+	if err != nil {
+		g.Fatal(err)
+	}
+	return slices.Contains(names, "incoming")
+}
+
+func TestSnapshotThatDoesNotFitIsRefusedUntilThereIsRoom(t *testing.T) {
+	e := newTrioWithOneBehind(t)
+	g := e.behind
+	before := g.Status()
+	g.fs.SetFreeBytes(10 << 10)
+	e.cutOff = nil
+	e.passFor(3 * time.Second)
+	if !g.logged("no room for the leader's snapshot") || g.hasIncomingFile() || g.Status().Digest != before.Digest {
+		t.Fatal("it has not refused the snapshot, and kept just its own state")
+	}
+	if transfers := e.leader.View().Counters.Snaps; transfers > 1 {
+		t.Errorf("%d transfers have begun in 3 s", transfers)
+	}
+	g.fs.SetFreeBytes(1 << 30)
+	e.awaitAgreement()
+}
+
+func TestAbandonedSnapshotIsRemovedOnceTheLogGoesOn(t *testing.T) {
+	e := newTrio(t)
+	g := e.inMode("follower")
+	if _, err := g.logWriter.store.Receive(0, make([]byte, 1000), false); err != nil {
+		t.Fatal(err)
+	}
+	e.write(1)
+	if g.hasIncomingFile() {
+		t.Error("its pieces still take room")
+	}
 }

@@ -27,6 +27,7 @@ type storedOps struct {
 	count     int
 	installed *state.State // by the last of them, if that ended a snapshot
 	reloaded  bool         // the snapshot did not load, so installed is the server's own state again
+	noRoom    bool         // a piece did not fit on the disk, and its snapshot was dropped
 }
 
 func newLogWriter(env surroundings, files *store.Store) *logWriter {
@@ -68,6 +69,9 @@ func (w *logWriter) step() error {
 
 // appendAll logs and syncs the appends at the start of ops, and returns their number.
 func (w *logWriter) appendAll(ops []zab.DiskOp) (done int, err error) {
+	if err := w.store.DropIncoming(); err != nil {
+		return 0, err
+	}
 	log := w.store.Log()
 	started := w.opts.Clock()
 	txns := 0

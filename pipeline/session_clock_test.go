@@ -3,6 +3,8 @@ package pipeline
 import (
 	"testing"
 	"time"
+
+	"github.com/paddock/paddock/internal/ensemble/forward"
 )
 
 func TestSessionClockStopsForAnOverdueReport(t *testing.T) {
@@ -47,5 +49,27 @@ func TestPauseDoesNotCountAgainstASession(t *testing.T) {
 	g.pass(timeout / 2)
 	if g.metrics.expired.Load() != 1 {
 		t.Fatal("the session outlives its timeout of silence")
+	}
+}
+
+func TestNextLeaderHonoursALongerTimeoutThatTheClientMayRelyOn(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.MinSessionTimeout = o.MaxSessionTimeout })
+	first := g.native().welcome
+	lease := time.Duration(first.Timeout) * time.Millisecond
+
+	shorter := forward.Hello{Session: first.Session, Secret: g.state.Session(first.Session).Secret, Timeout: lease / 10}
+	g.forward(2, shorter.Append(nil))
+	g.settle()
+	g.restart()
+	if generation := g.state.Session(first.Session).Generation; generation != 2 {
+		t.Fatalf("the session is in generation %d", generation)
+	}
+	g.pass(lease)
+	if g.metrics.expired.Load() != 0 {
+		t.Fatal("the session has expired within the lease")
+	}
+	g.pass(time.Second)
+	if g.metrics.expired.Load() != 1 {
+		t.Error("the session outlives the lease")
 	}
 }

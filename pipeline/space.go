@@ -10,23 +10,25 @@ const rationBytes = 64 << 10
 func (c *core) checkSpace() {
 	shortOfMemory := c.checkMemory()
 	c.diskLevel = c.disk.snapshotter.space.level()
-	c.shortOfSpace = shortOfMemory || c.diskLevel >= diskShort
+	c.shortage = c.diskLevel
+	if shortOfMemory {
+		c.shortage = max(c.shortage, diskShort)
+	}
 	if c.prep == nil {
 		return
 	}
-	hasRoom := func(id uint64) bool { return !c.followersShort[id] }
-	c.shortOfSpace = c.shortOfSpace || !c.node.Members().HasQuorum(hasRoom)
+	c.shortage = max(c.shortage, c.followersShortage())
 	c.restrictWrites()
-	if c.shortOfSpace {
+	if c.shortage >= diskShort {
 		const reason = "the leader, or too many followers, are short of disk or memory"
 		c.warnings.Warn("refusing writes that grow the data: " + reason)
 	}
 }
 
 func (c *core) restrictWrites() {
-	c.prep.planner.ShortOfSpace = c.shortOfSpace
-	c.prep.planner.OutOfDisk = c.diskLevel == diskExhausted
-	c.propose.isRationed = c.diskLevel >= diskRationed
+	c.prep.planner.ShortOfSpace = c.shortage >= diskShort
+	c.prep.planner.OutOfDisk = c.shortage == diskExhausted
+	c.propose.isRationed = c.shortage >= diskRationed
 	c.propose.ration = rationBytes
 }
 

@@ -41,7 +41,7 @@ func (c *core) publish() {
 		Last:           log.Last(),
 		Durable:        log.Durable(),
 		Commit:         log.Commit(),
-		ShortOfSpace:   c.shortOfSpace,
+		ShortOfSpace:   c.shortage >= diskShort,
 		ForwardedBytes: c.intake.bytesExcept(c.opts.Zab.ID),
 	}
 	v.Leader, v.HasLeader = c.node.Leader()

@@ -5,7 +5,7 @@
 //
 //	hello:  | 1 | token 8 | session 8 | secret 16 | timeout | last zxid |
 //	writes: | 2 | session 8 | generation | acked | identities | (seq, request id, body)… | 0 |
-//	report: | 3 | short of space 1 | applied zxid | digest 8 | live session 8… |
+//	report: | 3 | shortage 1 | applied zxid | digest 8 | live session 8… |
 package forward
 
 import (
@@ -120,18 +120,17 @@ func SplitHellos(message, hellos, writes []byte) (moreHellos, moreWrites []byte)
 
 // Report tells the leader what state a follower has, and which of its sessions are alive.
 type Report struct {
-	ShortOfSpace bool
-	Zxid         int64
-	Digest       uint64
-	Alive        []int64
+	// Shortage is 0 while it has room, and rises as its disk fills. The first release sends
+	// only 0 or 1, and reads any higher number as 1.
+	Shortage uint8
+	Zxid     int64
+	Digest   uint64
+	Alive    []int64
 }
 
 // Encode returns the message.
 func (r *Report) Encode() []byte {
-	b := []byte{KindReport, 0}
-	if r.ShortOfSpace {
-		b[1] = 1
-	}
+	b := []byte{KindReport, r.Shortage}
 	b = binary.AppendVarint(b, r.Zxid)
 	b = binary.LittleEndian.AppendUint64(b, r.Digest)
 	for _, id := range r.Alive {
@@ -146,7 +145,7 @@ func IsReport(message []byte) bool { return len(message) > 0 && message[0] == Ki
 // DecodeReport reads a message for which IsReport holds.
 func DecodeReport(message []byte) (r Report, ok bool) {
 	in := binread.New(message[1:])
-	r.ShortOfSpace = in.Byte() != 0
+	r.Shortage = in.Byte()
 	r.Zxid = in.Varint()
 	r.Digest = in.Fixed64()
 	for in.Len() > 0 {

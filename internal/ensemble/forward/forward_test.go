@@ -70,7 +70,7 @@ func TestTimeoutIsReadAsOneThatTheLogCanHold(t *testing.T) {
 func TestReportsRoundTrip(t *testing.T) {
 	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		want := Report{ShortOfSpace: seed%2 == 1, Zxid: anyNumber(rng), Digest: rng.Uint64()}
+		want := Report{Shortage: uint8(seed % 4), Zxid: anyNumber(rng), Digest: rng.Uint64()}
 		for range rng.IntN(4) {
 			want.Alive = append(want.Alive, anyNumber(rng))
 		}

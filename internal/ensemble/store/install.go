@@ -17,7 +17,12 @@ const (
 	// From this size on, a snapshot's state has enough on the Go heap to be worth a collection.
 	largeSnapshotBytes = 8 << 20
 	reloadReadBytes    = 1 << 20
+	// incomingSpareBytes stay free beside an incoming snapshot. Only the promise is written meanwhile.
+	incomingSpareBytes = 256 << 10
 )
+
+// ErrNoRoom reports that a leader's snapshot was dropped, since the disk cannot hold it.
+var ErrNoRoom = errors.New("the disk has no room for the leader's snapshot")
 
 // Released reports that the caller is about to free its state, to make room for
 // the one that Receive will load. Snapshots pause until Adopted.
@@ -28,7 +33,8 @@ func (s *Store) AwaitsState() bool { return s.replaced.Load() }
 
 // Receive writes a piece of a leader's snapshot. After the last it replaces the
 // folders' content and returns the new state, which the caller must put to use
-// and then call Adopted. A snapshot that does not load changes nothing and returns nil.
+// and then call Adopted. A snapshot that does not load changes nothing and returns nil,
+// and so do the pieces that follow an ErrNoRoom.
 func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, error) {
 	if offset == 0 {
 		s.closeIncoming()
@@ -40,6 +46,9 @@ func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, er
 	}
 	if s.incoming == nil {
 		return nil, nil
+	}
+	if err := s.makeRoomForPiece(len(piece)); err != nil {
+		return nil, err
 	}
 	if _, err := s.incoming.WriteAt(piece, offset); err != nil {
 		return nil, err
@@ -62,6 +71,32 @@ func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, er
 		return nil, err
 	}
 	return st, nil
+}
+
+func (s *Store) makeRoomForPiece(bytes int) error {
+	needed := int64(bytes) + incomingSpareBytes
+	free, err := s.FS.FreeBytes(s.DataDir)
+	isShort := err == nil && free < needed // if the room is unknown, the write will tell
+	if !isShort {
+		return nil
+	}
+	u, reclaimErr := s.Reclaim(func(u Usage) bool { return u.DataFree >= needed })
+	if u.DataFree >= needed {
+		return nil
+	}
+	if err := s.DropIncoming(); err != nil {
+		return err
+	}
+	return errors.Join(ErrNoRoom, reclaimErr)
+}
+
+// DropIncoming removes the pieces of a snapshot that will not be finished, if there are any.
+func (s *Store) DropIncoming() error {
+	if s.incoming == nil {
+		return nil
+	}
+	s.closeIncoming()
+	return s.remove(incomingName)
 }
 
 // Reload builds the released state again from the server's own files, after

@@ -2,7 +2,7 @@
 // record of its promise. It recovers them into a state, and changes them so that
 // a crash at any point leaves something that Open finishes unaided.
 //
-// SavePromise, Receive and the log's writing methods belong to one goroutine.
+// SavePromise, Receive, DropIncoming and the log's writing methods belong to one goroutine.
 // StepSnapshot belongs to another. The rest may be called from any.
 package store
 

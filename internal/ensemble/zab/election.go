@@ -11,7 +11,7 @@ type election struct {
 	electable  bool
 	retired    bool
 	orphanedAt time.Time
-	restUntil  time.Time // after a batch that could not be read, which the leader would send again at once
+	restUntil  time.Time // after a batch or a snapshot was refused, which the leader would send again at once
 
 	// A leader that resigned recommends a successor for a while.
 	successor      uint64

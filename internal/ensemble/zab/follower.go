@@ -135,10 +135,22 @@ func (n *Node) snapshotStored() {
 	n.toLeader(Message{Kind: KindAckSnapshot, Installed: true, Zxid: n.log.last})
 }
 
+// RefuseSnapshot reports, ahead of Stored, that the disk had no room for a piece.
+// The node leaves its leader, and waits a while before it asks again.
+func (n *Node) RefuseSnapshot() {
+	if n.role == Following && n.following.phase == receivingSnapshot {
+		n.election.restUntil = n.now.Add(n.cfg.DiskDeadline)
+		n.look("the leader's snapshot does not fit on the disk", n.now)
+	}
+}
+
 func (n *Node) onAppend(m *Message) {
 	f := &n.following
-	if len(m.Body) > 0 && !n.takeBatch(m.Body) {
-		return
+	if len(m.Body) > 0 {
+		taken := n.takeBatch(m.Body)
+		if !taken {
+			return
+		}
 	}
 	f.leaderCommit = m.Commit
 	f.round = m.Round

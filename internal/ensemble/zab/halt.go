@@ -20,9 +20,8 @@ func (n *Node) halt() {
 	n.look("the committed history is contradicted", n.now.Add(-n.cfg.Timeout))
 }
 
-// Differs reports that a follower's state at zxid is not this leader's, as when
-// two leaders have used one epoch. The follower is halted unless the quorum needs
-// it: the fault may be the leader's, which must not take all others with it.
+// Differs reports that a follower's state at zxid is not that of this leader and its
+// quorum, as when two leaders have used one epoch. It is halted unless the quorum needs it.
 func (n *Node) Differs(id uint64, zxid int64) {
 	p := n.peer(id)
 	if p == nil || p.follower == nil || p.follower.phase != streaming {
