@@ -80,6 +80,12 @@ func Experiments() []Experiment {
 			run:    capacity,
 		},
 		{
+			Name:   "core",
+			About:  "the Core's CPU time for one operation, which is the ceiling on a machine with more cores",
+			traits: ownServers | alternating | anyLayer,
+			run:    coreCost,
+		},
+		{
 			Name:   "tls",
 			About:  "pipelined reads over TLS against plain",
 			traits: ownServers | alternating,

@@ -1,0 +1,29 @@
+package bench
+
+import (
+	"testing"
+
+	"github.com/google/pprof/profile"
+)
+
+func TestCoreShareCountsStepsOnAnyGoroutine(t *testing.T) {
+	sample := func(count int64, stack ...string) *profile.Sample {
+		s := &profile.Sample{Value: []int64{count}}
+		for _, name := range stack {
+			line := profile.Line{Function: &profile.Function{Name: "paddock/" + name}}
+			s.Location = append(s.Location, &profile.Location{Line: []profile.Line{line}})
+		}
+		return s
+	}
+	share, err := coreShare(&profile.Profile{Sample: []*profile.Sample{
+		sample(3, "pipeline.(*prep).fill", "pipeline.(*core).step", "server.(*coreRunner).run"),
+		sample(1, "pipeline.(*core).step", "pipeline.(*logWriter).step"),
+		sample(4, "pipeline.(*logWriter).step"),
+	}})
+	if share != 0.5 || err != nil {
+		t.Errorf("the share is %v, %v", share, err)
+	}
+	if _, err := coreShare(new(profile.Profile)); err == nil {
+		t.Error("an empty profile has a share")
+	}
+}
