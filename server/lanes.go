@@ -17,10 +17,17 @@ type lanes struct {
 	adopted atomic.Uint32
 }
 
+// defaultLanes leaves cores for the Core and the log. Each further lane costs the Core
+// a message and a wake-up for every batch, so a large machine does not get one for each core.
+func defaultLanes(processors int) int {
+	const most = 8
+	return min(max(1, processors/2-1), most)
+}
+
 // open makes count loops, or with 0 as many as suit the machine.
 func (ls *lanes) open(count int, logger *slog.Logger) error {
 	if count == 0 {
-		count = max(1, runtime.GOMAXPROCS(0)/2-1) // the Core and the log need cores too
+		count = defaultLanes(runtime.GOMAXPROCS(0))
 	}
 	for range count {
 		loop, err := transport.NewLoop(logger)
