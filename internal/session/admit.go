@@ -125,7 +125,13 @@ func (c *Conn) dispatch(req *wire.Request) {
 		c.answerFromState(req, nil)
 		return
 	}
-	e := entry{id: req.ID, kind: kind, op: req.Op, refusal: req.Refusal, hangup: req.Hangup, hasEffect: hasEffect(req)}
+	var e entry // filled in place: copying a literal stalls the processor
+	e.id = req.ID
+	e.kind = kind
+	e.op = req.Op
+	e.refusal = req.Refusal
+	e.hangup = req.Hangup
+	e.hasEffect = hasEffect(req)
 	if needsSync {
 		e.ticket = l.syncs.add(c)
 	}

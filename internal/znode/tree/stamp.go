@@ -2,12 +2,19 @@ package tree
 
 // Stamp identifies one version of a node. A reader keeps it in place of what
 // it read, and later asks Unchanged whether to read again. The zero value is no stamp.
+//
+// It has four words, so that the compiler keeps it in registers.
 type Stamp struct {
 	// The nodes of one multi share their zxids, so a stamp holds only while no other can have taken its Ref.
-	layout              uint64
-	ref                 Ref
-	aversion            int32
-	czxid, mzxid, pzxid int64
+	layout  uint64
+	node    stampedNode
+	czxid   int64
+	changes int64 // mzxid plus pzxid, neither of which ever falls
+}
+
+type stampedNode struct {
+	ref      Ref
+	aversion int32
 }
 
 // Stamp returns the stamp of a node as it is now, or the zero Stamp if r is 0.
@@ -18,12 +25,10 @@ func (t *Tree) Stamp(r Ref) Stamp {
 	n := t.node(r)
 	a := t.annexes.At(n.annex)
 	return Stamp{
-		layout:   t.layout,
-		ref:      r,
-		aversion: a.aversion,
-		czxid:    n.czxid,
-		mzxid:    n.mzxid,
-		pzxid:    n.czxid + a.pzxidOffset,
+		layout:  t.layout,
+		node:    stampedNode{r, a.aversion},
+		czxid:   n.czxid,
+		changes: n.mzxid + n.czxid + a.pzxidOffset,
 	}
 }
 
@@ -38,6 +43,7 @@ func (t *Tree) Unchanged(s Stamp) bool {
 	if s.layout != t.layout {
 		return false
 	}
-	removed := t.node(s.ref).parent == 0 && s.ref != Root
-	return !removed && t.Stamp(s.ref) == s
+	r := s.node.ref
+	removed := t.node(r).parent == 0 && r != Root
+	return !removed && t.Stamp(r) == s
 }

@@ -113,8 +113,7 @@ func (c *Cursor) Next(t *Txn) bool {
 		t.Failure.Path = in.Bytes()
 	} else {
 		for n := in.Count(); n > 0 && !in.Failed(); n-- {
-			t.Changes = append(t.Changes, Change{})
-			t.Changes[len(t.Changes)-1].decode(in)
+			t.AddChange().decode(in)
 		}
 	}
 	switch {

@@ -124,6 +124,12 @@ func (c *Change) Event() wire.EventType {
 	return 0
 }
 
+// AddChange appends an empty change, for the caller to fill in.
+func (t *Txn) AddChange() *Change {
+	t.Changes = append(t.Changes, Change{})
+	return &t.Changes[len(t.Changes)-1]
+}
+
 // Reset empties t, keeping the room for changes.
 func (t *Txn) Reset() {
 	changes := t.Changes[:0]

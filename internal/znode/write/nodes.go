@@ -68,7 +68,10 @@ func (p *Planner) create(req *wire.Request) wire.Code {
 		return wire.ErrBadArguments
 	case len(path) > 2*maxPathDepth && bytes.Count(path, []byte("/")) > maxPathDepth:
 		return p.pastLimit(wire.ErrBadArguments, "depth of a path", maxPathDepth)
-	case p.pending.get(path).exists:
+	}
+	created := p.pending.get(path)
+	switch {
+	case created.exists:
 		return wire.ErrNodeExists
 	case parent.lifetime == txn.Ephemeral:
 		return wire.ErrNoChildrenForEphemerals
@@ -77,7 +80,10 @@ func (p *Planner) create(req *wire.Request) wire.Code {
 		return err
 	}
 
-	created := node{exists: true, acl: bytes.Clone(list), czxid: p.zxid, mtime: p.Now, dataLen: int32(len(req.Data))}
+	created.exists = true
+	created.acl = bytes.Clone(list)
+	created.czxid, created.mtime = p.zxid, p.Now
+	created.dataLen = int32(len(req.Data))
 	switch {
 	case req.Mode.IsEphemeral():
 		created.lifetime, created.owner = txn.Ephemeral, p.Txn.Session
@@ -156,7 +162,7 @@ func (p *Planner) remove(path []byte, target *node) {
 		p.countUsage(path, usage{-1, -int64(target.dataLen)})
 	}
 	p.pending.put(parentPath, &parent)
-	p.pending.put(path, &node{})
+	p.pending.put(path, &node{hash: target.hash})
 	p.add(txn.Change{Op: wire.OpDelete, Path: path, ACL: target.acl, ParentACL: parent.acl})
 }
 
@@ -168,25 +174,26 @@ func (p *Planner) checkVersion(expected, actual int32) wire.Code {
 	return wire.OK
 }
 
-// existing returns the node at path, if the caller has perm on it.
-func (p *Planner) existing(path []byte, perm wire.Perm) (node, wire.Code) {
-	n := p.pending.get(path)
+// existing reads the node at path into n, which must be zero, and checks that the caller has perm on it.
+func (p *Planner) existing(path []byte, perm wire.Perm, n *node) wire.Code {
+	p.pending.read(path, n)
 	switch {
-	case n.exists && p.allows(&n, perm):
-		return n, wire.OK
+	case n.exists && p.allows(n, perm):
+		return wire.OK
 	case n.exists:
-		return n, wire.ErrNoAuth
+		return wire.ErrNoAuth
 	case wire.ValidPath(path):
-		return n, wire.ErrNoNode
+		return wire.ErrNoNode
 	}
-	return n, wire.ErrBadArguments
+	return wire.ErrBadArguments
 }
 
 // smallDataBytes may still be set when the disk is all but full: a refusal would be logged too.
 const smallDataBytes = 256
 
 func (p *Planner) setData(req *wire.Request) wire.Code {
-	n, err := p.existing(req.Path, wire.PermWrite)
+	var n node
+	err := p.existing(req.Path, wire.PermWrite, &n)
 	if err == wire.OK {
 		err = p.checkGrowth(req.Path, 0, len(req.Data)-int(n.dataLen))
 	}
@@ -203,9 +210,14 @@ func (p *Planner) setData(req *wire.Request) wire.Code {
 	n.dataLen = int32(len(req.Data))
 	n.mtime = p.Now
 	p.pending.put(req.Path, &n)
-	p.add(txn.Change{
-		Op: wire.OpSetData, WantStat: wantsStat(req), Path: req.Path, Data: req.Data, ACL: n.acl, Version: n.version,
-	})
+	change := p.Txn.AddChange() // in place: copying a literal stalls the processor
+	change.Op = wire.OpSetData
+	change.Path = req.Path
+	change.WantStat = wantsStat(req)
+	change.Data = req.Data
+	change.ACL = n.acl
+	change.Version = n.version
+	p.txnBytes += change.MaxBytes()
 	return wire.OK
 }
 
@@ -225,7 +237,8 @@ func (p *Planner) setACL(req *wire.Request) wire.Code {
 	if err != wire.OK {
 		return err
 	}
-	n, err := p.existing(req.Path, wire.PermAdmin)
+	var n node
+	err = p.existing(req.Path, wire.PermAdmin, &n)
 	if err == wire.OK {
 		err = p.checkVersion(req.Version, n.aversion)
 	}
@@ -243,7 +256,8 @@ func (p *Planner) setACL(req *wire.Request) wire.Code {
 }
 
 func (p *Planner) check(req *wire.Request) wire.Code {
-	n, err := p.existing(req.Path, wire.PermRead)
+	var n node
+	err := p.existing(req.Path, wire.PermRead, &n)
 	switch {
 	case req.Op == wire.OpCheckAbsent && n.exists:
 		err = wire.ErrNodeExists

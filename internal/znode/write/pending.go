@@ -11,6 +11,7 @@ import (
 
 // node is what planning needs to know of a znode.
 type node struct {
+	hash                uint64 // of its path, whether or not it exists
 	acl                 wire.ACLList
 	czxid, mtime, owner int64
 	version, aversion   int32
@@ -42,7 +43,6 @@ type layer struct {
 }
 
 type layerEntry struct {
-	hash       uint64
 	start, end int
 	slot       int
 	node       node
@@ -50,33 +50,46 @@ type layerEntry struct {
 
 func newPending(t *tree.Tree) pending { return pending{tree: t, seed: maphash.MakeSeed()} }
 
-func (p *pending) get(path []byte) node {
+func (p *pending) get(path []byte) (n node) {
+	p.read(path, &n)
+	return n
+}
+
+// read is get without a copy. n must be zero.
+func (p *pending) read(path []byte, n *node) {
 	hash := maphash.Bytes(p.seed, path)
 	for _, l := range [...]*layer{&p.staged, &p.young, &p.old} {
 		if len(l.entries) > 0 {
 			if i := l.slots[l.find(hash, path)]; i != 0 {
-				return l.entries[i-1].node
+				*n = l.entries[i-1].node
+				return
 			}
 		}
 	}
+	n.hash = hash
 	ref := p.ahead.Find(p.tree, path)
 	if ref == 0 {
-		return node{}
+		return
 	}
-	m := p.tree.Meta(ref)
-	return node{
-		exists: true, acl: p.tree.ACL(ref), czxid: m.Czxid, mtime: m.Mtime, owner: m.Owner, lifetime: m.Lifetime,
-		version: m.Version, aversion: m.Aversion, counter: m.Counter,
-		children: int32(p.tree.NumChildren(ref)), dataLen: int32(p.tree.DataLen(ref)),
-	}
+	var m tree.Meta
+	p.tree.ReadMeta(ref, &m)
+	n.exists = true
+	n.acl = p.tree.ACL(ref)
+	n.czxid, n.mtime = m.Czxid, m.Mtime
+	n.lifetime, n.owner = m.Lifetime, m.Owner
+	n.version, n.aversion = m.Version, m.Aversion
+	n.counter = m.Counter
+	n.children = int32(p.tree.NumChildren(ref))
+	n.dataLen = int32(p.tree.DataLen(ref))
 }
 
+// put takes a node that get has returned for this path, with the caller's changes.
 func (p *pending) put(path []byte, n *node) {
-	l := &p.young
 	if p.staging {
-		l = &p.staged
+		p.staged.put(path, n)
+	} else {
+		p.young.put(path, n)
 	}
-	l.put(maphash.Bytes(p.seed, path), path, n)
 }
 
 func (p *pending) stage() { p.staging = true }
@@ -85,7 +98,7 @@ func (p *pending) unstage(keep bool) {
 	if keep {
 		for i := range p.staged.entries {
 			e := &p.staged.entries[i]
-			p.young.put(e.hash, p.staged.path(e), &e.node)
+			p.young.put(p.staged.path(e), &e.node)
 		}
 	}
 	p.staged.clear()
@@ -128,23 +141,28 @@ func (l *layer) find(hash uint64, path []byte) int {
 		if i == 0 {
 			return slot
 		}
-		if e := &l.entries[i-1]; e.hash == hash && bytes.Equal(l.path(e), path) {
+		if e := &l.entries[i-1]; e.node.hash == hash && bytes.Equal(l.path(e), path) {
 			return slot
 		}
 	}
 }
 
-func (l *layer) put(hash uint64, path []byte, n *node) {
+func (l *layer) put(path []byte, n *node) {
 	if 4*len(l.entries) >= len(l.slots) {
 		l.grow()
 	}
-	slot := l.find(hash, path)
+	slot := l.find(n.hash, path)
 	if i := l.slots[slot]; i != 0 {
 		l.entries[i-1].node = *n
 		return
 	}
+	l.entries = append(l.entries, layerEntry{})
+	e := &l.entries[len(l.entries)-1]
+	e.start = len(l.paths)
 	l.paths = append(l.paths, path...)
-	l.entries = append(l.entries, layerEntry{hash, len(l.paths) - len(path), len(l.paths), slot, *n})
+	e.end = len(l.paths)
+	e.slot = slot
+	e.node = *n
 	l.slots[slot] = int32(len(l.entries))
 }
 
@@ -152,7 +170,7 @@ func (l *layer) grow() {
 	l.slots = make([]int32, max(16, 2*len(l.slots)))
 	for i := range l.entries {
 		e := &l.entries[i]
-		e.slot = l.find(e.hash, l.path(e))
+		e.slot = l.find(e.node.hash, l.path(e))
 		l.slots[e.slot] = int32(i + 1)
 	}
 }
