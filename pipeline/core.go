@@ -12,6 +12,9 @@ import (
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
+// quietBytes of transactions take a few microseconds to prepare or apply.
+const quietBytes = 1 << 10
+
 // core is the worker that runs the four stages, Zab and the timers. It alone writes the state.
 type core struct {
 	surroundings
@@ -25,6 +28,7 @@ type core struct {
 	view     atomic.Pointer[EnsembleView]
 	ensemble atomic.Uint64
 	draining atomic.Bool
+	isQuiet  atomic.Bool // its last step left no more than a few small writes in flight
 
 	prep    *prep // nil unless this server leads
 	propose propose
@@ -79,7 +83,9 @@ func (c *core) step() (more bool, err error) {
 	c.keepHouse()
 	c.flush()
 	c.compact()
-	return c.hasMore(), nil
+	more = c.hasMore()
+	c.isQuiet.Store(!more && c.serving.Tenure != 0 && c.node.Log().UnappliedBytes() < quietBytes)
+	return more, nil
 }
 
 func (c *core) hasMore() bool {

@@ -28,7 +28,8 @@
 //  1. Run a worker's [Replica.Step] after each Wake for it, again while it
 //     returns true, and the Core's at least every [Replica.Beat].
 //  2. Run each of [Replica.Lanes] as package session describes.
-//  3. Call LinkUp, LinkDown and Deliver between steps of the Core, on its goroutine.
+//  3. Call LinkUp, LinkDown and Deliver between steps of the Core. Those may
+//     run on any goroutine, but never two at once.
 //  4. Treat an error from Step as the end of the replica. After a failed write
 //     or fsync nothing about the disk can be trusted until it is read again.
 //  5. Stop all workers and lanes before [Replica.Close].

@@ -30,12 +30,12 @@ type storedOps struct {
 	noRoom    bool         // a piece did not fit on the disk, and its snapshot was dropped
 }
 
-func newLogWriter(env surroundings, files *store.Store) *logWriter {
+func newLogWriter(env surroundings, files *store.Store, onDone func()) *logWriter {
 	return &logWriter{
 		surroundings: env,
 		store:        files,
 		ops:          mailbox.New[zab.DiskOp](func() { env.opts.Wake(LogWriter) }),
-		done:         mailbox.New[storedOps](func() { env.opts.Wake(Core) }),
+		done:         mailbox.New[storedOps](onDone),
 	}
 }
 

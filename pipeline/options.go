@@ -50,7 +50,10 @@ type Options struct {
 	Network Network
 	// Wake asks for a step of the worker. It is called from any goroutine and must not block.
 	Wake func(Worker)
-	// WakeLane does so for a lane.
+	// RunCore is Wake for the Core, but may instead run one step before it returns.
+	// A lane or the log writer calls it, with no lock held, when the Core has little to do.
+	RunCore func()
+	// WakeLane asks for a step of a lane, as Wake does.
 	WakeLane func(lane int)
 	Logger   *slog.Logger // must not block
 	Audit    *slog.Logger // nil: no audit log

@@ -48,7 +48,7 @@ func Open(opts Options) (*Replica, error) {
 
 	env := surroundings{&r.opts, &r.metrics, logging.NewThrottle(opts.Logger, opts.Clock)}
 	r.snapshotter = newSnapshotter(env, files, &r.state)
-	r.logWriter = newLogWriter(env, files)
+	r.logWriter = newLogWriter(env, files, r.handOver)
 	r.logReader = newLogReader(env, files, r.snapshotter.request)
 	r.hub = session.NewHub(&r.state, r.laneOptions(env.warnings))
 	r.core = newCore(env, node, &r.state, r.hub, diskWorkers{r.logWriter, r.logReader, r.snapshotter})
@@ -73,6 +73,7 @@ func (r *Replica) laneOptions(warnings *logging.Throttle) session.Options {
 		Audit:       o.Audit,
 		WakeLane:    o.WakeLane,
 		WakeCore:    func() { o.Wake(Core) },
+		Submitted:   r.handOver,
 		WakeAuditor: func() { o.Wake(Auditor) },
 		ReadHistory: r.logReader.readHistory,
 
@@ -92,6 +93,16 @@ func (r *Replica) laneOptions(warnings *logging.Throttle) session.Options {
 		SASLUsers:        o.SASLUsers,
 		RequiredSchemes:  o.RequiredSchemes,
 		AllowSASLFailure: o.AllowSASLFailure,
+	}
+}
+
+// handOver tells the Core of a submission or an fsync. Under a light load, waking
+// its goroutine would cost more than the step. Under a heavy one the caller has work of its own.
+func (r *Replica) handOver() {
+	if r.core.isQuiet.Load() {
+		r.opts.RunCore()
+	} else {
+		r.opts.Wake(Core)
 	}
 }
 

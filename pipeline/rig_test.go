@@ -72,6 +72,7 @@ func testOptions(logger *slog.Logger) Options {
 		Clock:    func() time.Time { return testStart },
 		Secrets:  rand.NewChaCha8([32]byte{}),
 		Wake:     func(Worker) {},
+		RunCore:  func() {},
 		WakeLane: func(int) {},
 		Logger:   logger,
 
@@ -100,6 +101,7 @@ func newRig(t testing.TB, adjust func(*Options)) *rig {
 	o.Network = &g.network
 	o.Clock = func() time.Time { return g.clock }
 	o.Wake = func(w Worker) { g.woken[w] = true }
+	o.RunCore = func() { o.Wake(Core) }
 	o.WakeLane = func(lane int) { g.wokenLanes[lane] = true }
 	if adjust != nil {
 		adjust(&o)

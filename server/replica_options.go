@@ -48,6 +48,7 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		Secrets:  crand.Reader,
 		Network:  s.network,
 		Wake:     s.workers.wake,
+		RunCore:  s.workers.core.runOrWake,
 		WakeLane: s.lanes.wake,
 		Logger:   c.Logger,
 

@@ -4,7 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paddock/paddock/internal/ensemble/peer"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -26,6 +25,7 @@ func (s signal) raise() {
 // workers gives each of the replica's step functions a goroutine.
 type workers struct {
 	signals [pipeline.Workers]signal
+	core    coreRunner
 	running sync.WaitGroup
 
 	failOnce sync.Once
@@ -38,20 +38,26 @@ func newWorkers() *workers {
 	for i := range w.signals {
 		w.signals[i] = newSignal()
 	}
+	w.core.wanted = w.signals[pipeline.Core]
 	return w
 }
 
 func (w *workers) wake(worker pipeline.Worker) { w.signals[worker].raise() }
 
 func (w *workers) start(s *Server) {
-	for worker := range pipeline.Workers {
+	fail := func(err error) {
+		w.failOnce.Do(func() {
+			w.err = err
+			close(w.failed)
+			go s.stop(nil)
+		})
+	}
+	w.core.fail = fail
+	w.running.Go(func() { w.core.run(s.replica, s.network, s.life.Done()) })
+	for worker := pipeline.Core + 1; worker < pipeline.Workers; worker++ {
 		w.running.Go(func() {
 			if err := w.run(s, worker); err != nil {
-				w.failOnce.Do(func() {
-					w.err = err
-					close(w.failed)
-					go s.stop(nil)
-				})
+				fail(err)
 			}
 		})
 	}
@@ -63,18 +69,8 @@ func (w *workers) wait() error {
 }
 
 func (w *workers) run(s *Server, worker pipeline.Worker) error {
-	var beats <-chan time.Time
-	var events <-chan peer.Event
-	if worker == pipeline.Core {
-		ticker := time.NewTicker(s.replica.Beat())
-		defer ticker.Stop()
-		beats, events = ticker.C, s.network.events
-	}
 	stopped := s.life.Done()
 	for {
-		for range len(events) {
-			s.network.deliver(s.replica, <-events)
-		}
 		more, err := s.replica.Step(worker)
 		if err != nil {
 			return err
@@ -87,9 +83,6 @@ func (w *workers) run(s *Server, worker pipeline.Worker) error {
 		}
 		select {
 		case <-w.signals[worker]:
-		case <-beats:
-		case event := <-events:
-			s.network.deliver(s.replica, event)
 		case <-stopped:
 			return nil
 		}

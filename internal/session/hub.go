@@ -31,7 +31,7 @@ type Hub struct {
 
 // NewHub makes the lanes of a server that has not begun to apply batches.
 func NewHub(shared *state.Shared, opts Options) *Hub {
-	h := &Hub{opts: opts, state: shared, submissions: mailbox.New[*Submission](opts.WakeCore)}
+	h := &Hub{opts: opts, state: shared, submissions: mailbox.New[*Submission](opts.Submitted)}
 	h.auditor.jobs = mailbox.New[auditJob](opts.WakeAuditor)
 	for index := range opts.Lanes {
 		h.lanes = append(h.lanes, newLane(h, index))

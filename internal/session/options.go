@@ -27,6 +27,7 @@ type Options struct {
 	// These are called from any goroutine, and must not block.
 	WakeLane    func(lane int)
 	WakeCore    func()
+	Submitted   func() // wakes the Core too, or runs its step, so the state must not be locked
 	WakeAuditor func()
 	// ReadHistory later calls done with the batches that follow a zxid, or with none if they are gone.
 	ReadHistory func(after int64, done func([]txn.Batch))

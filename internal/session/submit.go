@@ -128,6 +128,9 @@ func (s *submitter) serveFirst(limit int) {
 }
 
 func (s *submitter) post() {
+	if s.lane.view.locked {
+		panic("session: a lane submits while it holds the state")
+	}
 	if ticket, isNew := s.lane.syncs.issue(); isNew {
 		s.next.Syncs = ticket
 	}

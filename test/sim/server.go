@@ -130,6 +130,7 @@ func (s *server) options(p *process) pipeline.Options {
 		Secrets:  randomBytes{w.newRand()},
 		Network:  p,
 		Wake:     p.wake,
+		RunCore:  func() { p.wake(pipeline.Core) },
 		WakeLane: p.wakeLane,
 		Logger:   s.logger,
 
