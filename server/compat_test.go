@@ -248,3 +248,39 @@ func TestMovedSessionLosesItsOldConnection(tt *testing.T) {
 	t.is(trialError(old.Read(make([]byte, 1))), io.EOF)
 	trialEqual(t, t.get(moved, "/e").Stat.EphemeralOwner, session.ID)
 }
+
+// kazoo comes back with its session's id, and never gives that up by itself.
+func TestReadOnlyServerResumesOnlySessionsWithoutEphemerals(tt *testing.T) {
+	tt.Parallel()
+	cfg := server.Config{ReadOnlyMode: true, TickTime: 2 * time.Second}
+	t := newTrial(tt, &cfg)
+	e := servertest.StartEnsemble(t, 3, cfg)
+	t.server = e[0]
+	holder := t.connect()
+	t.create(holder, "/lock", "", client.Ephemeral())
+	holding, idle := holder.Detach(), t.connect().Detach()
+	t.ok(errors.Join(e[1].Close(), e[2].Close()))
+	servertest.Eventually(t, "the server is read-only", func() bool { return e[0].Mode() == "read-only" })
+
+	greet := func(session client.Session) (w wire.Welcome) {
+		conn, err := net.Dial("tcp", e[0].Addr())
+		t.ok(err)
+		defer conn.Close()
+		t.ok(conn.SetDeadline(time.Now().Add(servertest.Patience)))
+		hello := wire.Hello{Protocol: wire.ZooKeeper, Session: session.ID, Password: session.Password[:], Timeout: 60_000}
+		hello.ReadOnly, hello.HasReadOnly = true, true
+		t.ok(trialError(conn.Write(wire.AppendHello(nil, &hello))))
+		answer := make([]byte, 4+37)
+		if _, err := io.ReadFull(conn, answer); err == nil {
+			w, _, err = wire.DecodeWelcome(answer)
+			t.ok(err)
+		}
+		return w
+	}
+	trialEqual(t, greet(idle).Session, idle.ID)
+	trialEqual(t, greet(idle).ReadOnly, true)
+	trialEqual(t, greet(holding).Session, 0)
+	trialEqual(t, greet(client.Session{ID: idle.ID}).Session, 0)
+	local := greet(client.Session{})
+	trialEqual(t, greet(client.Session{ID: local.Session, Password: local.Password}).ReadOnly, true)
+}
