@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"slices"
-
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -45,24 +43,13 @@ func (p *prep) checkReconfig(change *wire.MembershipChange) (target member.Set, 
 		p.warnings.Warn("refusing a reconfig", "reason", err)
 		return target, wire.ErrBadArguments
 	}
-	for set, last := current, false; !last; {
-		set, last = set.StepToward(target, p.opts.Zab.ID)
-		if !p.hasSyncedQuorum(set) {
-			return target, wire.ErrNewConfigNoQuorum
-		}
+	if !target.HasQuorum(p.node.IsSynced) {
+		return target, wire.ErrNewConfigNoQuorum
 	}
 	if !p.planner.MayWrite([]byte(member.ConfigPath), p.sender.Who) {
 		return target, wire.ErrNoAuth
 	}
 	return target, wire.OK
-}
-
-func (p *prep) hasSyncedQuorum(set member.Set) bool {
-	followers := p.node.Followers()
-	return set.HasQuorum(func(id uint64) bool {
-		isSynced := func(f zab.Progress) bool { return f.ID == id && f.Synced }
-		return id == p.opts.Zab.ID || slices.ContainsFunc(followers, isSynced)
-	})
 }
 
 func (p *prep) hasReconfigToStep() bool { return p.reconfig != nil && p.node.Log().MembersSettled() }
@@ -78,8 +65,8 @@ func (p *prep) stepReconfig() {
 		p.reconfig = nil
 		return
 	}
-	next, last := p.node.Members().StepToward(job.target, p.opts.Zab.ID)
-	feasible := p.hasSyncedQuorum(next)
+	next, last := p.node.Members().StepToward(job.target, p.opts.Zab.ID, p.node.IsSynced)
+	feasible := next.HasQuorum(p.node.IsSynced)
 	t := p.begin(txn.Write)
 	if last || !feasible {
 		p.reconfig = nil

@@ -28,6 +28,8 @@ type EnsembleView struct {
 	Last, Durable, Commit int64
 	ShortOfSpace          bool
 	ForwardedBytes        int
+
+	contacts []member.Member // as last given to the network
 }
 
 // publish lets other goroutines see the Core's state.
@@ -50,8 +52,9 @@ func (c *core) publish() {
 		v.Claimed = c.node.Claimed()
 	}
 	c.ensemble.Store(log.Ensemble())
-	if old := c.replaceView(v); old == nil || !slices.Equal(old.Members.Members, v.Members.Members) {
-		c.opts.Network.SetMembers(v.Members.Members)
+	v.contacts = c.node.Contacts()
+	if old := c.replaceView(v); old == nil || !slices.Equal(old.contacts, v.contacts) {
+		c.opts.Network.SetMembers(v.contacts)
 	}
 }
 

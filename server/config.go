@@ -55,6 +55,10 @@ type Config struct {
 	QuorumListenOnAllIPs bool          // listen for peers on every address
 	PeerTimeout          time.Duration // silence after which a peer counts as failed; default 1 s
 
+	// DynamicConfigFile, if set, is rewritten with the members after a reconfig. If
+	// ConfigFile is set too, they go to a new file, at which that zoo.cfg then points.
+	ConfigFile, DynamicConfigFile string
+
 	// FourLetterWords lists the commands allowed, or "*". Nil allows ruok, srvr,
 	// conf, envi, mntr, isro and stat. srvr is always allowed, and with
 	// ReadOnlyMode so is isro.

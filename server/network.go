@@ -13,6 +13,7 @@ import (
 // network joins the peer transport to the replica's Core. A standalone server has no transport.
 type network struct {
 	listener  net.Listener
+	address   string // that it was bound to
 	transport *peer.Transport
 	events    chan peer.Event
 
@@ -27,23 +28,31 @@ func newNetwork(listener net.Listener) *network {
 	return &network{listener: listener, events: make(chan peer.Event, 64), links: map[uint64]*peer.Link{}}
 }
 
-func (n *network) start(s *Server, listed member.Set) (err error) {
-	if listed.Standalone() {
+// listen binds the port for peers, unless the caller has.
+func (n *network) listen(c *Config, listed member.Set) (err error) {
+	self, _ := listed.Find(c.ID)
+	if n.listener != nil {
+		n.address = self.PeerAddress()
 		return nil
 	}
+	n.address = peerListenAddress(c, self)
+	n.listener, err = listen("server."+strconv.FormatUint(c.ID, 10), &n.address)
+	return err
+}
+
+func (n *network) start(s *Server, listed member.Set) error {
 	c := &s.cfg
 	n.self = c.ID
 	n.listed = listed
 	n.static = !c.ReconfigEnabled
 	self, _ := listed.Find(c.ID)
 	config := peer.Config{
-		ID:            c.ID,
-		Advertise:     self.PeerAddress(),
-		Ensemble:      s.replica.Ensemble,
-		AcceptUnknown: c.ReconfigEnabled,
-		Timeout:       c.PeerTimeout,
-		Patience:      diskDeadlineTimeouts * c.PeerTimeout,
-		Logger:        c.Logger,
+		ID:        c.ID,
+		Advertise: self.PeerAddress(),
+		Ensemble:  s.replica.Ensemble,
+		Timeout:   c.PeerTimeout,
+		Patience:  diskDeadlineTimeouts * c.PeerTimeout,
+		Logger:    c.Logger,
 		Deliver: func(event peer.Event) {
 			select {
 			case n.events <- event:
@@ -58,11 +67,10 @@ func (n *network) start(s *Server, listed member.Set) (err error) {
 		}
 		config.TLS = source
 	}
-	if n.listener == nil {
-		address := peerListenAddress(c, self)
-		n.listener, err = listen("server."+strconv.FormatUint(c.ID, 10), &address)
-		if err != nil {
-			return err
+	if !n.static {
+		config.Fallbacks = map[uint64]string{}
+		for _, m := range listed.Members {
+			config.Fallbacks[m.ID] = m.PeerAddress()
 		}
 	}
 	config.Listener = n.listener

@@ -105,7 +105,6 @@ func (c Config) storeOptions(listed member.Set) store.Options {
 	return store.Options{
 		Folders:         c.folders(),
 		Listed:          listed,
-		Static:          !c.ReconfigEnabled,
 		RetainSnapshots: c.SnapRetainCount,
 		RetainLogBytes:  c.LogRetainBytes,
 		NoSync:          c.NoSync,

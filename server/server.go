@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
@@ -46,6 +47,8 @@ type Server struct {
 	handshaker    *transport.Handshaker
 	plain, secure net.Listener
 	admin         *admin
+	reconfigs     *reconfigFollower      // nil unless the membership can be reconfigured
+	movedAddress  atomic.Pointer[string] // the plain client port, once a reconfig has moved it
 
 	// life ends when the server stops; clients counts the goroutines that serve them.
 	life    context.Context
@@ -85,7 +88,10 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 		return nil, err
 	}
 	s.workers.start(s)
-	if members := s.replica.View().Members; len(members.Voters()) == 1 && members.IsVoter(cfg.ID) {
+	if s.reconfigs != nil {
+		s.clients.Go(s.reconfigs.run)
+	}
+	if s.needsNoPeer() {
 		ctx, cancel := context.WithTimeout(s.life, time.Minute)
 		defer cancel()
 		// A server that another ensemble claims waits for that one, as any member does.
@@ -101,6 +107,13 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 		"clients", s.cfg.ClientAddress, "secureClients", s.cfg.SecureClientAddress, "admin", s.cfg.AdminAddress)
 	s.logs.Flush()
 	return s, nil
+}
+
+// needsNoPeer reports whether this server is the only voter, by its data and by its configuration.
+func (s *Server) needsNoPeer() bool {
+	listed, _ := s.cfg.internal().MemberSet() // open has checked it
+	members := s.replica.View().Members
+	return len(members.Voters()) == 1 && members.IsVoter(s.cfg.ID) && members.SameVoters(listed)
 }
 
 func (s *Server) open() (err error) {
@@ -145,11 +158,25 @@ func (s *Server) openPorts(listed member.Set) (err error) {
 	if err := s.lanes.start(s.replica.Lanes()); err != nil {
 		return err
 	}
-	if err := s.network.start(s, listed); err != nil {
+	if err := s.openPeerPort(listed); err != nil {
 		return err
 	}
 	s.admin, err = startAdmin(s)
 	return err
+}
+
+func (s *Server) openPeerPort(listed member.Set) error {
+	s.warnOfDifferences(listed)
+	if listed.Standalone() {
+		return nil
+	}
+	if err := s.network.listen(&s.cfg, listed); err != nil {
+		return err
+	}
+	if s.cfg.ReconfigEnabled {
+		s.reconfigs = newReconfigFollower(s, listed)
+	}
+	return s.network.start(s, listed)
 }
 
 // listen binds *address, if there is one, and fills in its port.
@@ -168,7 +195,12 @@ func listen(key string, address *string) (net.Listener, error) {
 }
 
 // Addr returns the host:port of the plain client port.
-func (s *Server) Addr() string { return s.cfg.ClientAddress }
+func (s *Server) Addr() string {
+	if moved := s.movedAddress.Load(); moved != nil {
+		return *moved
+	}
+	return s.cfg.ClientAddress
+}
 
 // Config returns the settings in effect, with the ports that were bound. Passing
 // it to Start, after Close, starts the same server again.

@@ -16,9 +16,11 @@ func configCommand() *cobra.Command {
 	var asJSON bool
 	check := &cobra.Command{
 		Use:   "check [FILE]",
-		Short: "Validate a configuration, and print the settings in effect",
+		Short: "Validate a configuration, and say what a start would do",
 		Long: `Validate a configuration with its key stores, and print the settings that serve
-would use, defaults included and secrets hidden. It opens no port and changes no file.`,
+would use, defaults included and secrets hidden. Compare the server.N lines with the
+members in the data, and say what a start would do. It opens no port and changes no
+file, so the server may be running.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -29,8 +31,15 @@ would use, defaults included and secrets hidden. It opens no port and changes no
 			if err == nil {
 				err = cfg.Validate()
 			}
+			var plan []server.Notice
+			if err == nil {
+				plan, err = cfg.PlanStart()
+			}
 			if asJSON {
-				return printCheckJSON(cmd, cfg, err)
+				return printCheckJSON(cmd, cfg, plan, err)
+			}
+			for _, notice := range plan {
+				cfg.Logger.Log(cmd.Context(), notice.Level, notice.Text)
 			}
 			if err != nil {
 				return err
@@ -50,12 +59,13 @@ would use, defaults included and secrets hidden. It opens no port and changes no
 	return cmd
 }
 
-func printCheckJSON(cmd *cobra.Command, cfg server.Config, invalid error) error {
+func printCheckJSON(cmd *cobra.Command, cfg server.Config, plan []server.Notice, invalid error) error {
 	result := struct {
 		Valid    bool              `json:"valid"`
 		Error    string            `json:"error,omitempty"`
+		Start    []server.Notice   `json:"start,omitempty"`
 		Settings map[string]string `json:"settings,omitempty"`
-	}{Valid: invalid == nil, Settings: map[string]string{}}
+	}{Valid: invalid == nil, Start: plan, Settings: map[string]string{}}
 	if invalid != nil {
 		result.Error = invalid.Error()
 	} else {

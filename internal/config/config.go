@@ -53,6 +53,8 @@ type Config struct {
 	QuorumListenOnAllIPs bool
 	PeerTimeout          time.Duration
 
+	ConfigFile, DynamicConfigFile string
+
 	FourLetterWords []string
 
 	AdminAddress          string

@@ -130,6 +130,7 @@ func (l *loader) load(path string, overrides map[string]string, environ []string
 			return Config{}, err
 		}
 	}
+	l.noteMemberFiles(path)
 	return l.assemble()
 }
 

@@ -51,6 +51,8 @@ type Monitor struct {
 	started time.Time
 	build   buildinfo.Info
 
+	clientAddress atomic.Pointer[string] // a reconfig can move it
+
 	// traceMask is only remembered, for the tools that set it.
 	traceMask    atomic.Int64
 	snapshotting atomic.Bool
@@ -62,8 +64,14 @@ type Monitor struct {
 func New(cfg Settings, replica *pipeline.Replica, started time.Time, refused func() int64) *Monitor {
 	m := &Monitor{cfg: cfg, replica: replica, refused: refused, started: started, build: buildinfo.Read()}
 	m.traceMask.Store(defaultTraceMask)
+	m.SetClientAddress(cfg.ClientAddress)
 	return m
 }
+
+// SetClientAddress replaces the ClientAddress of the settings.
+func (m *Monitor) SetClientAddress(address string) { m.clientAddress.Store(&address) }
+
+func (m *Monitor) clientPort() int { return portOf(*m.clientAddress.Load()) }
 
 // laneTimeout bounds a question to the lanes, so that a stuck one cannot hold a report for ever.
 const laneTimeout = 10 * time.Second

@@ -14,7 +14,7 @@ import (
 func (m *Monitor) configuration() document {
 	c := &m.cfg
 	return document{
-		field("client_port", portOf(c.ClientAddress)),
+		field("client_port", m.clientPort()),
 		field("data_dir", c.DataDir),
 		field("data_log_dir", c.DataLogDir),
 		field("tick_time", c.TickTime.Milliseconds()),
@@ -205,7 +205,7 @@ func (m *Monitor) zabState() document {
 		phase = "broadcast"
 	}
 	return append(d,
-		field("client_address", m.cfg.ClientAddress),
+		field("client_address", *m.clientAddress.Load()),
 		field("voting", view.Members.IsVoter(m.cfg.ID)),
 		field("last_zxid", txn.Hex(view.Last)),
 		field("zab_epoch", txn.Epoch(view.Last)),

@@ -121,7 +121,7 @@ func nodeCount(s *pipeline.Status) int { return s.Nodes + 1 }
 
 func (m *Monitor) conf(b *bytes.Buffer) {
 	c := &m.cfg
-	fmt.Fprintf(b, "clientPort=%d\nsecureClientPort=%d\n", portOf(c.ClientAddress), portOf(c.SecureClientAddress))
+	fmt.Fprintf(b, "clientPort=%d\nsecureClientPort=%d\n", m.clientPort(), portOf(c.SecureClientAddress))
 	fmt.Fprintf(b, "dataDir=%s\ndataDirSize=%d\n", c.DataDir, folderBytes(c.DataDir))
 	fmt.Fprintf(b, "dataLogDir=%s\ndataLogSize=%d\n", c.DataLogDir, folderBytes(c.DataLogDir))
 	fmt.Fprintf(b, "tickTime=%d\nmaxClientCnxns=%d\n", c.TickTime.Milliseconds(), c.MaxConnectionsPerAddress)

@@ -25,6 +25,10 @@ const (
 	setAsides
 	memberChanges
 	multiVoterChanges
+	editedFiles
+	resizes
+	shrinks
+	standaloneGrowths
 	syncCrashes
 	recoveryCrashes
 	powerCuts
@@ -105,6 +109,10 @@ func (c counter) String() string {
 		setAsides:           "folders set aside",
 		memberChanges:       "membership changes",
 		multiVoterChanges:   "changes of several voters",
+		editedFiles:         "edited files",
+		resizes:             "voters changed by files",
+		shrinks:             "voters removed by files",
+		standaloneGrowths:   "standalone servers that grow",
 		syncCrashes:         "crashes in synchronisation",
 		recoveryCrashes:     "crashes in recovery",
 		powerCuts:           "power cuts",

@@ -285,6 +285,9 @@ func (w *world) lossUnnoticed() bool {
 // listing is the configuration that an operator would give s today.
 func (w *world) listing(s *server) member.Set {
 	members := slices.Clone(w.model.members.Members)
+	if w.model.members.Standalone() {
+		members[0] = memberOf(1, false)
+	}
 	if _, found := w.model.members.Find(s.id); !found {
 		members = append(members, memberOf(s.id, s.id%2 == 0))
 	}
@@ -297,7 +300,7 @@ func (w *world) listing(s *server) member.Set {
 
 func (w *world) startJoiners() {
 	for _, s := range w.servers {
-		if len(s.listed.Members) == 0 && w.model.begun() {
+		if len(s.listed.Members) == 0 && w.model.begun() && !w.edits {
 			s.listed = w.listing(s)
 			s.boot()
 		}
@@ -307,7 +310,8 @@ func (w *world) startJoiners() {
 // membersSettled reports that the committed membership is the only one that can come to govern.
 func (w *world) membersSettled() bool {
 	allCommitted := w.ledger.membersProposed <= w.model.zxid
-	return w.model.begun() && allCommitted && !slices.ContainsFunc(w.reconfigs, w.model.mayYetApply)
+	_, asked := w.askedFor()
+	return w.model.begun() && allCommitted && !asked && !slices.ContainsFunc(w.reconfigs, w.model.mayYetApply)
 }
 
 func (w *world) restartInTurn() {

@@ -94,7 +94,7 @@ func (w *world) recovered() bool {
 			return false
 		}
 	}
-	return true
+	return !w.resizeIsDue()
 }
 
 // checkCalm requires that the faults which remain cause no run of elections.

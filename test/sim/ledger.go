@@ -118,7 +118,7 @@ func (l *ledger) takeMembers(b txn.Batch) {
 	txns.Next(&t)
 	members, err := member.Decode(t.Members)
 	must(err)
-	if members.Version == b.Last() || uint32(b.Last()) == 0 {
+	if members.Version == b.Last() || members.Growing() || uint32(b.Last()) == 0 {
 		l.membersProposed = max(l.membersProposed, b.Last())
 	}
 	l.takeLevel(members)

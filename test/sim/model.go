@@ -251,6 +251,7 @@ func (m *model) setMembers(t *txn.Txn, o *op, who users) {
 	}
 	m.w.countIf(m.begun() && next.Level > m.members.Level, levelRises)
 	m.w.noteRecords(next, m.zxid)
+	m.w.checkResize(m.members, next)
 	m.members = next
 	config := *m.node(member.ConfigPath)
 	if !bytes.Equal(config.data, next.Text()) {

@@ -33,7 +33,8 @@ func (p *process) dial() {
 		}
 		_, listed := p.listed.Find(s.id)
 		_, logged := member.Set{Members: p.members}.Find(s.id)
-		if (listed || logged) && p.paused+peer.paused+p.cutTo[s.id]+peer.cutTo[p.id] == 0 {
+		hasPort := !peer.file.Standalone()
+		if (listed || logged) && hasPort && p.paused+peer.paused+p.cutTo[s.id]+peer.cutTo[p.id] == 0 {
 			near, far := p.newLinkEnd(peer), peer.newLinkEnd(p)
 			near.out, far.out = far.in, near.in
 		}

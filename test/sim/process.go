@@ -25,6 +25,7 @@ type process struct {
 	laneWoken [maxLanes]bool
 	missed    []func() // lanes' steps and sockets' events that a pause has held
 
+	file     member.Set
 	members  []member.Member
 	links    [maxServers + 1]*linkEnd // by the peer's id
 	dialling [maxServers + 1]*linkEnd
@@ -43,6 +44,7 @@ func (p *process) alive() bool { return p.process == p }
 func (p *process) start(replica *pipeline.Replica) {
 	p.replica = replica
 	p.lastChecked = -1
+	p.noteFile()
 	for worker := range pipeline.Workers {
 		p.steps[worker] = func() { p.step(worker) }
 	}

@@ -23,6 +23,8 @@ type scenario struct {
 	gentle bool
 	// In a busy run, clients take no breaks.
 	busy bool
+	// With edits, an operator resizes the ensemble by its files.
+	edits bool
 
 	length, faultGap, faultSpan time.Duration
 	faults                      []fault // to pick from, some more than once
@@ -132,6 +134,9 @@ func newScenario(seed uint64, rng *rand.Rand) scenario {
 		s.lengthen(seed%100 == 0)
 	}
 	s.standalone = s.voters == 1 && s.observers == 0 && !s.reconfig
+	if seed%8 == 7 && !s.gentle {
+		s.editFiles(rng)
+	}
 	return s
 }
 

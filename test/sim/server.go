@@ -104,7 +104,6 @@ func (s *server) options(p *process) pipeline.Options {
 		Store: store.Options{
 			Folders:         s.folders(),
 			Listed:          s.listed,
-			Static:          !w.reconfig,
 			RetainSnapshots: w.retainSnapshots,
 			SegmentBytes:    w.segmentBytes,
 			ChunkBytes:      w.chunkBytes,

@@ -40,6 +40,7 @@ type world struct {
 	model   model
 
 	reconfigs []*op
+	editor    editor
 	healed    bool
 	// gentleLeaders is how many leaders there had been when a gentle run's faults began.
 	gentleLeaders int
@@ -93,6 +94,9 @@ func (w *world) begin() {
 	}
 	if len(w.faults) > 0 {
 		w.after(w.upTo(w.faultGap), w.strike)
+	}
+	if w.edits {
+		w.edit()
 	}
 	if w.restartEvery > 0 {
 		w.after(w.restartEvery, w.restartInTurn)

@@ -21,7 +21,7 @@ func TestLevelAndRecordsFollowTheMembers(t *testing.T) {
 	}
 
 	target, err := s.Reconfigure([]byte("server.2=b:1:2;3,server.3=c:1:2;3"), nil, nil, 1)
-	step, _ := s.StepToward(target, 1)
+	step, _ := s.StepToward(target, 1, s.IsVoter)
 	for _, changed := range []Set{target, step} {
 		if err != nil || changed.Level != s.Level || !reflect.DeepEqual(changed.Records, s.Records) {
 			t.Errorf("a reconfig leads to %+v, %v", changed, err)

@@ -171,6 +171,9 @@ func (m Member) PeerAddress() string {
 // Wildcard reports whether Host is 0.0.0.0 or ::, on which a server can listen
 // but which no peer can dial.
 func (m Member) Wildcard() bool {
+	if m.Host == "" || m.Host[0] != '0' && m.Host[0] != ':' {
+		return false // a leader asks at every step, and a failed parse allocates
+	}
 	address, err := netip.ParseAddr(m.Host)
 	return err == nil && address.IsUnspecified()
 }

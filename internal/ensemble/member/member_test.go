@@ -123,20 +123,22 @@ func TestStepsChangeOneVoterAtATime(t *testing.T) {
 	for range 2000 {
 		s, target := randomSet(), randomSet()
 		leader := s.Voters()[random.IntN(len(s.Voters()))]
-		for steps, removing, last := 0, false, false; !last; steps++ {
+		stopped := random.Uint64() & random.Uint64()
+		running := func(id uint64) bool { return id == leader || stopped>>id&1 == 0 }
+		feasible := s.HasQuorum(running) && target.HasQuorum(running)
+		for steps, last := 0, false; !last; steps++ {
 			var next Set
-			next, last = s.StepToward(target, leader)
+			next, last = s.StepToward(target, leader, running)
 			changed := 0
 			for id := range uint64(7) {
 				if s.IsVoter(id) != next.IsVoter(id) {
 					changed++
 				}
 			}
-			growth := len(next.Voters()) - len(s.Voters())
-			if changed > 1 || steps > 7 || removing && growth > 0 || !last && !next.IsVoter(leader) || !slices.IsSortedFunc(next.Members, byID) {
+			if changed > 1 || steps > 7 || feasible && !next.HasQuorum(running) || !last && !next.IsVoter(leader) || !slices.IsSortedFunc(next.Members, byID) {
 				t.Fatalf("from %v to %v toward %v, led by %d", s, next, target, leader)
 			}
-			s, removing = next, removing || growth < 0
+			s = next
 		}
 		if !slices.Equal(s.Members, target.Members) {
 			t.Fatalf("ended at %v, want %v", s, target)

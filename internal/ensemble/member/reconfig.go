@@ -90,38 +90,3 @@ func parseLines(list []byte) ([]Member, error) {
 	}
 	return members, nil
 }
-
-// StepToward returns the next set on the way to target. Its voters differ from
-// those of s by at most one, so that any two quorums of the two overlap. Voters
-// are added before any is removed, and the leader is removed last. Changes to
-// observers and addresses come with the last step. The result differs from s
-// only in its Members.
-func (s Set) StepToward(target Set, leader uint64) (next Set, last bool) {
-	var changes []uint64
-	for _, id := range target.Voters() {
-		if !s.IsVoter(id) {
-			changes = append(changes, id)
-		}
-	}
-	for _, id := range s.Voters() {
-		if id != leader && !target.IsVoter(id) {
-			changes = append(changes, id)
-		}
-	}
-	if s.IsVoter(leader) && !target.IsVoter(leader) {
-		changes = append(changes, leader)
-	}
-
-	next = s
-	next.Members = target.Members
-	if len(changes) <= 1 {
-		return next, true
-	}
-	id := changes[0]
-	next.Members = slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool { return m.ID == id })
-	if m, stays := target.Find(id); stays {
-		next.Members = append(next.Members, m)
-		slices.SortFunc(next.Members, byID)
-	}
-	return next, false
-}

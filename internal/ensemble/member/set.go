@@ -14,7 +14,7 @@ const maxMembers = 255
 // Member with no Host.
 type Set struct {
 	Ensemble uint64   // tells ensembles apart
-	Version  int64    // the zxid of the change that made this set
+	Version  int64    // the zxid of the change that made this set; but see Growing
 	Members  []Member // sorted by ID; shared between copies, so never modified
 	Level    Level
 	Records  []Record // from LevelFolders on; sorted by server, and shared likewise
@@ -89,6 +89,42 @@ func (s Set) HasQuorum(counts func(id uint64) bool) bool {
 func (s Set) SameVoters(other Set) bool {
 	return slices.Equal(s.Voters(), other.Voters())
 }
+
+// SameRoles reports whether both sets have the same voters and observers, at whatever addresses.
+func (s Set) SameRoles(other Set) bool {
+	return slices.EqualFunc(s.Members, other.Members, func(a, b Member) bool {
+		return a.ID == b.ID && a.Observer == b.Observer
+	})
+}
+
+// Roles names the voters and any observers, for messages.
+func (s Set) Roles() string {
+	var observers []uint64
+	for _, m := range s.Members {
+		if m.Observer {
+			observers = append(observers, m.ID)
+		}
+	}
+	if len(observers) == 0 {
+		return fmt.Sprintf("the voters %v", s.Voters())
+	}
+	return fmt.Sprintf("the voters %v and the observers %v", s.Voters(), observers)
+}
+
+// WithHostsFrom returns s with each wildcard host replaced by the one that other gives that member.
+func (s Set) WithHostsFrom(other Set) Set {
+	for i, m := range s.Members {
+		if named, _ := other.Find(m.ID); m.Wildcard() && named.Host != "" && !named.Wildcard() {
+			s.Members = slices.Clone(s.Members)
+			s.Members[i].Host = named.Host
+		}
+	}
+	return s
+}
+
+// Growing reports whether a stored set is still on its way from a standalone
+// server to the listed servers. Until then the lines count, with reconfig on too.
+func (s Set) Growing() bool { return s.Ensemble != 0 && s.Version == 0 }
 
 // Standalone reports whether the set is that of a server without peers.
 func (s Set) Standalone() bool {

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -65,6 +66,7 @@ type target struct {
 func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
 	dialer := net.Dialer{Timeout: t.limits.dial}
 	var link *Link
+	other := cmp.Or(t.config.Fallbacks[id], addr)
 	for delay := firstRetry; ctx.Err() == nil; {
 		if latest := t.latestLink(id); latest != link {
 			link, delay = latest, firstRetry
@@ -86,6 +88,7 @@ func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
 		}
 		if err != nil && ctx.Err() == nil {
 			t.warn(id, "cannot connect to peer", to.addr, err)
+			addr, other = other, addr
 		}
 		sleep(ctx, delay)
 		delay = min(2*delay, slowestRetry)

@@ -33,8 +33,7 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 	}
 	conn := t.secure(ctx, socket, to)
 	theirs, err := t.greet(conn, to)
-	refused := errors.Is(err, errEnsemble) || errors.Is(err, errUnknown)
-	if refused && to == nil && theirs.ensemble != 0 {
+	if errors.Is(err, errEnsemble) && to == nil {
 		t.config.Deliver(Event{Kind: Refused, Peer: theirs.from, Ensemble: theirs.ensemble})
 	}
 	if err != nil {
@@ -106,13 +105,7 @@ func (t *Transport) admit(id uint64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	unlisted := t.forgetLocked()
-	r := t.peers[id]
-	switch {
-	case r != nil && r.addr != "":
-		return nil
-	case !t.config.AcceptUnknown:
-		return fmt.Errorf("%w: id %d", errUnknown, id)
-	case r == nil && unlisted >= maxUnlistedPeers:
+	if t.peers[id] == nil && unlisted >= maxUnlistedPeers {
 		return errTooManyUnlisted
 	}
 	return nil

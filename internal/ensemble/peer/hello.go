@@ -34,7 +34,6 @@ const (
 	errOwnID           refusal = "the other end has this server's id"
 	errWrongServer     refusal = "the address belongs to another server"
 	errEnsemble        refusal = "the server belongs to another ensemble"
-	errUnknown         refusal = "the server is not a member"
 	errTooManyUnlisted refusal = "too many servers that are not members"
 )
 

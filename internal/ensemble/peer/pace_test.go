@@ -23,13 +23,13 @@ func readFrame(t *testing.T, conn net.Conn) (frameKind, []byte) {
 }
 
 func posedLink(t *testing.T, adjust func(*limits)) (*node, *Link, net.Conn) {
-	a := newNode(t, 1, acceptUnknown, func(_ *Config, l *limits) { adjust(l) })
+	a := newNode(t, 1, func(_ *Config, l *limits) { adjust(l) })
 	conn, _ := pose(a, 1, 0)
 	return a, a.expect(Up).Link, conn
 }
 
 func TestPacedMessagesArriveWholeAndInOrder(t *testing.T) {
-	for name, setting := range map[string]func(*Config, *limits){"plain": acceptUnknown, "tls": mutualTLS(t, "127.0.0.1")} {
+	for name, setting := range map[string]func(*Config, *limits){"plain": func(*Config, *limits) {}, "tls": mutualTLS(t, "127.0.0.1")} {
 		t.Run(name, func(t *testing.T) {
 			a, b := newNode(t, 1, setting), newNode(t, 2, setting)
 			introduce(a, b)

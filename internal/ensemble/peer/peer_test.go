@@ -103,8 +103,6 @@ func newNode(t testing.TB, id uint64, adjust ...func(*Config, *limits)) *node {
 	return n
 }
 
-func acceptUnknown(c *Config, _ *limits) { c.AcceptUnknown = true }
-
 func (n *node) expect(kind EventKind) Event {
 	n.t.Helper()
 	select {
@@ -249,7 +247,7 @@ func TestCrossingDialsGiveOneLink(t *testing.T) {
 }
 
 func TestOnlyARestartOrALossReplacesALink(t *testing.T) {
-	a := newNode(t, 1, acceptUnknown)
+	a := newNode(t, 1)
 	_, token := pose(a, 1, 0)
 	a.expect(Up)
 	if _, verdict := pose(a, 1, 0); verdict != 0 {
@@ -264,7 +262,7 @@ func TestOnlyARestartOrALossReplacesALink(t *testing.T) {
 }
 
 func TestRestartedLowerIDReplacesItsLink(t *testing.T) {
-	b := newNode(t, 2, acceptUnknown)
+	b := newNode(t, 2)
 	stale := dialRaw(b, binary.LittleEndian.AppendUint64(hello{from: 1, to: 2}.encode(), 7))
 	b.expect(Up)
 	a := newNode(t, 1)
@@ -293,7 +291,6 @@ func TestStrangersDoNotDisturbALink(t *testing.T) {
 		errOwnID:       hello{from: 1, to: 1}.encode(),
 		errWrongServer: hello{from: 2, to: 3}.encode(),
 		errEnsemble:    hello{from: 2, to: 1, ensemble: 6}.encode(),
-		errUnknown:     hello{from: 7, to: 1}.encode(),
 	} {
 		for range 3 {
 			awaitClosed(t, dialRaw(a, opening))
@@ -327,10 +324,10 @@ func TestTLSRefusals(t *testing.T) {
 	}
 	for reason, pair := range map[string][2]func(*Config, *limits){
 		"didn't provide a certificate":       {ours, anonymous},
-		"does not look like a TLS handshake": {ours, acceptUnknown},
+		"does not look like a TLS handshake": {ours, func(*Config, *limits) {}},
 		"bad certificate":                    {misnamed, misnamed},
 	} {
-		a, b := newNode(t, 1, pair[0], acceptUnknown), newNode(t, 2, pair[1])
+		a, b := newNode(t, 1, pair[0]), newNode(t, 2, pair[1])
 		b.SetPeers(map[uint64]string{1: a.addr})
 		a.awaitLog(errors.New(reason))
 		if len(a.events)+len(b.events) > 0 {
@@ -340,7 +337,7 @@ func TestTLSRefusals(t *testing.T) {
 }
 
 func TestJoinerBehindAWildcardAddress(t *testing.T) {
-	a := newNode(t, 1, acceptUnknown)
+	a := newNode(t, 1)
 	b := newNode(t, 2, func(c *Config, _ *limits) { c.Advertise = strings.Replace(c.Advertise, "127.0.0.1", "0.0.0.0", 1) })
 	b.SetPeers(map[uint64]string{1: a.addr})
 	link := a.expect(Up).Link
@@ -351,8 +348,15 @@ func TestJoinerBehindAWildcardAddress(t *testing.T) {
 	ping(link, b)
 }
 
+func TestPeerIsFoundAtItsFallbackAddress(t *testing.T) {
+	gone, b := newNode(t, 3), newNode(t, 2)
+	a := newNode(t, 1, func(c *Config, _ *limits) { c.Fallbacks = map[uint64]string{2: b.addr} })
+	a.SetPeers(map[uint64]string{2: gone.addr})
+	ping(a.expect(Up).Link, awaitUp(b))
+}
+
 func TestLimitsEndALink(t *testing.T) {
-	a := newNode(t, 1, acceptUnknown, func(_ *Config, l *limits) { l.queuedBytes = 8 << 20 })
+	a := newNode(t, 1, func(_ *Config, l *limits) { l.queuedBytes = 8 << 20 })
 	pose(a, 1, 0) // and never read
 	link, body := a.expect(Up).Link, make([]byte, 100<<10)
 	for range 1000 {
@@ -368,14 +372,14 @@ func TestLimitsEndALink(t *testing.T) {
 	must(t, err)
 	a.expect(Down)
 
-	a = newNode(t, 1, acceptUnknown, func(_ *Config, l *limits) { l.silence = 20 * time.Millisecond })
+	a = newNode(t, 1, func(_ *Config, l *limits) { l.silence = 20 * time.Millisecond })
 	pose(a, 1, 0)
 	awaitUp(a).expect(Down)
 
 	a = newNode(t, 1, func(_ *Config, l *limits) { l.handshake = 20 * time.Millisecond })
 	awaitClosed(t, dialRaw(a, nil))
 
-	a = newNode(t, 1, acceptUnknown)
+	a = newNode(t, 1)
 	for id := range uint64(maxUnlistedPeers) {
 		conn := dialRaw(a, hello{from: 9 + id, to: 1}.encode())
 		must(t, writeToken(conn, 0))
@@ -401,7 +405,7 @@ func (l *exhaustedListener) Accept() (net.Conn, error) {
 }
 
 func TestAcceptOutlastsDescriptorShortage(t *testing.T) {
-	a := newNode(t, 1, acceptUnknown, func(c *Config, _ *limits) { c.Listener = &exhaustedListener{Listener: c.Listener} })
+	a := newNode(t, 1, func(c *Config, _ *limits) { c.Listener = &exhaustedListener{Listener: c.Listener} })
 	pose(a, 1, 0)
 	awaitUp(a).awaitLog(syscall.EMFILE)
 }

@@ -47,8 +47,8 @@ type Config struct {
 	// Ensemble returns the ensemble's id, or 0 while that is unknown. Servers
 	// with different ids refuse each other when they connect.
 	Ensemble func() uint64
-	// AcceptUnknown admits servers that SetPeers has not named.
-	AcceptUnknown bool
+	// Fallbacks are second addresses, by id. A peer that cannot be reached is dialled at its two in turn.
+	Fallbacks map[uint64]string
 	// Timeout is the silence after which the caller takes a peer for lost.
 	Timeout time.Duration
 	// Patience is how long a link stands in for a caller that sends no heartbeat.
@@ -145,7 +145,8 @@ func start(config Config, limits limits) *Transport {
 }
 
 // SetPeers replaces the servers to dial, given as host:port by id. The own id is
-// ignored. A link outlives its peer's removal or change of address.
+// ignored. Other servers may still call, since a joiner is not yet a member.
+// A link outlives its peer's removal or change of address.
 func (t *Transport) SetPeers(addrs map[uint64]string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

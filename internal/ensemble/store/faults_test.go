@@ -126,7 +126,7 @@ func TestMemberWithAMistypedLogFolderRefusesToStart(t *testing.T) {
 		disk := withSnapshot(t)
 		before, o := fileNames(t, disk), options(disk, 3)
 		o.LogDir = mistyped
-		if _, _, err := Open(o); !errors.Is(err, errLogMissing) || !strings.Contains(err.Error(), "dataLogDir") {
+		if _, _, err := Open(o); !errors.Is(err, ErrLogMissing) || !strings.Contains(err.Error(), "dataLogDir") {
 			t.Fatalf("%s gives %v", mistyped, err)
 		}
 		if after := fileNames(t, disk); !slices.Equal(after, before) {

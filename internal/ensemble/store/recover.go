@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -22,7 +23,8 @@ const (
 	asidePrefix    = "damaged-"
 )
 
-var errLogMissing = errors.New("the transaction log is missing")
+// ErrLogMissing reports a data folder that has been in use, and has no log.
+var ErrLogMissing = errors.New("the transaction log is missing")
 
 // Recovered is what the folders held.
 type Recovered struct {
@@ -127,7 +129,7 @@ func (s *Store) checkLogExists(hasRecord bool) error {
 		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s", recordName, s.DataDir)
 		remedy += ", and this server will copy the data from the others"
 	}
-	return fmt.Errorf("%w from %s, though %s has been in use: %s", errLogMissing, s.LogDir, s.DataDir, remedy)
+	return fmt.Errorf("%w from %s, though %s has been in use: %s", ErrLogMissing, s.LogDir, s.DataDir, remedy)
 }
 
 func (s *Store) replay(r *Recovered) error {
@@ -186,17 +188,13 @@ func (s *Store) remove(name string) error {
 	return nil
 }
 
-// checkMembers refuses a configuration that would count quorums differently from the data.
+// checkMembers refuses a configuration with which the server could never reach its quorum.
 func (s *Store) checkMembers(r *Recovered) error {
-	stored := r.History.Members()
-	fixed := s.Static || s.Listed.Standalone() || stored.Standalone()
-	if len(stored.Members) == 0 || !r.Promise.Trusted || !fixed || stored.SameVoters(s.Listed) {
+	err := member.Start{Stored: r.History.Members(), Listed: s.Listed}.Refusal()
+	if err == nil || !r.Promise.Trusted {
 		return nil
 	}
-	return fmt.Errorf("the data in %s belongs to the voters %v, but the configuration lists %v: "+
-		"restore the server.N lines and change them with reconfigEnabled=true and `paddock member`, "+
-		"or start a new ensemble from this data with `paddock recover`",
-		s.DataDir, stored.Voters(), s.Listed.Voters())
+	return fmt.Errorf("%s: %w", s.DataDir, err)
 }
 
 // takeInitialize turns the operator's file into a promise, and removes it so that it cannot act twice.

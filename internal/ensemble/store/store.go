@@ -30,10 +30,9 @@ type Folders struct {
 // Options configure a store.
 type Options struct {
 	Folders
-	// Listed is the membership in the configuration. With Static, stored voters
-	// must match it. With more than one voter, damage is healed from the others.
+	// Listed is the membership in the configuration. With more than one voter,
+	// damage is healed from the others.
 	Listed member.Set
-	Static bool
 
 	RetainSnapshots int // 0 keeps every snapshot and the whole log
 	RetainLogBytes  int64

@@ -42,7 +42,7 @@ func voters(count uint64) (set member.Set) {
 
 func options(fs vfs.FS, count uint64) Options {
 	return Options{
-		Folders: Folders{fs, "/data", "/log"}, Listed: voters(count), Static: true,
+		Folders: Folders{fs, "/data", "/log"}, Listed: voters(count),
 		SegmentBytes: 4096, Rand: rand.New(rand.NewPCG(1, 2)), Logger: quiet,
 	}
 }
@@ -239,21 +239,25 @@ func TestSecondOpenerIsRefused(t *testing.T) {
 	mustOpen(t, o)
 }
 
-func TestChangedVotersAreRefused(t *testing.T) {
+func TestStoredVotersGovernAndCannotRunStandalone(t *testing.T) {
 	o := options(used(t, 3), 5)
-	if _, _, err := Open(o); err == nil || !strings.Contains(err.Error(), "[1 2 3], but the configuration lists [1 2 3 4 5]") {
+	alone := o
+	alone.Listed = member.Set{Members: []member.Member{{ID: 1}}}
+	if _, _, err := Open(alone); err == nil || !strings.Contains(err.Error(), "paddock recover") {
 		t.Errorf("got %v", err)
 	}
-	o.Static = false
 	if _, r := mustOpen(t, o); len(r.History.Members().Voters()) != 3 {
-		t.Error("with reconfig enabled, the log does not govern")
+		t.Error("the log does not govern")
+	}
+	if stored, err := o.StoredMembers(); err != nil || len(stored.Voters()) != 3 {
+		t.Errorf("beside a running server, the stored members are %v, %v", stored, err)
 	}
 }
 
 func TestMissingLogIsRefused(t *testing.T) {
 	fs := used(t, 1)
 	check(t, txnlog.Erase(fs, "/log"))
-	if _, _, err := Open(options(fs, 1)); !errors.Is(err, errLogMissing) {
+	if _, _, err := Open(options(fs, 1)); !errors.Is(err, ErrLogMissing) {
 		t.Errorf("got %v", err)
 	}
 }

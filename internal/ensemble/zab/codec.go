@@ -14,6 +14,8 @@ import (
 //	        | known level, level, doubt, folder id, joined |    unless all of these are 0
 //	others: | kind 1 | flag 1 | epoch, attempt, round, zxid, commit, offset, count, ends… | body |
 //
+// The body of an ackEpoch is empty, or begins with | static 1 | length | the listed member.Set |.
+//
 // Some fields of Message take the place of one that their kind does not use:
 //
 //	flag     Snapshot, Last, Fresh or Installed
@@ -71,6 +73,10 @@ func (m *Message) AppendHead(b []byte) []byte {
 	for _, end := range m.Ends {
 		b = binary.AppendUvarint(b, uint64(end))
 	}
+	if l := m.Listing; l != nil {
+		b = append(b, bit(l.Static))
+		b = binread.AppendBytes(b, l.Set.Append(nil))
+	}
 	return b
 }
 
@@ -102,11 +108,23 @@ func (m *Message) Decode(b []byte) error {
 	for range in.Count() {
 		m.Ends = append(m.Ends, int64(in.Uvarint()))
 	}
+	if m.Kind == KindAckEpoch && in.Len() > 0 {
+		m.Listing = readListing(&in)
+	}
 	m.Body = in.Take(in.Len())
 	if in.Failed() || min(m.Zxid, m.Commit, m.JoinPoint, offset) < 0 {
 		return errMalformed
 	}
 	return nil
+}
+
+func readListing(in *binread.Reader) *Listing {
+	static := in.Byte() != 0
+	set, err := member.Decode(in.Bytes())
+	if err != nil || len(set.Voters()) == 0 {
+		in.Fail()
+	}
+	return &Listing{Set: set, Static: static}
 }
 
 func (s *Status) append(b []byte) []byte {

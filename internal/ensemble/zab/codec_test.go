@@ -15,6 +15,7 @@ func TestMessagesOnTheWire(t *testing.T) {
 		Role: Leading, AcceptedEpoch: 1, Last: 2, Seeded: 3, Ensemble: 4, Attempt: 5, Target: 6, Successor: 7,
 		HasTarget: true, Trusted: true, HearsYou: true,
 	}
+	listed := member.Member{ID: 2, Host: "h", QuorumPort: 3, ElectionPort: 4}
 	extended := status
 	extended.Extras = Extras{Known: 2, Level: 1, Doubt: 8, Folder: member.Folder{ID: 9, Joined: 10}}
 	for want, m := range map[string]Message{
@@ -31,11 +32,14 @@ func TestMessagesOnTheWire(t *testing.T) {
 		"070000020000000000":             {Kind: KindDismiss, Attempt: 2},
 		"0801000000ac0204000205ac02":     {Kind: KindAckEpoch, Fresh: true, Zxid: 300, Commit: 4, Ends: []int64{5, 300}},
 		"080000000000000100":             {Kind: KindAckEpoch, Provisional: true},
-		"090000000000000500":             {Kind: KindAckSnapshot, Offset: 5},
-		"090100000003000000":             {Kind: KindAckSnapshot, Installed: true, Zxid: 3},
-		"0a0000000304000000":             {Kind: KindAck, Round: 3, Zxid: 4},
-		"0b000000000000000077":           {Kind: KindForward, Body: []byte("w")},
-		"0c0000000300000000":             {Kind: KindSyncRequest, Ticket: 3},
+		"080000000000000000" + "0124" + "00000000000000000000000000000000" + "0001" + "000000000000000200000300040000010068": {
+			Kind: KindAckEpoch, Listing: &Listing{Static: true, Set: member.Set{Members: []member.Member{listed}}},
+		},
+		"090000000000000500":   {Kind: KindAckSnapshot, Offset: 5},
+		"090100000003000000":   {Kind: KindAckSnapshot, Installed: true, Zxid: 3},
+		"0a0000000304000000":   {Kind: KindAck, Round: 3, Zxid: 4},
+		"0b000000000000000077": {Kind: KindForward, Body: []byte("w")},
+		"0c0000000300000000":   {Kind: KindSyncRequest, Ticket: 3},
 	} {
 		encoded := append(m.AppendHead(nil), m.Body...)
 		if got := hex.EncodeToString(encoded); got != want {

@@ -65,30 +65,36 @@ func (n *Node) onAckEpoch(p *peer, m *Message) {
 func (n *Node) lead() {
 	n.role = Leading
 	n.leading.quorumAt = n.now
-	old, next := n.log.Members(), n.Members()
-	if (n.cfg.Static || next.Standalone()) && next.SameVoters(n.cfg.Listed) {
-		next.Members = n.cfg.Listed.Members
-	}
+	next := n.openingMembers()
 	for next.Ensemble == 0 {
 		next.Ensemble = n.cfg.Rand.Uint64()
 	}
 	next, _ = n.updatedMembers(next)
 	n.ledEpoch = n.promise.AcceptedEpoch
-	t := MembersTxn(old, next, n.epochStart())
+	t := n.membersTxn(next, n.epochStart())
 	n.propose(txn.Header{First: n.epochStart(), Count: 1, Members: true}, t.Append(nil))
 	n.cfg.Logger.Info("leading", "epoch", n.promise.AcceptedEpoch)
 }
 
-// MembersTxn returns the transaction that, at zxid, replaces old with next.
-func MembersTxn(old, next member.Set, zxid int64) txn.Txn {
+// MembersTxn returns the transaction that replaces old with next. If the members differ, they get the version.
+func MembersTxn(old, next member.Set, version int64) txn.Txn {
 	t := txn.Txn{Kind: txn.SetMembers}
 	next.Version = old.Version
 	if !bytes.Equal(old.Text(), next.Text()) {
-		next.Version = zxid
+		next.Version = version
 		t.Changes = []txn.Change{ConfigChange(next)}
 	}
 	t.Members = next.Append(nil)
 	return t
+}
+
+// membersTxn is MembersTxn for this leader's own change at zxid.
+func (n *Node) membersTxn(next member.Set, zxid int64) txn.Txn {
+	old := n.log.Members()
+	if !n.cfg.Static && (old.Standalone() || old.Growing()) && !next.SameRoles(n.cfg.Listed) {
+		return MembersTxn(old, next, 0) // it is still growing
+	}
+	return MembersTxn(old, next, zxid)
 }
 
 // ConfigChange returns the change that shows set in member.ConfigPath.

@@ -84,7 +84,7 @@ func (n *Node) electable() bool {
 	if !voter || n.election.retired || !n.trusted || !n.willing() {
 		return false
 	}
-	if n.outnumbered() || n.listening() {
+	if n.outnumbered() || n.listening() || len(n.awaitedEmpty()) > 0 {
 		return false
 	}
 	if n.now.Before(n.election.successorUntil) && n.election.successor != n.cfg.ID {
@@ -177,6 +177,9 @@ func (n *Node) Obstacle() string {
 			"restore them too, or empty this server's folders to rejoin them"
 	case n.Claimed():
 		return n.claimObstacle()
+	case len(n.awaitedEmpty()) > 0:
+		const format = "a standalone server's data has a new myid: awaiting servers %v, which must start with empty folders"
+		return fmt.Sprintf(format, n.awaitedEmpty())
 	case n.listening() && len(n.votersExcept(anyone)) == 0:
 		return "listening for an existing ensemble before founding one"
 	case n.blank() && len(n.votersExcept(anyone)) > 0:
@@ -197,5 +200,5 @@ func (n *Node) Obstacle() string {
 			text += fmt.Sprintf("; server %d runs on a folder that was replaced, copied earlier or seeded again", p.id)
 		}
 	}
-	return text
+	return text + n.unlistedObstacle(n.votersExcept(able))
 }

@@ -218,10 +218,18 @@ type Progress struct {
 func (n *Node) Followers() (all []Progress) {
 	for _, p := range n.peers {
 		if f := p.follower; f != nil && n.role == Leading {
-			_, inMemory := n.log.After(f.sent)
-			caughtUp := inMemory && n.durableAt(p.id) >= n.epochStart()
-			all = append(all, Progress{ID: p.id, Acked: f.acked, Synced: caughtUp})
+			all = append(all, Progress{ID: p.id, Acked: f.acked, Synced: n.IsSynced(p.id)})
 		}
 	}
 	return all
+}
+
+// IsSynced reports whether a server is this leader, or a follower whose Progress is Synced.
+func (n *Node) IsSynced(id uint64) bool {
+	p := n.peer(id)
+	if p == nil || p.follower == nil {
+		return id == n.cfg.ID
+	}
+	_, inMemory := n.log.After(p.follower.sent)
+	return inMemory && n.durableAt(id) >= n.epochStart()
 }

@@ -89,6 +89,7 @@ func (n *Node) ackEpoch() {
 		Commit:      n.log.commit,
 		Ends:        n.log.uncommittedEnds(),
 		Provisional: n.log.provisional(),
+		Listing:     n.ownListing(),
 	})
 }
 

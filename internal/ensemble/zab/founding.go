@@ -84,7 +84,7 @@ func (n *Node) trustIfFounding() {
 	if n.promise.Trusted || !n.blank() || !n.cfg.Listed.IsVoter(n.cfg.ID) || n.listening() || len(n.claims) > 0 {
 		return
 	}
-	blank := func(p *peer) bool { return p.status.AcceptedEpoch == 0 && p.status.Last == 0 }
+	blank := func(p *peer) bool { return p.status.blank() }
 	if len(n.votersExcept(blank)) == 0 {
 		n.savePromise(Promise{Trusted: true})
 	}

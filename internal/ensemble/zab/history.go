@@ -83,7 +83,10 @@ func (h *History) MembersSettled() bool { return len(h.sets) == 1 }
 
 // ChangingMembers reports whether a change of the members themselves, not just of
 // the level or the records, is yet to be applied.
-func (h *History) ChangingMembers() bool { return h.Members().Version != h.sets[0].set.Version }
+func (h *History) ChangingMembers() bool {
+	newest, applied := h.Members(), h.sets[0].set
+	return newest.Version != applied.Version || !newest.SameRoles(applied)
+}
 
 // Members returns the newest membership in the log, which is empty before the first.
 func (h *History) Members() member.Set { return h.sets[len(h.sets)-1].set }

@@ -36,7 +36,8 @@ const (
 
 	// KindAckEpoch promises the epoch, and is Fresh if it is the first to. It
 	// gives the last Zxid, the Commit point, the Ends of the epochs between them,
-	// and whether the follower's state is Provisional.
+	// and whether the follower's state is Provisional. It ends with the follower's
+	// Listing, which a server of member.LevelBase neither sends nor reads.
 	KindAckEpoch
 	// KindAckSnapshot asks for the piece at Offset, or says that the snapshot at Zxid is Installed.
 	KindAckSnapshot
@@ -87,6 +88,9 @@ type Extras struct {
 	Folder member.Folder
 }
 
+// blank reports whether the server has neither data nor a promise.
+func (s *Status) blank() bool { return s.AcceptedEpoch == 0 && s.Last == 0 }
+
 // marks lists the bits of the marks byte, lowest first.
 func (s *Status) marks() [6]*bool {
 	return [...]*bool{&s.HasTarget, &s.HasSuccessor, &s.Trusted, &s.Willing, &s.Electable, &s.HearsYou}
@@ -111,6 +115,7 @@ type Message struct {
 	JoinPoint int64
 	Offset    int64
 	Ends      []int64
+	Listing   *Listing
 	Status    Status
 	Body      []byte
 }

@@ -59,7 +59,7 @@ type Promise struct {
 type Config struct {
 	ID uint64
 	// Listed is the membership in the configuration file. It governs until the
-	// log holds one; with Static it also supplies changed addresses.
+	// log holds one. With Static it is also what the operator asks the membership to become.
 	Listed member.Set
 	Static bool
 	// Initialize lets an empty, trusted server found an ensemble with a bare quorum.
@@ -91,6 +91,7 @@ type Counters struct{ Elections, Diffs, Truncs, Snaps, Contradictions uint64 }
 // Node is one server's protocol state.
 type Node struct {
 	cfg       Config
+	listing   Listing // from cfg
 	now       time.Time
 	startedAt time.Time
 
@@ -127,6 +128,7 @@ type Node struct {
 func New(cfg Config, promise Promise, log *History, now time.Time) *Node {
 	return &Node{
 		cfg:       cfg,
+		listing:   Listing{Set: cfg.Listed, Static: cfg.Static},
 		startedAt: now,
 		folder:    promise.Folder,
 		claims:    map[uint64]claim{},
@@ -204,10 +206,14 @@ func (n *Node) Log() *History { return n.log }
 
 // Members returns the newest membership in the log, committed or not.
 func (n *Node) Members() member.Set {
-	if set := n.log.Members(); len(set.Members) > 0 {
-		return set
+	set := n.log.Members()
+	switch {
+	case len(set.Members) == 0:
+		return n.cfg.Listed
+	case len(set.Members) == 1 && n.renumbered():
+		set.Members = []member.Member{{ID: n.cfg.ID}}
 	}
-	return n.cfg.Listed
+	return set
 }
 
 // Term is 0 until the server has applied all that its leader had proposed when it

@@ -1,6 +1,8 @@
 package zab
 
 import (
+	"slices"
+
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
@@ -65,15 +67,27 @@ func (n *Node) updatedMembers(set member.Set) (next member.Set, changed bool) {
 	return set, changed
 }
 
-// updateMembers proposes a rise of the level, and the records that are due.
+// updateMembers proposes a rise of the level and the records that are due, or else what the files ask for.
 func (n *Node) updateMembers() {
 	if !n.log.MembersSettled() || !n.CanPropose() {
 		return
 	}
 	old := n.log.Members()
-	if next, changed := n.updatedMembers(old); changed {
-		t := MembersTxn(old, next, n.log.last+1)
-		n.Propose(t.Append(nil), 1, true)
+	next, changed := n.updatedMembers(old)
+	if !changed {
+		next, changed = n.stepToListing()
+	}
+	if !changed && n.ownListing() != nil {
+		next = n.withoutWildcards(old)
+		changed = !slices.Equal(next.Members, old.Members)
+	}
+	if !changed {
+		return
+	}
+	t := n.membersTxn(next, n.log.last+1)
+	n.Propose(t.Append(nil), 1, true)
+	if !next.SameRoles(old) {
+		n.cfg.Logger.Info("changing the membership, as the server.N lines ask", "voters", next.Voters())
 	}
 }
 

@@ -176,7 +176,7 @@ func explainReconfig(err error) error {
 	var remedy string
 	switch {
 	case errors.Is(err, wire.ErrReconfigDisabled):
-		remedy = "set reconfigEnabled=true on every server, and restart them in turn"
+		remedy = "edit the server.N lines, or set reconfigEnabled=true, on every server, and restart them in turn"
 	case errors.Is(err, client.ErrNoAuth):
 		remedy = "this needs the super user: " +
 			"give --auth or PADDOCK_AUTH the user:password behind DigestAuthenticationProvider.superDigest"
