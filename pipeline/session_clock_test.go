@@ -73,3 +73,18 @@ func TestNextLeaderHonoursALongerTimeoutThatTheClientMayRelyOn(t *testing.T) {
 		t.Error("the session outlives the lease")
 	}
 }
+
+func TestSessionClockNeverGoesBack(t *testing.T) {
+	serving := false
+	clock := newSessionClock(testStart, time.Second, func(uint64) bool { return serving })
+	clock.noteReport(testStart, 2)
+	clock.at(testStart.Add(time.Second))
+	reached := clock.at(testStart.Add(2 * time.Second))
+	if clock.at(testStart) != reached {
+		t.Error("an earlier real time moves it")
+	}
+	serving = true
+	if clock.at(testStart.Add(3*time.Second)) != reached {
+		t.Error("a report that is long overdue moves it")
+	}
+}

@@ -95,6 +95,10 @@ func (e *trio) pass() {
 	for _, g := range e.all {
 		g.pass(g.Beat())
 	}
+	e.deliver()
+}
+
+func (e *trio) deliver() {
 	for ; len(e.inFlight) > 0; e.inFlight = e.inFlight[1:] {
 		l := e.inFlight[0]
 		to := e.all[l.to-1]

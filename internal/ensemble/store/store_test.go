@@ -16,7 +16,6 @@ import (
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
-	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/txnlog"
 	"github.com/paddock/paddock/wire"
 )
@@ -88,7 +87,7 @@ func foreignState(t *testing.T) *state.State {
 // in turn, and gives verify several things that a crash could then leave.
 func crashEverywhere(t *testing.T, before *vfs.Mem, act func(fs *vfs.Mem, arm func()) error, verify func(t *testing.T, fs *vfs.Mem, finished bool)) {
 	rng := rand.New(rand.NewPCG(3, 4))
-	for n, finished := 1, false; !finished; n++ {
+	for n, finished := 1, false; !finished && !t.Failed(); n++ {
 		t.Run(fmt.Sprint("operation ", n), func(t *testing.T) {
 			fs := before.Kill()
 			err := act(fs, func() { fs.FailAfter(n, errCut) })
@@ -97,7 +96,7 @@ func crashEverywhere(t *testing.T, before *vfs.Mem, act func(fs *vfs.Mem, arm fu
 				check(t, err)
 			}
 			verify(t, fs.Kill(), finished)
-			for range 6 {
+			for range 16 {
 				verify(t, fs.Crash(rng), finished)
 			}
 		})
@@ -105,11 +104,7 @@ func crashEverywhere(t *testing.T, before *vfs.Mem, act func(fs *vfs.Mem, arm fu
 }
 
 func TestCrashAtEveryStepOfAnInstall(t *testing.T) {
-	source := vfs.NewMem()
-	info, err := snapshot.Write(source, "/", foreignState(t))
-	check(t, err)
-	data, err := vfs.ReadFile(source, "/"+info.Name)
-	check(t, err)
+	data := foreignSnapshot(t)
 	crashEverywhere(t, used(t, 3), func(fs *vfs.Mem, arm func()) error {
 		s, _ := mustOpen(t, options(fs, 3))
 		arm()
@@ -222,6 +217,21 @@ func TestDamagedLoneServerIsRefusedWithFileAndOffset(t *testing.T) {
 func TestOnlyWhatIsKnownCommittedIsApplied(t *testing.T) {
 	if _, r := mustOpen(t, options(used(t, 3), 3)); r.State.Zxid != ownLast-1 || r.History.Last() != ownLast {
 		t.Errorf("applied %#x of %#x", r.State.Zxid, r.History.Last())
+	}
+}
+
+func TestLongUncommittedTailIsRecoveredIntact(t *testing.T) {
+	fs := used(t, 3)
+	s, _ := mustOpen(t, options(fs, 3))
+	var tail []txn.Batch
+	for zxid := int64(ownLast + 1); zxid < ownLast+200; zxid++ {
+		b := txn.NewBatch(txn.Header{Prev: zxid - 1, First: zxid, Count: 1}, new(txn.Txn).Append(nil))
+		check(t, errors.Join(s.Log().Append(b), s.Log().Sync()))
+		tail = append(tail, b)
+	}
+	_, r := mustOpen(t, options(fs.Kill(), 3))
+	if got, _ := r.History.After(ownLast); !slices.EqualFunc(got, tail, slices.Equal) {
+		t.Errorf("the %d batches that await a leader are not the %d that were logged", len(got), len(tail))
 	}
 }
 

@@ -75,3 +75,14 @@ func FuzzMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestUnknownKindAndNegativeZxidAreMalformed(t *testing.T) {
+	unknown := (&Message{Kind: KindAck}).AppendHead(nil)
+	unknown[0] = byte(kindCount)
+	negative := (&Message{Kind: KindAck, Zxid: -1}).AppendHead(nil)
+	for _, head := range [][]byte{unknown, negative} {
+		if new(Message).Decode(head) == nil {
+			t.Errorf("%x decodes", head)
+		}
+	}
+}

@@ -14,6 +14,7 @@ type host struct {
 	batches    []txn.Batch // after base
 	base       int64       // the snapshot's zxid
 	slow       bool        // its disk reports nothing
+	slowReads  bool        // its fetches get no answer
 	paused     bool        // it applies nothing
 	pending    int         // disk operations that are not yet reported
 	incoming   []byte      // the leader's snapshot, which is two bytes: its epoch and its counter
@@ -29,10 +30,12 @@ func (h *host) work() {
 	if !h.slow && h.pending > 0 {
 		h.reportDisk()
 	}
-	for _, f := range h.fetches {
-		h.Fetched(h.read(f))
+	if !h.slowReads {
+		for _, f := range h.fetches {
+			h.Fetched(h.read(f))
+		}
+		h.fetches = nil
 	}
-	h.fetches = nil
 	h.Flush()
 	h.collect()
 	for !h.paused && h.NextCommitted() != nil {
