@@ -37,7 +37,8 @@ race:
 	for run in $$(seq $(RUNS)); do echo "run $$run of $(RUNS)"; go test -pgo=off -race -count=1 ./... || exit 1; done
 
 COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
-	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium
+	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium \
+	krb5-kdc krb5-admin-server krb5-user libsasl2-dev libsasl2-modules-gssapi-mit python3-pure-sasl python3-kerberos
 COMPAT_FILES = $(shell grep -rl --include='*_test.go' '^//go:build compat' .)
 COMPAT_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(COMPAT_FILES) | paste -sd'|' -)
 

@@ -2,13 +2,11 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/internal/sasl"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -33,9 +31,12 @@ func (c *Client) connectNext(ctx context.Context) (*connection, error) {
 	defer stopHangUp()
 	conn := &connection{socket: socket, address: address}
 	conn.direct.open(socket)
-	err = c.handshake(conn, timeout)
+	login, err := c.prepareSASL(dialing, address)
 	if err == nil {
-		err = c.restore(conn)
+		err = c.handshake(conn, timeout)
+	}
+	if err == nil {
+		err = c.restore(conn, login)
 	}
 	if err == nil {
 		err = socket.SetDeadline(time.Time{})
@@ -109,9 +110,12 @@ func (conn *connection) send(message []byte, timeout time.Duration) error {
 }
 
 // restore authenticates a new connection, and sets the session's watches on it again.
-func (c *Client) restore(conn *connection) error {
-	if login := c.config.sasl; login != nil {
-		if err := c.logIn(conn, login); err != nil {
+func (c *Client) restore(conn *connection, login SASLLogin) error {
+	if login != nil {
+		send := func(token []byte) ([]byte, error) {
+			return c.exchange(conn, &wire.Request{Op: wire.OpSASL, Data: token})
+		}
+		if err := login(send); err != nil {
 			return fmt.Errorf("SASL: %w", err)
 		}
 	}
@@ -148,23 +152,12 @@ func (cred credential) request() *wire.Request {
 	return &wire.Request{Op: wire.OpAuth, Scheme: []byte(cred.scheme), Data: []byte(cred.secret)}
 }
 
-func (c *Client) logIn(conn *connection, login *saslLogin) error {
-	challenge, err := c.exchange(conn, &wire.Request{Op: wire.OpSASL, Data: []byte{}})
-	if err != nil {
-		return err
+// prepareSASL returns nil for a client without SASL.
+func (c *Client) prepareSASL(ctx context.Context, address string) (SASLLogin, error) {
+	if c.config.sasl == nil {
+		return nil, nil
 	}
-	response, verify, err := sasl.Respond(challenge, login.user, login.password, rand.Reader)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrAuthFailed, err)
-	}
-	proof, err := c.exchange(conn, &wire.Request{Op: wire.OpSASL, Data: response})
-	if err != nil {
-		return err
-	}
-	if err := verify(proof); err != nil {
-		return fmt.Errorf("%w: %w", ErrAuthFailed, err)
-	}
-	return nil
+	return c.config.sasl.Prepare(ctx, address)
 }
 
 // exchange makes a request that belongs to conn alone, and returns its reply's

@@ -27,8 +27,6 @@ type Option func(*config)
 
 type credential struct{ scheme, secret string }
 
-type saslLogin struct{ user, password string }
-
 type config struct {
 	timeout               time.Duration
 	window                int
@@ -38,7 +36,7 @@ type config struct {
 	readOnly, failFast    bool
 	session               Session
 	credentials           []credential
-	sasl                  *saslLogin
+	sasl                  SASLMechanism
 	tls                   *tls.Config
 	dial                  func(ctx context.Context, network, address string) (net.Conn, error)
 	log                   *slog.Logger
@@ -80,11 +78,6 @@ func WithAuth(scheme string, secret []byte) Option {
 
 // WithDigest authenticates in the digest scheme.
 func WithDigest(user, password string) Option { return WithAuth("digest", []byte(user+":"+password)) }
-
-// WithSASL authenticates with SASL DIGEST-MD5.
-func WithSASL(user, password string) Option {
-	return func(c *config) { c.sasl = &saslLogin{user, password} }
-}
 
 // WithTLS connects over TLS. An empty ServerName means each server's host.
 func WithTLS(settings *tls.Config) Option { return func(c *config) { c.tls = settings } }

@@ -78,6 +78,7 @@ type Options struct {
 
 	ACL              acl.Policy
 	SASLUsers        sasl.Users
+	GSSAPI           session.GSSAPI // nil: no Kerberos
 	RequiredSchemes  []string
 	AllowSASLFailure bool
 

@@ -91,6 +91,7 @@ func (r *Replica) laneOptions(warnings *logging.Throttle) session.Options {
 
 		ACL:              &o.ACL,
 		SASLUsers:        o.SASLUsers,
+		GSSAPI:           o.GSSAPI,
 		RequiredSchemes:  o.RequiredSchemes,
 		AllowSASLFailure: o.AllowSASLFailure,
 	}

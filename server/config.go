@@ -82,12 +82,20 @@ type Config struct {
 	DigestDisabled     bool     // turn the digest scheme off
 	SASLSuperUsers     []string // SASL users who skip every ACL
 	X509SuperUser      string   // RFC 2253 subject that skips every ACL
-	JAASFile           string   // SASL passwords; empty turns SASL off
+	JAASFile           string   // SASL passwords, or a Kerberos keytab; empty turns SASL off
 	JAASSection        string   // default Server
 	SASLProvider       bool     // ACLs may name sasl; JAASFile implies it
 	X509Provider       bool     // ACLs may name x509; SecureClientAddress implies it
 	EnforceAuthSchemes []string // a client needs an identity of one of these to be served
 	AllowSASLFailure   bool     // keep a connection whose SASL exchange failed
+
+	SASLSuperPassword   string // replaces the JAAS file's password of the user super
+	SASLAnyUser         string // a sasl entry with this id matches every SASL user
+	KerberosConfigFile  string // krb5.conf; default /etc/krb5.conf, if that exists
+	KerberosRealm       string // the default realm; default krb5.conf's, or else the server's own
+	KerberosRules       string // auth_to_local rules that shorten principals; default DEFAULT
+	KerberosRemoveHost  bool   // leave the host out of a principal's id
+	KerberosRemoveRealm bool   // leave the realm out of it
 
 	ClientTLS *TLSConfig // needed with SecureClientAddress
 	QuorumTLS *TLSConfig // TLS between peers; nil is off

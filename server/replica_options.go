@@ -97,7 +97,11 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 	if c.Audit {
 		o.Audit = slog.New(everyLevel{s.logger.Handler()}) // not through the queue, which drops lines
 	}
-	o.SASLUsers, err = c.internal().LoadSASLUsers()
+	mechanisms, err := c.internal().OpenSASL()
+	o.SASLUsers = mechanisms.Users
+	if mechanisms.Kerberos != nil {
+		o.GSSAPI = s.startGSSAPI(mechanisms.Kerberos)
+	}
 	return o, err
 }
 
@@ -140,6 +144,7 @@ func (c Config) policy() acl.Policy {
 		SASL:            c.SASLProvider,
 		X509:            c.X509Provider,
 		SASLSuperUsers:  c.SASLSuperUsers,
+		SASLAnyUser:     c.SASLAnyUser,
 		X509SuperUser:   c.X509SuperUser,
 	}
 }

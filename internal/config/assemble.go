@@ -176,6 +176,7 @@ func (l *loader) assembleSecurity() error {
 		l.warnf("enforce.auth.schemes does nothing without enforce.auth.enabled=true")
 		l.EnforceAuthSchemes = nil
 	}
+	l.noteSASL()
 	if l.SASLProvider && l.JAASFile == "" {
 		l.warnf("the SASL authProvider is set, but no client can use it without %s", keyJAASFile)
 	}

@@ -7,12 +7,10 @@
 package config
 
 import (
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/paddock/paddock/internal/keystore"
-	"github.com/paddock/paddock/internal/sasl"
 )
 
 // Config has the same fields as server.Config, which documents them.
@@ -82,6 +80,14 @@ type Config struct {
 	EnforceAuthSchemes []string
 	AllowSASLFailure   bool
 
+	SASLSuperPassword   string
+	SASLAnyUser         string
+	KerberosConfigFile  string
+	KerberosRealm       string
+	KerberosRules       string
+	KerberosRemoveHost  bool
+	KerberosRemoveRealm bool
+
 	ClientTLS *keystore.Options
 	QuorumTLS *keystore.Options
 
@@ -105,18 +111,6 @@ func (c Config) Validate() error {
 	if _, err := c.OpenQuorumTLS(); err != nil {
 		return err
 	}
-	_, err = c.LoadSASLUsers()
+	_, err = c.OpenSASL()
 	return err
-}
-
-// LoadSASLUsers reads the passwords in the JAAS file. It returns nil if SASL is off.
-func (c Config) LoadSASLUsers() (sasl.Users, error) {
-	if c.JAASFile == "" {
-		return nil, nil
-	}
-	users, err := sasl.LoadUsers(c.JAASFile, c.JAASSection)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", keyJAASFile, err)
-	}
-	return users, nil
 }

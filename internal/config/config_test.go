@@ -147,7 +147,7 @@ func TestRefusals(t *testing.T) {
 	}
 	for line := range strings.FieldsSeq(`tickTime=0 tickTime=2.000 clientPort=65536 clientPortAddress=a:1 memoryLimit=1,5GiB
 		memoryLimit=1.5 jute.maxbuffer=17MiB reconfigEnabled=yes skipACL=true forceSync=false minSessionTimeout=99999999
-		group.1=1:2 weight.1=1 oraclePath=/x kerberos.removeHostFromPrincipal=true quorum.auth.enableSasl=true ssl.crl=true
+		group.1=1:2 weight.1=1 oraclePath=/x kerberos.removeHost=true quorum.auth.enableSasl=true ssl.crl=true
 		ssl.context.supplier.class=X ssl.keyStore.type=BCFKS admin.forceHttps=true client.portUnification=true electionAlg=0
 		authProvider.1=com.example.Mine secureClientPort=2181 sessionRequireClientSASLAuth=true enforce.auth.enabled=true
 		DigestAuthenticationProvider.digestAlg=MD2 standaloneEnabled=false server.x=a:1:2 secureClientPortAddress=a`) {

@@ -22,7 +22,7 @@ func ignoredKeys() []string {
 		enableEagerACLCheck ssl.sslProvider ssl.quorum.sslProvider ssl.handshakeDetectionTimeoutMillis
 		ssl.quorum.handshakeDetectionTimeoutMillis sslQuorumReloadCertFiles client.certReload
 		metricsProvider.exportJvmInfo localSessionsEnabled localSessionsUpgradingEnabled multiAddress.*
-		jaasLoginRenew admin.idleTimeout admin.restore.enabled admin.rateLimiterIntervalInMS
+		admin.idleTimeout admin.restore.enabled admin.rateLimiterIntervalInMS
 		audit.impl.class datadir.autocreate db.autocreate quorum.auth.learner.* quorum.auth.server.*`)
 }
 
@@ -36,7 +36,7 @@ type refusal struct {
 func refusals() []refusal {
 	return []refusal{
 		{"group.* weight.* oraclePath", "", "only majority quorums are supported"},
-		{"kerberos.* quorum.auth.kerberos.*", "", "Kerberos is not supported"},
+		{"kerberos.* SASLAuthenticationProvider.*", "", "this security setting is not known"},
 		{"quorum.auth.enableSasl quorum.auth.serverRequireSasl quorum.auth.learnerRequireSasl", "false",
 			"SASL between peers is not supported; use sslQuorum"},
 		{"portUnification client.portUnification admin.portUnification", "false",

@@ -119,7 +119,7 @@ func (d *draft) keys() []binding {
 		boolKey("enforce.auth.enabled", &d.enforceAuth),
 		listKey("enforce.auth.schemes", &d.EnforceAuthSchemes),
 		boolKey("sslQuorum", &d.sslQuorum),
-	}, d.clientTLS.keys(clientTLSPrefix), d.quorumTLS.keys(quorumTLSPrefix))
+	}, d.saslKeys(), d.clientTLS.keys(clientTLSPrefix), d.quorumTLS.keys(quorumTLSPrefix))
 }
 
 // family is a key that may be given many times, as name.suffix.

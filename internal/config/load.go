@@ -174,7 +174,8 @@ func (l *loader) readDynamicFile() error {
 
 // matters reports whether key takes effect or is refused.
 func (l *loader) matters(key string) bool {
-	return keyListed(l.names, key) && !keyListed(l.ignoredKeys, key)
+	_, isBound := l.byName[key]
+	return isBound || keyListed(l.names, key) && !keyListed(l.ignoredKeys, key)
 }
 
 func (l *loader) apply(name, value string) error {

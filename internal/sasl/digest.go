@@ -1,6 +1,6 @@
 // Package sasl speaks SASL DIGEST-MD5 (RFC 2831) as ZooKeeper does: the quality
-// of protection is "auth", with no security layer. The server's passwords come
-// from a JAAS file. Errors are for the server's log; a client is told no cause.
+// of protection is "auth", with no security layer. It also reads the JAAS file
+// that sets up a server's mechanisms. Errors are for the server's log; a client is told no cause.
 package sasl
 
 import (
@@ -79,7 +79,7 @@ func parseDirectives(token []byte) (map[string]string, error) {
 		name, after, found := strings.Cut(rest, "=")
 		name = strings.ToLower(strings.TrimSpace(name))
 		if !found || name == "" || strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII || r < ' ' }) {
-			return nil, errors.New("the SASL token is not DIGEST-MD5, the only mechanism supported (Kerberos is not)")
+			return nil, errors.New("the SASL token is not DIGEST-MD5")
 		}
 		if _, repeated := directives[name]; repeated {
 			return nil, fmt.Errorf("the SASL token repeats %.40q", name)

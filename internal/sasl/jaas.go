@@ -2,7 +2,6 @@ package sasl
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,27 +17,32 @@ import (
 
 const maxJAASBytes = 4 << 20
 
-// LoadUsers reads the user_<name>="password" options of one section of a JAAS
-// file. An empty section means "Server". No error quotes a password.
-func LoadUsers(path, section string) (Users, error) {
+// Section is what a server takes from its section of a JAAS file.
+type Section struct {
+	Users             Users  // from the options user_<name>="password"; nil if there is none
+	Keytab, Principal string // of the Kerberos login module; empty if there is none
+}
+
+// LoadSection reads one section of a JAAS file. An empty name means "Server". No error quotes a password.
+func LoadSection(path, name string) (Section, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return Section{}, err
 	}
 	defer file.Close()
 	decoded := transform.NewReader(file, textunicode.BOMOverride(textunicode.UTF8.NewDecoder()))
 	text, err := io.ReadAll(io.LimitReader(decoded, maxJAASBytes+1))
 	if err != nil {
-		return nil, err
+		return Section{}, err
 	}
 	if len(text) > maxJAASBytes {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxJAASBytes)
+		return Section{}, fmt.Errorf("%s is larger than %d bytes", path, maxJAASBytes)
 	}
-	users, err := parseJAAS(string(text), cmp.Or(section, "Server"))
+	section, err := parseJAAS(string(text), cmp.Or(name, "Server"))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return Section{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return users, nil
+	return section, nil
 }
 
 // jaasParser reads: { section "{" { module flag { option "=" value } ";" } "}" ";" }.
@@ -50,7 +54,7 @@ type jaasParser struct {
 	err     error
 }
 
-func parseJAAS(text, section string) (Users, error) {
+func parseJAAS(text, name string) (Section, error) {
 	var p jaasParser
 	p.scanner.Init(strings.NewReader(text))
 	p.scanner.Mode = scanner.ScanIdents | scanner.ScanComments | scanner.SkipComments
@@ -59,56 +63,93 @@ func parseJAAS(text, section string) (Users, error) {
 	}
 	p.scanner.Error = func(_ *scanner.Scanner, message string) { p.fail(message) }
 
-	var users Users
+	var section Section
+	isFound := false
 	for p.advance(); p.token != scanner.EOF; {
-		wanted := p.word("a section's name") == section
-		if wanted && users != nil {
-			p.fail("a second " + section + " section")
-		} else if wanted {
-			users = Users{}
+		isWanted := p.word("a section's name") == name
+		if isWanted && isFound {
+			p.fail("a second " + name + " section")
 		}
+		isFound = isFound || isWanted
 		p.expect('{')
 		for p.token == scanner.Ident {
-			p.module(wanted, users)
+			class, options := p.module()
+			if isWanted {
+				p.takePasswords(options, &section)
+				p.takeKerberos(class, options, &section)
+			}
+			p.expect(';')
 		}
 		p.expect('}')
 		if p.token == ';' {
 			p.advance()
 		}
 	}
+	const remedy = "to serve without SASL, name no JAAS file"
 	switch {
 	case p.err != nil:
-		return nil, p.err
-	case users == nil:
-		return nil, fmt.Errorf("it has no section named %q", section)
-	case len(users) == 0:
-		return nil, errors.New("its " + section + ` section has no user_<name>="password" option`)
+		return Section{}, p.err
+	case !isFound:
+		return Section{}, fmt.Errorf("it has no section named %q; %s", name, remedy)
+	case section.Users == nil && section.Keytab == "":
+		const lack = `has no user_<name>="password" option and no Krb5LoginModule`
+		return Section{}, fmt.Errorf("its %s section %s; %s", name, lack, remedy)
 	}
-	return users, nil
+	return section, nil
 }
 
-func (p *jaasParser) module(wanted bool, users Users) {
-	if wanted && strings.Contains(p.text, "Krb5") {
-		p.fail(fmt.Sprintf("%.100q asks for Kerberos, which is not supported; use DigestLoginModule", p.text))
-	}
-	p.word("a login module")
+func (p *jaasParser) module() (class string, options map[string]string) {
+	class = p.word("a login module")
 	if !slices.Contains([]string{"required", "requisite", "sufficient", "optional"}, strings.ToLower(p.text)) {
 		p.fail("expected required, requisite, sufficient or optional")
 	}
 	p.advance()
+	options = map[string]string{}
 	for p.token == scanner.Ident {
-		user, isUser := strings.CutPrefix(p.word("an option"), "user_")
+		option := p.word("an option")
 		p.expect('=')
-		if wanted && isUser && strings.Contains(p.text, "${") {
-			// Java would substitute a property; as a literal, the password would be public.
-			p.fail(fmt.Sprintf("the password of %.80q refers to a Java property, which cannot be expanded", user))
-		}
-		password := p.word("a value in quotes")
-		if wanted && isUser && user != "" {
-			users[user] = password
-		}
+		options[option] = p.word("a value in quotes")
 	}
-	p.expect(';')
+	return class, options
+}
+
+func (p *jaasParser) takePasswords(options map[string]string, section *Section) {
+	for option := range options {
+		user, isUser := strings.CutPrefix(option, "user_")
+		if !isUser || user == "" {
+			continue
+		}
+		if section.Users == nil {
+			section.Users = Users{}
+		}
+		section.Users[user] = p.literal(options, option)
+	}
+}
+
+// takeKerberos ignores the module's other options, which concern calls to a KDC. A server makes none.
+func (p *jaasParser) takeKerberos(class string, options map[string]string, section *Section) {
+	if !strings.HasSuffix(class, "Krb5LoginModule") {
+		return
+	}
+	if section.Keytab != "" {
+		p.fail(`a second Krb5LoginModule; to accept several principals, use one keytab and principal="*"`)
+	}
+	section.Keytab = p.literal(options, "keyTab")
+	if kind, path, _ := strings.Cut(section.Keytab, ":"); strings.EqualFold(kind, "file") {
+		section.Keytab = path
+	}
+	section.Principal = p.literal(options, "principal")
+	if section.Keytab == "" || section.Principal == "" {
+		p.fail("a server's Krb5LoginModule needs the options keyTab and principal")
+	}
+}
+
+// literal refuses a value in which Java would substitute a property. As a password, its text would be public.
+func (p *jaasParser) literal(options map[string]string, option string) string {
+	if strings.Contains(options[option], "${") {
+		p.fail(fmt.Sprintf("%.80q refers to a Java property, which cannot be expanded; write its value", option))
+	}
+	return options[option]
 }
 
 func (p *jaasParser) advance() {

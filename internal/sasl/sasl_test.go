@@ -111,26 +111,38 @@ func TestLoadUsers(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := LoadUsers(path, ""); err != nil || !maps.Equal(got, want) {
+		if got, err := LoadSection(path, ""); err != nil || !maps.Equal(got.Users, want) || got.Keytab != "" {
 			t.Errorf("got %q, %v", got, err)
 		}
-		if _, err := LoadUsers(path, "Client"); err == nil || !strings.Contains(err.Error(), "Krb5LoginModule") {
-			t.Errorf("Kerberos: %v", err)
+		if _, err := LoadSection(path, "Client"); err == nil || !strings.Contains(err.Error(), "Java property") {
+			t.Errorf("a keytab in ${home}: %v", err)
 		}
 	}
 	for text, want := range map[string]string{
 		"":                        "no section",
 		"Server { m required; };": "no user_",
-		"Server {\n m required user_a=\"hunter2\"\n};": "line 3: expected ';'",
-		`Server { m required user_a="hunter2; };`:      "not closed",
-		`Server { m user_a="hunter2"; };`:              "expected required",
-		`Server { m required user_a="${hunter2}"; };`:  "Java property",
-		`Server { }; Server { };`:                      "a second",
-		`/* Server`:                                    "comment",
+		"Server {\n m required user_a=\"hunter2\"\n};":              "line 3: expected ';'",
+		`Server { m required user_a="hunter2; };`:                   "not closed",
+		`Server { m user_a="hunter2"; };`:                           "expected required",
+		`Server { m required user_a="${hunter2}"; };`:               "Java property",
+		`Server { }; Server { };`:                                   "a second",
+		`Server { Krb5LoginModule required useTicketCache=true; };`: "needs the options keyTab and principal",
+		`/* Server`: "comment",
 	} {
 		if _, err := parseJAAS(text, "Server"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want an error with %q", text, err, want)
 		}
+	}
+}
+
+func TestKerberosModule(t *testing.T) {
+	const module = `com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true keyTab="file:/k" principal="zk/h@R";`
+	got, err := parseJAAS("Server { "+module+" };", "Server")
+	if err != nil || got.Keytab != "/k" || got.Principal != "zk/h@R" || got.Users != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := parseJAAS("Server { "+module+module+" };", "Server"); err == nil || !strings.Contains(err.Error(), "a second") {
+		t.Errorf("two modules: %v", err)
 	}
 }
 
@@ -140,7 +152,7 @@ func TestJAASFileSizeIsBounded(t *testing.T) {
 		if err := os.WriteFile(path, []byte(sampleJAAS+"//"+strings.Repeat("x", size-len(sampleJAAS)-2)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := LoadUsers(path, ""); (err != nil) != refused || refused && !strings.Contains(err.Error(), "larger than") {
+		if _, err := LoadSection(path, ""); (err != nil) != refused || refused && !strings.Contains(err.Error(), "larger than") {
 			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
@@ -150,8 +162,8 @@ func FuzzJAAS(f *testing.F) {
 	f.Add(sampleJAAS)
 	f.Fuzz(func(t *testing.T, text string) {
 		fuzztest.LimitAllocation(t, len(text))
-		if users, err := parseJAAS(text, "Server"); (err == nil) != (len(users) > 0) {
-			t.Fatalf("got %q, %v", users, err)
+		if got, err := parseJAAS(text, "Server"); (err == nil) != (len(got.Users) > 0 || got.Keytab != "") {
+			t.Fatalf("got %q, %v", got, err)
 		}
 	})
 }

@@ -11,7 +11,15 @@ import (
 // Users maps a user's name to the password.
 type Users map[string]string
 
-// Exchange is the server's side of one authentication. It is not safe for concurrent use.
+// Stepper is the server's side of one authentication, by any mechanism. See [Exchange.Step].
+type Stepper interface {
+	Step(token []byte) (reply []byte, user string, err error)
+}
+
+// IsGSSAPI tells the mechanism by a client's first token, since ZooKeeper's protocol names none.
+func IsGSSAPI(first []byte) bool { return len(first) > 0 && first[0] == 0x60 }
+
+// Exchange is the server's side of one DIGEST-MD5 authentication. It is not safe for concurrent use.
 type Exchange struct {
 	users  Users
 	random io.Reader
@@ -41,6 +49,12 @@ func (e *Exchange) Step(token []byte) (reply []byte, user string, err error) {
 }
 
 func (e *Exchange) challenge(token []byte) (reply []byte, err error) {
+	if IsGSSAPI(token) {
+		return nil, errors.New("the client uses Kerberos, and the server's JAAS file has no Krb5LoginModule")
+	}
+	if len(e.users) == 0 {
+		return nil, errors.New("the client uses DIGEST-MD5, and the server's JAAS file has no passwords")
+	}
 	// A first token that is not empty asks to reuse an earlier nonce, to which
 	// the answer is a new challenge. One that does not parse is another mechanism.
 	if _, err := parseDirectives(token); err != nil {

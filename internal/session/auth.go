@@ -27,18 +27,33 @@ func (c *Conn) authenticate(req *wire.Request) wire.Code {
 	return err
 }
 
-// stepSASL takes one token of a SASL exchange. An error ends the connection.
+// mayAnswerSASL reports whether the first entry, a SASL token, can be answered in this turn. If not, it is put in line.
+func (c *Conn) mayAnswerSASL(req *wire.Request) bool {
+	opts := c.lane.opts
+	if req.Refusal != wire.OK || !opts.ACL.SASL {
+		return true
+	}
+	if c.login == nil && opts.GSSAPI != nil && sasl.IsGSSAPI(req.Data) {
+		c.login = &login{exchange: opts.GSSAPI.NewExchange(), isGSSAPI: true}
+	} else if c.login == nil {
+		c.login = &login{exchange: sasl.NewExchange(opts.SASLUsers, opts.Secrets)}
+	}
+	if c.login.isGSSAPI && c.login.state == loginIdle {
+		c.lane.gssapi.ask(c)
+	}
+	return !c.login.isGSSAPI || c.login.state == loginAnswered
+}
+
+// stepSASL answers a token that mayAnswerSASL has let through. An error ends the connection.
 func (c *Conn) stepSASL(req *wire.Request, reply *wire.Reply) wire.Code {
 	opts := c.lane.opts
 	if !opts.ACL.SASL {
 		return wire.OK
 	}
-	if c.sasl == nil {
-		c.sasl = sasl.NewExchange(opts.SASLUsers, opts.Secrets)
-	}
-	token, user, err := c.sasl.Step(req.Data)
+	answer := c.login.take(req.Data)
+	user, err := answer.user, answer.err
 	if err != nil || user != "" {
-		c.sasl = nil
+		c.login = nil
 	}
 	if user != "" {
 		c.caller.Who = opts.ACL.WithSASL(c.caller.Who, user)
@@ -47,7 +62,7 @@ func (c *Conn) stepSASL(req *wire.Request, reply *wire.Reply) wire.Code {
 		}
 	}
 	if err == nil {
-		reply.Data = token
+		reply.Data = answer.token
 		return wire.OK
 	}
 	c.noteAuthFailure("sasl", err)

@@ -3,7 +3,6 @@ package session
 import (
 	"time"
 
-	"github.com/paddock/paddock/internal/sasl"
 	"github.com/paddock/paddock/internal/session/watch"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/internal/znode/read"
@@ -38,7 +37,7 @@ type Conn struct {
 	codec   wire.ServerCodec
 	attachment
 	caller read.Caller
-	sasl   *sasl.Exchange
+	login  *login // nil between SASL exchanges
 
 	// A request goes through these in order. It skips the two in the middle if it need not wait.
 	in       input

@@ -42,6 +42,7 @@ type Lane struct {
 	replay    replay
 	listings  listings
 	inspector inspector
+	gssapi    gssapiSteps
 
 	readBuffer []byte
 	work       int // bytes that the running job may still make in this step
@@ -70,6 +71,7 @@ func newLane(h *Hub, index int) *Lane {
 	l.replay.lane = l
 	l.listings.lane = l
 	l.inspector.lane = l
+	l.gssapi.lane = l
 	return l
 }
 
@@ -87,6 +89,7 @@ func (l *Lane) Step() (more bool) {
 	l.run(l.inspector.step)
 	l.run(l.serveReady)
 	l.run(l.serveBusy)
+	l.run(l.gssapi.step)
 	l.submitter.endStep()
 	return l.end()
 }
@@ -109,6 +112,7 @@ func (l *Lane) end() (more bool) {
 		l.delivery.hasWork() ||
 		l.replay.hasWork() ||
 		l.listings.hasWork() ||
+		l.gssapi.hasWork() ||
 		l.watches.abandoned.Len() > 0 ||
 		l.inspector.left > 0
 }

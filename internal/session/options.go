@@ -44,6 +44,7 @@ type Options struct {
 
 	ACL              *acl.Policy
 	SASLUsers        sasl.Users
+	GSSAPI           GSSAPI // nil: no Kerberos
 	RequiredSchemes  []string
 	AllowSASLFailure bool
 }

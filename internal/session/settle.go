@@ -75,6 +75,9 @@ func (c *Conn) settleFirst() (settled bool) {
 	if listing == nil && e.kind == readEntry && !c.mayReadNow(req) {
 		return false
 	}
+	if e.op == wire.OpSASL && !c.mayAnswerSASL(req) {
+		return false
+	}
 	c.queue.pop()
 	c.answerFromState(req, listing)
 	return true

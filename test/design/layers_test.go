@@ -13,7 +13,7 @@ var layers = [][]string{
 		"internal/binread", "internal/buildinfo", "internal/ensemble/member", "internal/fifo", "internal/invariants",
 		"internal/keystore", "internal/logging", "internal/mailbox", "internal/sasl", "internal/vfs",
 	},
-	{"wire"},
+	{"wire", "internal/kerberos"},
 	{"internal/serverlist", "internal/session/watch", "internal/znode/acl", "internal/znode/slab", "internal/znode/txn"},
 	{"internal/znode/tree"},
 	{"internal/znode/state"},
@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/monitor", "internal/config"},
 	{"server"},
 	{"client"},
-	{"client/recipe", "loadgen"},
+	{"client/recipe", "client/kerberos", "loadgen"},
 	{"cmd/paddock/internal/shell", "bench"},
 	{"cmd/paddock"},
 }

@@ -24,6 +24,7 @@ type Policy struct {
 	DigestDisabled  bool
 	SASL, X509      bool // whether an ACL may name these schemes
 	SASLSuperUsers  []string
+	SASLAnyUser     string // a sasl entry with this id matches every SASL user
 	X509SuperUser   string
 }
 
@@ -37,11 +38,18 @@ func (p *Policy) grants(list wire.ACLList, who Identities, anyOf wire.Perm) bool
 		return true
 	}
 	for entry := range list.All() {
-		if entry.Perms&anyOf != 0 && who.matches(entry.Scheme, entry.ID) {
+		if entry.Perms&anyOf == 0 {
+			continue
+		}
+		if who.matches(entry.Scheme, entry.ID) || p.matchesAnySASL(who, entry.Scheme, entry.ID) {
 			return true
 		}
 	}
 	return who.IsSuper()
+}
+
+func (p *Policy) matchesAnySASL(who Identities, scheme, id []byte) bool {
+	return p.SASLAnyUser != "" && string(scheme) == schemeSASL && string(id) == p.SASLAnyUser && who.Has(schemeSASL)
 }
 
 // Redact hides the password hashes in list, for a reader without ADMIN.

@@ -28,6 +28,9 @@ type Target struct {
 	Auth string // user:password
 	SASL bool   // present Auth through SASL instead of the digest scheme
 
+	Kerberos                   bool // implied by each of the next
+	Keytab, Principal, Service string
+
 	TLS                                   bool // implied by each of the next
 	CAFile, CertFile, KeyFile, ServerName string
 }
@@ -39,6 +42,8 @@ func (t *Target) check() (*tls.Config, error) {
 		return nil, Usagef("a timeout must be positive")
 	case (t.Auth != "" || t.SASL) && !strings.Contains(t.Auth, ":"):
 		return nil, Usagef("--auth or PADDOCK_AUTH must be user:password")
+	case t.SASL && t.usesKerberos():
+		return nil, Usagef("--sasl and Kerberos exclude each other")
 	case t.KeyFile != "" && t.CertFile == "":
 		return nil, Usagef("--tls-key needs --tls-cert")
 	}
@@ -105,6 +110,13 @@ func (t *Target) open(ctx context.Context) (*client.Client, error) {
 		options = append(options, client.WithSASL(user, password))
 	} else if given {
 		options = append(options, client.WithDigest(user, password))
+	}
+	if t.usesKerberos() {
+		login, err := t.kerberosOption()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, login)
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()

@@ -23,8 +23,8 @@ const leaderPollInterval = 100 * time.Millisecond
 // or to any, and waits until the successor serves. admin is the leader's admin
 // port, its host:port, or the URL of its commands.
 func (s *Session) TransferLeader(ctx context.Context, argument []string, admin string) error {
-	if s.SASL {
-		return Usagef("the admin port takes only the digest super user: leave out --sasl")
+	if s.SASL || s.usesKerberos() {
+		return Usagef("the admin port takes only the digest super user: leave out --sasl and the Kerberos flags")
 	}
 	query := url.Values{}
 	wanted := func(serverView) bool { return true }
