@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/session"
+	"github.com/paddock/paddock/internal/sniff"
 )
 
 // greetingTimeout bounds the TLS handshake, the first bytes, and a four-letter word's answer.
@@ -58,8 +59,18 @@ func (s *Server) greet(raw net.Conn, client session.Client) {
 // readGreeting reads the first bytes, which tell a session from a four-letter word. It answers a word.
 func (s *Server) readGreeting(raw net.Conn, client *session.Client) (socket net.Conn, first []byte, isSession bool) {
 	socket = raw
+	if !client.Secure && s.cfg.ClientPortUnification {
+		err := raw.SetDeadline(time.Now().Add(greetingTimeout))
+		if err == nil {
+			client.Secure, err = sniff.IsTLS(raw)
+		}
+		if err != nil {
+			return raw, nil, false
+		}
+	}
 	if client.Secure {
-		secured, certificate, err := s.handshaker.Handshake(s.life, raw, s.clientTLS.ServerConfig(), greetingTimeout)
+		config := s.certificates.client.ServerConfig()
+		secured, certificate, err := s.handshaker.Handshake(s.life, raw, config, greetingTimeout)
 		if err != nil {
 			s.gate.handshakeFailed(client.Address, err)
 			return raw, nil, false

@@ -37,7 +37,9 @@ type admin struct {
 func (s *Server) AdminAddr() string { return s.cfg.AdminAddress }
 
 func startAdmin(s *Server) (*admin, error) {
-	a := &admin{monitor: monitor.New(s.cfg.monitorSettings(), s.replica, s.started, s.gate.refusals)}
+	settings := s.cfg.monitorSettings()
+	settings.Certificates = s.certificates.monitored()
+	a := &admin{monitor: monitor.New(settings, s.replica, s.started, s.gate.refusals)}
 	metrics, err := listen("metricsProvider.httpPort", &s.cfg.MetricsAddress)
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func startAdmin(s *Server) (*admin, error) {
 	commands, err := listen("admin.serverPort", &s.cfg.AdminAddress)
 	switch {
 	case commands != nil:
-		a.serve(s, commands, a.monitor.AdminHandler())
+		a.serve(s, s.withAdminTLS(commands), a.monitor.AdminHandler())
 	case err != nil && s.cfg.AdminOptional:
 		s.cfg.Logger.Warn("serving without the admin port: set admin.serverPort to a free one", "reason", err)
 		s.cfg.AdminAddress = ""

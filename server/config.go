@@ -28,7 +28,7 @@ type Config struct {
 
 	MaxConnectionsPerAddress int   // 0 is unlimited
 	MaxConnections           int   // in all; 0 is unlimited
-	MaxRequestBytes          int   // largest request frame; default 1048575, at most 16 MiB
+	MaxRequestBytes          int   // largest request frame; default 1048575, at most 31 MiB
 	MaxWatchesPerConnection  int   // default 1,000,000
 	MaxSessions              int   // default 1,000,000
 	ClientBufferLimit        int64 // bytes buffered for all connections together; default 64 MiB
@@ -97,8 +97,21 @@ type Config struct {
 	KerberosRemoveHost  bool   // leave the host out of a principal's id
 	KerberosRemoveRealm bool   // leave the realm out of it
 
-	ClientTLS *TLSConfig // needed with SecureClientAddress
+	ClientTLS *TLSConfig // needed with SecureClientAddress or ClientPortUnification
 	QuorumTLS *TLSConfig // TLS between peers; nil is off
+	AdminTLS  *TLSConfig // HTTPS on the admin port; nil is off
+
+	// These let a port take both TLS and plain text, so that TLS can be turned on without an outage.
+	ClientPortUnification bool // on ClientAddress
+	QuorumPortUnification bool
+	AdminPortUnification  bool
+	// QuorumDialPlain, with QuorumPortUnification, still calls peers in plain text.
+	QuorumDialPlain bool
+
+	// EnsembleNames are the names by which a client may ask for this ensemble, in the
+	// ensemble scheme. A client that asks for another is disconnected. With none, any will do.
+	EnsembleNames    []string
+	EnsembleProvider bool // accept the ensemble scheme; EnsembleNames implies it
 
 	ContainerCheckInterval time.Duration // between sweeps of containers and TTL nodes; default 1 min
 	ContainerMaxNeverUsed  time.Duration // age at which a container that never had a child goes; 0 is never

@@ -33,7 +33,7 @@ func TestEveryConfigFieldIsConvertedBothWays(t *testing.T) {
 
 func TestLoadConfigGivesNoticesSettingsAndErrors(t *testing.T) {
 	overrides := map[string]string{"sslQuorum": "true", "ssl.quorum.keyStore.location": "missing.pem", "ssl.quorum.clientAuth": "none", "ssl.quorum.trustStore.location": "missing.pem", "forceSync": "no"}
-	c, notices, err := LoadConfig("", overrides, nil)
+	c, notices, err := LoadConfig("", overrides, []string{"PADDOCK_MYID=1", "PADDOCK_SERVER_1=127.0.0.1:1:2", "PADDOCK_SERVER_2=127.0.0.1:3:4"})
 	if err != nil || !c.NoSync || c.ClientTLS != nil || c.QuorumTLS.KeyStore.Location != "missing.pem" {
 		t.Fatalf("got %+v, %v", c, err)
 	}

@@ -60,12 +60,10 @@ func (n *network) start(s *Server, listed member.Set) error {
 			}
 		},
 	}
-	if c.QuorumTLS != nil {
-		source, err := c.internal().OpenQuorumTLS()
-		if err != nil {
-			return err
-		}
+	if source := s.certificates.quorum; source != nil {
 		config.TLS = source
+		config.AcceptPlain = c.QuorumPortUnification
+		config.DialPlain = c.QuorumDialPlain
 	}
 	if !n.static {
 		config.Fallbacks = map[uint64]string{}

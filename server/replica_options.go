@@ -146,5 +146,7 @@ func (c Config) policy() acl.Policy {
 		SASLSuperUsers:  c.SASLSuperUsers,
 		SASLAnyUser:     c.SASLAnyUser,
 		X509SuperUser:   c.X509SuperUser,
+		Ensemble:        c.EnsembleProvider,
+		EnsembleNames:   c.EnsembleNames,
 	}
 }

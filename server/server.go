@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
-	"github.com/paddock/paddock/internal/keystore"
 	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/transport"
@@ -43,7 +42,7 @@ type Server struct {
 	lanes   lanes
 	gate    *gate
 
-	clientTLS     *keystore.Source
+	certificates  certificates
 	handshaker    *transport.Handshaker
 	plain, secure net.Listener
 	admin         *admin
@@ -124,11 +123,9 @@ func (s *Server) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.cfg.ClientTLS != nil {
-		s.clientTLS, err = s.cfg.internal().OpenClientTLS()
-		if err != nil {
-			return err
-		}
+	s.certificates, err = openCertificates(s.cfg)
+	if err != nil {
+		return err
 	}
 	s.gate, err = newGate(&s.cfg)
 	if err != nil {

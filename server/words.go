@@ -15,7 +15,12 @@ const (
 // serveWord answers a four-letter word. The caller closes the socket.
 func (s *Server) serveWord(socket net.Conn, word string) {
 	// One write, because kazoo reads the answer with one recv.
-	if _, err := socket.Write(s.admin.monitor.Word(word, socket)); err != nil {
+	sendLast(socket, s.admin.monitor.Word(word, socket))
+}
+
+// sendLast writes a connection's last bytes. The caller closes the socket.
+func sendLast(socket net.Conn, answer []byte) {
+	if _, err := socket.Write(answer); err != nil {
 		return
 	}
 	// To close with unread input, such as the newline from echo, would reset the

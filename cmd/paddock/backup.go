@@ -16,7 +16,7 @@ import (
 
 func backupCommand() *cobra.Command {
 	var o offline.BackupOptions
-	var admin string
+	var admin *shell.AdminPort
 	var timeout time.Duration
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -32,11 +32,12 @@ func backupCommand() *cobra.Command {
 			if !strings.Contains(o.Auth, ":") {
 				return shell.Usagef("a backup needs the super user: give user:password in PADDOCK_AUTH or --auth")
 			}
-			endpoint, err := shell.CommandURL(admin, "127.0.0.1", "snapshot")
+			endpoint, secure, err := admin.Command("127.0.0.1", "snapshot")
 			if err != nil {
 				return err
 			}
 			o.URL = endpoint.String()
+			o.TLS = secure
 			o.Progress = func(size int64) io.Writer { return newByteProgress(cmd, size) }
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
@@ -49,7 +50,7 @@ func backupCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	const adminUsage = "the server's admin `port` on this machine, its host:port, or the URL of its commands"
-	flags.StringVar(&admin, "admin", "8080", adminUsage)
+	admin = registerAdminPort(cmd, adminUsage)
 	flags.StringVar(&o.Auth, "auth", "", "the super user's `user:password`; PADDOCK_AUTH keeps it out of process lists")
 	flags.StringVar(&o.To, "to", "", "`file` to write")
 	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")

@@ -38,8 +38,7 @@ with reconfigEnabled=true and the present members plus itself in its zoo.cfg.`,
 		Short: "Make the leader hand over, and wait for its successor",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	const adminUsage = "the leader's admin `port`, its host:port, or the URL of its commands"
-	admin := transfer.Flags().String("admin", "8080", adminUsage)
+	admin := registerAdminPort(transfer, "the leader's admin `port`, its host:port, or the URL of its commands")
 	cmd := &cobra.Command{
 		Use:   "member",
 		Short: "List, add and remove members, and move the leadership",

@@ -112,3 +112,14 @@ func registerTarget(cmd *cobra.Command, t *shell.Target) {
 	flags.StringVar(&t.KeyFile, "tls-key", "", "PEM `file` of its key, if that is not in the same file")
 	flags.StringVar(&t.ServerName, "tls-server-name", "", "`name` to expect in the server's certificate")
 }
+
+func registerAdminPort(cmd *cobra.Command, usage string) *shell.AdminPort {
+	var a shell.AdminPort
+	flags := cmd.Flags()
+	flags.StringVar(&a.Address, "admin", "8080", usage)
+	flags.BoolVar(&a.TLS, "admin-tls", false, "use HTTPS for the admin port; each --admin-tls-* flag implies it")
+	flags.StringVar(&a.CAFile, "admin-tls-ca", "", "PEM `file` of the authorities to trust there instead of the system's")
+	flags.StringVar(&a.CertFile, "admin-tls-cert", "", "PEM `file` of the certificate to present there")
+	flags.StringVar(&a.KeyFile, "admin-tls-key", "", "PEM `file` of its key, if that is not in the same file")
+	return &a
+}

@@ -23,7 +23,7 @@ func (l *loader) assemble() (Config, error) {
 	l.DataDir = cmp.Or(l.DataDir, DefaultDataDir)
 	l.KeepAllFiles = l.purgeHours == 0
 	l.SnapSizeLimitBytes = l.snapSizeLimitKB << 10
-	for _, step := range []func() error{l.assembleID, l.assembleListeners, l.assembleSecurity} {
+	for _, step := range []func() error{l.assembleID, l.assembleListeners, l.checkQuorums, l.assembleSecurity} {
 		if err := step(); err != nil {
 			return Config{}, err
 		}
@@ -33,6 +33,10 @@ func (l *loader) assemble() (Config, error) {
 			l.warnf("4lw.commands.whitelist: %.40q is not a four-letter command; commas separate them", word)
 			break
 		}
+	}
+	if l.MaxRequestBytes > maxRequestBytes {
+		l.warnf("jute.maxbuffer=%d counts as %d (31 MiB), the largest request", l.MaxRequestBytes, maxRequestBytes)
+		l.MaxRequestBytes = maxRequestBytes
 	}
 	if l.SkipACL {
 		l.warnf("skipACL=yes: every client may do everything")
@@ -121,6 +125,8 @@ func (l *loader) assembleListeners() error {
 	if l.metricsClass == prometheusClass {
 		l.metrics.port = cmp.Or(l.metrics.port, "7000")
 		l.MetricsAddress = l.metrics.address(defaultHost)
+	} else if l.metricsClass != "" && !strings.HasPrefix(l.metricsClass, builtInMetrics) {
+		l.warnf("metricsProvider.className: %.120q cannot be loaded; the admin port serves /metrics", l.metricsClass)
 	} else if l.metrics != (listenerDraft{}) {
 		l.warnf("metricsProvider.httpHost and httpPort do nothing without metricsProvider.className=%s", prometheusClass)
 	}
@@ -155,15 +161,12 @@ func sameHost(a, b string) bool {
 }
 
 func (l *loader) assembleSecurity() error {
-	if l.SecureClientAddress != "" {
-		l.ClientTLS = l.clientTLS.options()
-	} else if l.clientTLS.KeyStore.Location != "" {
-		l.warnf("ssl.keyStore.location does nothing without secureClientPort: clients are served in plain text")
-	}
-	if l.sslQuorum {
-		l.QuorumTLS = l.quorumTLS.options()
-	} else if l.quorumTLS.KeyStore.Location != "" {
-		l.warnf("ssl.quorum.keyStore.location does nothing without sslQuorum=true: peers talk in plain text")
+	l.assembleClientTLS()
+	l.assembleQuorumTLS()
+	l.assembleAdminTLS()
+	if l.SuperDigest != "" && strings.Count(l.SuperDigest, ":") != 1 {
+		l.warnf("DigestAuthenticationProvider.superDigest is not of the form user:base64hash, so nobody matches it")
+		l.SuperDigest = ""
 	}
 
 	switch {

@@ -90,6 +90,15 @@ type Config struct {
 
 	ClientTLS *keystore.Options
 	QuorumTLS *keystore.Options
+	AdminTLS  *keystore.Options
+
+	ClientPortUnification bool
+	QuorumPortUnification bool
+	AdminPortUnification  bool
+	QuorumDialPlain       bool
+
+	EnsembleNames    []string
+	EnsembleProvider bool
 
 	ContainerCheckInterval time.Duration
 	ContainerMaxNeverUsed  time.Duration
@@ -109,6 +118,9 @@ func (c Config) Validate() error {
 		return err
 	}
 	if _, err := c.OpenQuorumTLS(); err != nil {
+		return err
+	}
+	if _, err := c.OpenAdminTLS(); err != nil {
 		return err
 	}
 	_, err = c.OpenSASL()

@@ -83,7 +83,7 @@ func TestStructIsChecked(t *testing.T) {
 	for want, c := range map[string]Config{
 		"tickTime":             {TickTime: 2000},
 		"maxCnxns":             {MaxConnections: -1},
-		"jute.maxbuffer":       {MaxRequestBytes: 16<<20 + 1},
+		"jute.maxbuffer":       {MaxRequestBytes: 31<<20 + 1},
 		"clientPort":           {ClientAddress: "localhost"},
 		"secureClientPort":     {SecureClientAddress: ":2281"},
 		"ssl.quorum.keyStore.": {QuorumTLS: &keystore.Options{}},
@@ -146,9 +146,9 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 	for line := range strings.FieldsSeq(`tickTime=0 tickTime=2.000 clientPort=65536 clientPortAddress=a:1 memoryLimit=1,5GiB
-		memoryLimit=1.5 jute.maxbuffer=17MiB reconfigEnabled=yes skipACL=true forceSync=false minSessionTimeout=99999999
-		group.1=1:2 weight.1=1 oraclePath=/x kerberos.removeHost=true quorum.auth.enableSasl=true ssl.crl=true
-		ssl.context.supplier.class=X ssl.keyStore.type=BCFKS admin.forceHttps=true client.portUnification=true electionAlg=0
+		memoryLimit=1.5 reconfigEnabled=yes minSessionTimeout=99999999 enforce.auth.enabled=yes ssl.hostnameVerification=yes
+		group.1=a weight.1=-1 quorum.auth.serverRequireSasl=true ssl.crl=true
+		ssl.context.supplier.class=X ssl.keyStore.type=JCEKS admin.forceHttps=true electionAlg=0
 		authProvider.1=com.example.Mine secureClientPort=2181 sessionRequireClientSASLAuth=true enforce.auth.enabled=true
 		DigestAuthenticationProvider.digestAlg=MD2 standaloneEnabled=false server.x=a:1:2 secureClientPortAddress=a`) {
 		key, _, _ := strings.Cut(line, "=")
@@ -208,7 +208,7 @@ func TestPrecedence(t *testing.T) {
 	expectSettings(t, c, "tickTime=3 snapCount=2 initLimit=1 jute.maxbuffer=2000 clientPort=2181 myid=10 "+
 		"server.10=a:1:2:participant 4lw.commands.whitelist=ruok,srvr")
 
-	for _, variable := range []string{"PADDOCK_SSL_CRL=true", "PADDOCK_GROUP_1=1", "SERVER_JVMFLAGS=-Dzookeeper.ssl.ocsp=true"} {
+	for _, variable := range []string{"PADDOCK_SSL_CRL=true", "PADDOCK_GROUP_1=x", "SERVER_JVMFLAGS=-Dzookeeper.ssl.ocsp=true"} {
 		if _, _, err := Load(path, nil, []string{variable}); err == nil {
 			t.Errorf("%s was accepted", variable)
 		}
@@ -229,7 +229,7 @@ func TestDynamicFileAndMyID(t *testing.T) {
 func TestSettingsLoadAgain(t *testing.T) {
 	ca := keystoretest.NewCA(t)
 	stores := "%[1]skeyStore.location=" + ca.Issue(t, "a").KeyStore + "\n%[1]strustStore.location=" + ca.TrustStore + "\n"
-	want, _ := mustLoad(t, twoPeersConfig+"server.1=a:1:2;2181\nsecureClientPort=2281\nsslQuorum=true\nadmin.serverPort=81\n"+
+	want, _ := mustLoad(t, twoPeersConfig+"server.1=127.0.0.1:1:2;2181\nsecureClientPort=2281\nsslQuorum=true\nadmin.serverPort=81\n"+
 		"snapSizeLimitInKb=9\nautopurge.purgeInterval=0\nextendedTypesEnabled=false\n"+fmt.Sprintf(stores, "ssl.")+fmt.Sprintf(stores, "ssl.quorum."))
 	if err := want.Validate(); err != nil {
 		t.Fatal(err)

@@ -23,7 +23,34 @@ func ignoredKeys() []string {
 		ssl.quorum.handshakeDetectionTimeoutMillis sslQuorumReloadCertFiles client.certReload
 		metricsProvider.exportJvmInfo localSessionsEnabled localSessionsUpgradingEnabled multiAddress.*
 		admin.idleTimeout admin.restore.enabled admin.rateLimiterIntervalInMS
-		audit.impl.class datadir.autocreate db.autocreate quorum.auth.learner.* quorum.auth.server.*`)
+		audit.impl.class datadir.autocreate db.autocreate quorum.auth.learner.* quorum.auth.server.*
+		admin.httpVersion bitHashCacheSize closeSessionTxn.enabled forceSnapshotSync intBufferStartingSizeBytes
+		forward_learner_requests_to_commit_processor_disabled jmx.* leaderConnectDelayDuringRetryMs
+		maxInProcessingDeadWatchers messageTracker.* observerMaster.* pathStats.* metricsProvider.numWorkerThreads
+		metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs jute.maxbuffer.extrasize
+		client.secure clientCnxnSocket disableAutoWatchReset request.timeout`)
+}
+
+// forgivenKeys are those for which ZooKeeper takes the default in place of a value that it
+// cannot read, and whose default is safe. Any other key's bad value stops start-up.
+func forgivenKeys() []string {
+	return strings.Fields(`
+		skipACL forceSync jute.maxbuffer fsync.warningthresholdms snapCount snapSizeLimitInKb maxCnxns
+		readonlymode.enabled extendedTypesEnabled enforceQuota znode.container.* admin.enableServer admin.serverPort
+		client.portUnification allowSaslFailedClients`)
+}
+
+// caveat names keys that start a server, though they do not do here what they do in ZooKeeper.
+type caveat struct{ names, text string }
+
+func caveats() []caveat {
+	return []caveat{
+		{"fips-mode",
+			"it selects no cryptography, and peers' names are checked unless ssl.quorum.hostnameVerification=false"},
+		{"quorum.auth.enableSasl quorum.auth.learnerRequireSasl",
+			"there is no SASL between peers, and this server did not demand it of callers; sslQuorum authenticates them"},
+		{"IPAuthenticationProvider.usexforwardedfor", "the admin port takes only the digest super user"},
+	}
 }
 
 // refusal names keys that it would be unsafe to ignore.
@@ -35,21 +62,14 @@ type refusal struct {
 
 func refusals() []refusal {
 	return []refusal{
-		{"group.* weight.* oraclePath", "", "only majority quorums are supported"},
-		{"kerberos.* SASLAuthenticationProvider.*", "", "this security setting is not known"},
-		{"quorum.auth.enableSasl quorum.auth.serverRequireSasl quorum.auth.learnerRequireSasl", "false",
-			"SASL between peers is not supported; use sslQuorum"},
-		{"portUnification client.portUnification admin.portUnification", "false",
-			"one port cannot serve both TLS and plain text"},
-		{"admin.forceHttps admin.needClientAuth", "false",
-			"the admin port has no TLS; keep it on loopback with admin.serverAddress, or set admin.enableServer=false"},
-		{"ssl.crl ssl.ocsp ssl.quorum.crl ssl.quorum.ocsp", "false", "certificate revocation is not checked"},
-		{"ssl.authProvider", "x509", "certificates give only x509 identities"},
-		{"fips-mode", "false", "this key cannot select FIPS cryptography"},
-		{"ensembleAuthName", "", "the ensemble scheme is not supported"},
+		{"quorum.auth.serverRequireSasl", "false",
+			"SASL between peers is not supported; authenticate them with sslQuorum, and remove this key"},
+		{"ssl.crl ssl.ocsp ssl.quorum.crl ssl.quorum.ocsp", "false",
+			"certificate revocation is not checked; issue short-lived certificates, and remove this key"},
+		{"ssl.context.supplier.class ssl.quorum.context.supplier.class", "",
+			"no Java class can be loaded; give keyStore.location and trustStore.location instead"},
+		{"ssl.authProvider", "x509", "certificates give only x509 identities; remove this key once no ACL needs another"},
 		{"electionAlg", "3", "3 is the only legal value"},
-		{"ssl.* quorum.auth.* enforce.auth.* sasl.* DigestAuthenticationProvider.* X509AuthenticationProvider.*", "",
-			"this security setting is not implemented"},
 	}
 }
 

@@ -27,11 +27,13 @@ type draft struct {
 	Config
 	client, secure, admin, metrics listenerDraft
 	clientTLS, quorumTLS           tlsDraft
+	groups                         groups
 
 	myID, peerType, dynamicFile, metricsClass string
 	purgeHours                                int
 	snapSizeLimitKB                           int64
 	adminDisabled, sslQuorum                  bool
+	forceHTTPS, adminNeedsCertificate         bool
 	enforceAuth, requireSASL                  bool
 }
 
@@ -57,9 +59,9 @@ func (d *draft) keys() []binding {
 		durationKey("minSessionTimeout", &d.MinSessionTimeout, 0, maxDuration).orUnset(),
 		durationKey("maxSessionTimeout", &d.MaxSessionTimeout, 0, maxDuration).orUnset(),
 
-		countKey("maxClientCnxns", &d.MaxConnectionsPerAddress, 0, maxCount),
-		countKey("maxCnxns", &d.MaxConnections, 0, maxCount),
-		sizeKey("jute.maxbuffer", &d.MaxRequestBytes, 1<<20-1, 16<<20),
+		countKey("maxClientCnxns", &d.MaxConnectionsPerAddress, 0, maxCount).orNone(),
+		countKey("maxCnxns", &d.MaxConnections, 0, maxCount).orNone(),
+		sizeKey("jute.maxbuffer", &d.MaxRequestBytes, 1<<20-1, maxBytes),
 		countKey("maxSessions", &d.MaxSessions, 1_000_000, maxCount),
 		countKey("maxWatchesPerConnection", &d.MaxWatchesPerConnection, 1_000_000, maxCount),
 		sizeKey("clientBufferLimit", &d.ClientBufferLimit, 64<<20, maxBytes),
@@ -70,11 +72,11 @@ func (d *draft) keys() []binding {
 
 		switchKey("forceSync", &d.NoSync, "no", "yes"),
 		durationKey("fsync.warningthresholdms", &d.SlowSyncWarning, time.Second, maxDuration),
-		countKey("snapCount", &d.SnapCount, 0, maxCount),
+		countKey("snapCount", &d.SnapCount, 0, maxCount).orNone(),
 		numberKey("snapSizeLimitInKb", &d.snapSizeLimitKB, 0, maxBytes, parseInteger[int64],
-			func(n int64) string { return strconv.FormatInt(n, 10) }).orUnset(),
-		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, maxCount),
-		countKey("autopurge.purgeInterval", &d.purgeHours, 0, maxCount),
+			func(n int64) string { return strconv.FormatInt(n, 10) }).orNone(),
+		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, maxCount).orNone(),
+		countKey("autopurge.purgeInterval", &d.purgeHours, 0, maxCount).orNone(),
 		sizeKey("logRetainBytes", &d.LogRetainBytes, 256<<20, maxBytes),
 
 		textKey("myid", &d.myID, ""),
@@ -83,8 +85,8 @@ func (d *draft) keys() []binding {
 		invertedKey("standaloneEnabled", &d.StandaloneDisabled),
 		boolKey("reconfigEnabled", &d.ReconfigEnabled),
 		boolKey("quorumListenOnAllIPs", &d.QuorumListenOnAllIPs),
-		countKey("initLimit", &d.InitLimit, 10, 1_000_000),
-		countKey("syncLimit", &d.SyncLimit, 5, 1_000_000),
+		countKey("initLimit", &d.InitLimit, 10, maxCount).orNone(),
+		countKey("syncLimit", &d.SyncLimit, 5, maxCount).orNone(),
 		durationKey("peerTimeout", &d.PeerTimeout, time.Second, time.Hour),
 		boolKey("readonlymode.enabled", &d.ReadOnlyMode),
 
@@ -101,8 +103,7 @@ func (d *draft) keys() []binding {
 		textKey("admin.commandURL", &d.AdminCommandURL, "/commands"),
 		invertedKey("admin.snapshot.enabled", &d.AdminSnapshotDisabled),
 		boolKey("admin.pprof", &d.AdminPprof),
-		choiceKey("metricsProvider.className", &d.metricsClass,
-			prometheusClass, builtInMetrics+"DefaultMetricsProvider", builtInMetrics+"NullMetricsProvider"),
+		textKey("metricsProvider.className", &d.metricsClass, ""),
 		hostKey("metricsProvider.httpHost", &d.metrics.host),
 		portKey("metricsProvider.httpPort", &d.metrics.port),
 
@@ -118,21 +119,23 @@ func (d *draft) keys() []binding {
 		boolKey("sessionRequireClientSASLAuth", &d.requireSASL),
 		boolKey("enforce.auth.enabled", &d.enforceAuth),
 		listKey("enforce.auth.schemes", &d.EnforceAuthSchemes),
-		boolKey("sslQuorum", &d.sslQuorum),
-	}, d.saslKeys(), d.clientTLS.keys(clientTLSPrefix), d.quorumTLS.keys(quorumTLSPrefix))
+		listKey("ensembleAuthName", &d.EnsembleNames),
+	}, d.saslKeys(), d.tlsSwitches(), d.clientTLS.keys(clientTLSPrefix), d.quorumTLS.keys(quorumTLSPrefix))
 }
 
 // family is a key that may be given many times, as name.suffix.
 type family struct {
 	name  string
 	parse func(suffix, text string) error
-	show  func() []Setting
+	show  func() []Setting // nil if the key is only checked
 }
 
 func (d *draft) families() []family {
 	return []family{
 		{"server", d.parseServer, d.showServers},
 		{"superUser", d.parseSuperUser, d.showSuperUsers},
+		{"group", d.groups.parseGroup, nil},
+		{"weight", d.groups.parseWeight, nil},
 		{"authProvider", d.parseAuthProvider, d.showAuthProviders},
 	}
 }
@@ -171,10 +174,12 @@ func (d *draft) parseAuthProvider(suffix, class string) error {
 		d.SASLProvider = true
 	case authPackage + "X509AuthenticationProvider":
 		d.X509Provider = true
-	case authPackage + "DigestAuthenticationProvider", authPackage + "IPAuthenticationProvider":
+	case authPackage + "EnsembleAuthenticationProvider":
+		d.EnsembleProvider = true
+	case "", authPackage + "DigestAuthenticationProvider", authPackage + "IPAuthenticationProvider":
 	default:
-		key := "authProvider." + suffix
-		return fmt.Errorf("%.80q: %.120q is not one of ZooKeeper's SASL, X509, Digest and IP providers", key, class)
+		const reason = "is not ZooKeeper's SASL, X509, Ensemble, Digest or IP provider, and no other can be loaded"
+		return fmt.Errorf("%.80q: %.120q %s; remove the key once no ACL needs it", "authProvider."+suffix, class, reason)
 	}
 	return nil
 }
@@ -185,6 +190,9 @@ func (d *draft) showAuthProviders() (settings []Setting) {
 	}
 	if d.X509Provider {
 		settings = append(settings, Setting{"authProvider.x509", authPackage + "X509AuthenticationProvider"})
+	}
+	if d.EnsembleProvider {
+		settings = append(settings, Setting{"authProvider.ensemble", authPackage + "EnsembleAuthenticationProvider"})
 	}
 	return settings
 }

@@ -1,11 +1,11 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -81,7 +81,10 @@ func newLoader(hasFile bool) *loader {
 	for _, family := range l.families() {
 		l.names = append(l.names, family.name+".*")
 	}
-	l.names = append(l.names, "superUser")
+	l.names = append(l.names, "superUser", keyOracle)
+	for _, caveat := range caveats() {
+		l.names = append(l.names, strings.Fields(caveat.names)...)
+	}
 	l.names = append(l.names, l.ignoredKeys...)
 	for _, refusal := range refusals() {
 		l.names = append(l.names, strings.Fields(refusal.names)...)
@@ -96,14 +99,8 @@ func (l *loader) gather(path string, overrides map[string]string, environ []stri
 		if err != nil {
 			return err
 		}
-		for _, setting := range l.jvmFlagSettings(environ) {
-			l.infof("%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", setting.Key)
-			l.set(setting)
-		}
-		if slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "zookeeper.skipACL" }) {
-			const remedy = "remove it, or write skipACL"
-			return errors.New("zookeeper.skipACL: ZooKeeper ignores this spelling and enforces ACLs; " + remedy)
-		}
+		l.set(l.jvmFlagSettings(environ)...)
+		settings = slices.DeleteFunc(settings, func(s Setting) bool { return l.isIdleSkipACL(s.Key, "zookeeper.skipACL") })
 		l.set(settings...)
 	}
 	l.set(l.environmentSettings(environ)...)
@@ -116,6 +113,9 @@ func (l *loader) gather(path string, overrides map[string]string, environ []stri
 func (l *loader) load(path string, overrides map[string]string, environ []string) (Config, error) {
 	if err := l.gather(path, overrides, environ); err != nil {
 		return Config{}, err
+	}
+	if l.hasFile {
+		l.warnOfUnreadFlags(filepath.Dir(path), environ)
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.given)) {
 		value := l.given[key]
@@ -132,6 +132,15 @@ func (l *loader) load(path string, overrides map[string]string, environ []string
 	}
 	l.noteMemberFiles(path)
 	return l.assemble()
+}
+
+// isIdleSkipACL warns if key is the spelling that ZooKeeper ignores in this source. To obey it would open all data.
+func (l *loader) isIdleSkipACL(key, idle string) bool {
+	if key == idle {
+		const remedy = "it counts as skipACL in zoo.cfg, or as -Dzookeeper.skipACL"
+		l.warnf("%s does nothing where it stands, in ZooKeeper too; %s", key, remedy)
+	}
+	return key == idle
 }
 
 // isMisreadUTF8 reports whether value, which was decoded as ISO-8859-1, was probably written as UTF-8.
@@ -180,10 +189,10 @@ func (l *loader) matters(key string) bool {
 
 func (l *loader) apply(name, value string) error {
 	if key, found := l.byName[name]; found {
-		if err := key.parse(value); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		return l.checkLiteral(name, value)
+		return l.applyKey(key, value)
+	}
+	if name == keyOracle {
+		return nil // checkQuorums looks at it
 	}
 	familyName, suffix, _ := strings.Cut(name, ".")
 	for _, family := range l.families() {
@@ -198,14 +207,34 @@ func (l *loader) apply(name, value string) error {
 		l.ignored = append(l.ignored, name)
 		return nil
 	}
+	for _, caveat := range caveats() {
+		if keyListed(strings.Fields(caveat.names), name) {
+			if strings.EqualFold(value, "true") {
+				l.warnf("%s=true does nothing: %s", name, caveat.text)
+			}
+			return nil
+		}
+	}
 	if refusal, found := refusalOfKey(name); found {
 		if strings.EqualFold(value, refusal.harmless) {
 			return nil
 		}
-		return fmt.Errorf("%.80q: %s%s", name, refusal.reason, l.suggestion(name, 3))
+		return fmt.Errorf("%.80q: %s", name, refusal.reason)
 	}
 	l.warnUnknown(name)
 	return nil
+}
+
+func (l *loader) applyKey(key binding, value string) error {
+	err := key.parse(value)
+	switch {
+	case err == nil:
+		return l.checkLiteral(key.name, value)
+	case keyListed(forgivenKeys(), key.name):
+		l.warnf("%s: %v, so its default is used", key.name, err)
+		return nil
+	}
+	return fmt.Errorf("%s: %w", key.name, err)
 }
 
 func (l *loader) warnUnknown(name string) {
@@ -216,7 +245,7 @@ func (l *loader) warnUnknown(name string) {
 	}
 	l.unknown++
 	if l.unknown <= maxUnknownKeyNotices {
-		suggestion := l.suggestion(strings.TrimPrefix(name, "PADDOCK_"), maxSuggestedKeyBytes)
+		suggestion := l.suggestion(strings.TrimPrefix(name, "PADDOCK_"))
 		l.warnf("unknown key %.80q is ignored%s", name, suggestion)
 	}
 }
@@ -241,8 +270,9 @@ func (l *loader) checkLiteral(name, value string) error {
 
 const maxSuggestedKeyBytes = 80
 
-// suggestion names the nearest other key, if it is within limit edits.
-func (l *loader) suggestion(name string, limit int) string {
+// suggestion names the nearest other key.
+func (l *loader) suggestion(name string) string {
+	limit := maxSuggestedKeyBytes
 	folded := foldKey(name[:min(len(name), maxSuggestedKeyBytes)])
 	nearest := ""
 	for _, known := range l.names {

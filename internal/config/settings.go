@@ -23,7 +23,7 @@ func (c Config) Settings() []Setting {
 	for _, key := range d.keys() {
 		inUse := true
 		if strings.HasPrefix(key.name, quorumTLSPrefix) {
-			inUse = c.QuorumTLS != nil
+			inUse = c.QuorumTLS != nil || c.AdminTLS != nil
 		} else if strings.HasPrefix(key.name, clientTLSPrefix) {
 			inUse = c.ClientTLS != nil
 		}
@@ -32,7 +32,9 @@ func (c Config) Settings() []Setting {
 		}
 	}
 	for _, family := range d.families() {
-		settings = append(settings, family.show()...)
+		if family.show != nil {
+			settings = append(settings, family.show()...)
+		}
 	}
 	return settings
 }
@@ -51,7 +53,7 @@ func draftOf(c Config) *draft {
 		myID:            strconv.FormatUint(c.ID, 10),
 		snapSizeLimitKB: (c.SnapSizeLimitBytes + 1023) >> 10,
 		adminDisabled:   c.AdminAddress == "",
-		sslQuorum:       c.QuorumTLS != nil,
+		sslQuorum:       c.QuorumTLS != nil && !c.QuorumDialPlain,
 		enforceAuth:     len(c.EnforceAuthSchemes) > 0,
 		requireSASL:     slices.Equal(c.EnforceAuthSchemes, []string{"sasl"}),
 	}
@@ -63,6 +65,11 @@ func draftOf(c Config) *draft {
 	}
 	if c.ClientTLS != nil {
 		d.clientTLS.Options = *c.ClientTLS
+	}
+	if c.AdminTLS != nil {
+		d.quorumTLS.Options = *c.AdminTLS
+		d.forceHTTPS = !c.AdminPortUnification
+		d.adminNeedsCertificate = c.AdminTLS.ClientAuth != "none"
 	}
 	if c.QuorumTLS != nil {
 		d.quorumTLS.Options = *c.QuorumTLS

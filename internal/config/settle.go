@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/acl"
+	"github.com/paddock/paddock/internal/znode/write"
 )
 
 // Where a server keeps its data and listens for clients, unless it is told.
@@ -24,6 +25,9 @@ const (
 	defaultClientHost = "127.0.0.1"
 	defaultClientPort = "2181"
 
+	// maxRequestBytes leaves room in a transaction for the ACLs of a node and its parent.
+	maxRequestBytes = write.MaxTxnBytes - 1<<20
+
 	defaultWordList = "conf envi isro mntr ruok srvr stat"
 	knownWordList   = "conf cons crst dirs dump envi gtmk hash isro mntr ruok srst srvr stat stmk wchc wchp wchs"
 )
@@ -31,7 +35,7 @@ const (
 // WithDefaults validates c and fills in its defaults, without reading a file.
 // In the result, Members is empty exactly when the server is standalone,
 // FourLetterWords spells out every word allowed, and ClientTLS is set exactly
-// when SecureClientAddress is. Applying it again changes nothing.
+// when a client port has TLS. Applying it again changes nothing.
 func (c Config) WithDefaults() (Config, error) {
 	d := draft{Config: c}
 	for _, key := range d.keys() {
@@ -43,6 +47,9 @@ func (c Config) WithDefaults() (Config, error) {
 		}
 	}
 	c = d.Config
+	if c.MaxRequestBytes > maxRequestBytes {
+		return c, fmt.Errorf("jute.maxbuffer: %d is above the limit of %d", c.MaxRequestBytes, maxRequestBytes)
+	}
 	c.DataLogDir = cmp.Or(c.DataLogDir, c.DataDir)
 	c.SnapRetainCount = max(c.SnapRetainCount, 3)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -174,7 +181,8 @@ func (c *Config) settleAddresses() error {
 
 func (c *Config) settleAuth() error {
 	c.SASLProvider = c.SASLProvider || c.JAASFile != ""
-	c.X509Provider = c.X509Provider || c.SecureClientAddress != ""
+	c.X509Provider = c.X509Provider || c.servesClientTLS()
+	c.EnsembleProvider = c.EnsembleProvider || len(c.EnsembleNames) > 0
 	if _, err := acl.Digest(c.DigestAlgorithm, ""); err != nil {
 		return fmt.Errorf("DigestAuthenticationProvider.digestAlg: %w", err)
 	}
@@ -187,8 +195,8 @@ func (c *Config) settleAuth() error {
 			return fmt.Errorf("enforce.auth.schemes: %q is not digest, ip, sasl or x509", scheme)
 		case scheme == "sasl" && c.JAASFile == "":
 			return errors.New("sessionRequireClientSASLAuth or enforce.auth.schemes asks for sasl, which needs " + keyJAASFile)
-		case scheme == "x509" && c.SecureClientAddress == "":
-			return errors.New("enforce.auth.schemes: x509 needs secureClientPort")
+		case scheme == "x509" && !c.servesClientTLS():
+			return errors.New("enforce.auth.schemes: x509 needs secureClientPort or client.portUnification")
 		case scheme == "digest" && c.DigestDisabled:
 			return errors.New("enforce.auth.schemes: digest is turned off by DigestAuthenticationProvider.enabled")
 		}

@@ -37,13 +37,38 @@ func readText(path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00c2\u00a0", " ").Replace(string(text)), nil
 }
 
+// logicalLines does what Java does and the library does not: it joins a key that is continued
+// over lines, and drops a line with no key, such as a rule of "=". Lines keep their numbers.
+func logicalLines(text string) string {
+	var out, logical strings.Builder
+	parts := 0
+	for line := range strings.SplitSeq(text+"\n", "\n") {
+		line = strings.TrimLeft(line, " \t\f")
+		parts++
+		isComment := logical.Len() == 0 && strings.IndexAny(line, "#!") == 0
+		backslashes := len(line) - len(strings.TrimRight(line, `\`))
+		if !isComment && backslashes%2 == 1 {
+			logical.WriteString(line[:len(line)-1])
+			continue
+		}
+		logical.WriteString(line)
+		if strings.IndexAny(logical.String(), "=:") != 0 {
+			out.WriteString(logical.String())
+		}
+		out.WriteString(strings.Repeat("\n", parts))
+		logical.Reset()
+		parts = 0
+	}
+	return out.String()
+}
+
 func readProperties(path string) ([]Setting, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	parsed, err := loader.LoadBytes([]byte(text + "\n"))
+	parsed, err := loader.LoadBytes([]byte(logicalLines(text)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -53,27 +78,6 @@ func readProperties(path string) ([]Setting, error) {
 		settings = append(settings, Setting{key, value})
 	}
 	return settings, nil
-}
-
-// jvmFlagSettings returns the -D flags that ZooKeeper's start script would pass
-// and that matter here. Dropping them could drop a security setting.
-func (l *loader) jvmFlagSettings(environ []string) (settings []Setting) {
-	for _, wanted := range []string{"SERVER_JVMFLAGS=", "JVMFLAGS="} {
-		for _, variable := range environ {
-			flags, found := strings.CutPrefix(variable, wanted)
-			if !found {
-				continue
-			}
-			for flag := range strings.FieldsSeq(flags) {
-				property, isProperty := strings.CutPrefix(flag, "-D")
-				key, value, _ := strings.Cut(property, "=")
-				if isProperty && l.matters(strings.TrimPrefix(key, "zookeeper.")) {
-					settings = append(settings, Setting{key, value})
-				}
-			}
-		}
-	}
-	return settings
 }
 
 // environmentSettings returns the PADDOCK_* variables. A variable that names no

@@ -16,14 +16,40 @@ const (
 	quorumTLSPrefix = "ssl.quorum."
 )
 
-// OpenClientTLS reads the stores of the secure client port. It returns nil if there is no such port.
+// OpenClientTLS reads the stores for clients. It returns nil if no client port has TLS.
 func (c Config) OpenClientTLS() (*keystore.Source, error) {
 	return openTLS(clientTLSPrefix, c.ClientTLS, c.Logger)
 }
 
-// OpenQuorumTLS reads the stores for TLS between peers. It returns nil if that is off.
+// OpenAdminTLS reads the stores of the admin port. It returns nil if that has no TLS.
+func (c Config) OpenAdminTLS() (*keystore.Source, error) {
+	return openTLS(quorumTLSPrefix, c.AdminTLS, c.Logger)
+}
+
+// OpenQuorumTLS reads the stores for TLS between peers, and logs a warning if peers
+// with these settings would turn this server away. It returns nil if TLS is off or there are no peers.
 func (c Config) OpenQuorumTLS() (*keystore.Source, error) {
-	return openTLS(quorumTLSPrefix, c.QuorumTLS, c.Logger)
+	if c.standalone() {
+		return nil, nil
+	}
+	source, err := openTLS(quorumTLSPrefix, c.QuorumTLS, c.Logger)
+	if source == nil {
+		return nil, err
+	}
+	self, _, err := c.ownLine()
+	host := self.Host
+	if self.Wildcard() {
+		host = ""
+	}
+	switch refusal := source.CheckAsPeer(host); {
+	case refusal != nil:
+		c.Logger.Warn("peers with these ssl.quorum settings will refuse this server's certificate, "+
+			"even if they accepted it under ZooKeeper", "reason", refusal)
+	case host == "" && !c.QuorumTLS.SkipHostnameVerification:
+		c.Logger.Info("peers must know this server by a name in its certificate, unless "+
+			"ssl.quorum.hostnameVerification=false; ZooKeeper 3.9 does not check that by default", "names", source.Hosts())
+	}
+	return source, err
 }
 
 func openTLS(keyPrefix string, options *keystore.Options, log *slog.Logger) (*keystore.Source, error) {
@@ -37,18 +63,42 @@ func openTLS(keyPrefix string, options *keystore.Options, log *slog.Logger) (*ke
 	return source, nil
 }
 
+func (c *Config) servesClientTLS() bool {
+	return c.SecureClientAddress != "" || c.ClientPortUnification
+}
+
 func (c *Config) settleTLS() (err error) {
-	if c.SecureClientAddress == "" {
+	switch {
+	case !c.servesClientTLS():
 		c.ClientTLS = nil
-	} else if c.ClientTLS == nil {
-		return errors.New("secureClientPort needs ssl.keyStore.location (Config.ClientTLS)")
+	case c.ClientTLS == nil:
+		return errors.New("secureClientPort or client.portUnification needs ssl.keyStore.location (Config.ClientTLS)")
+	}
+	if c.AdminAddress == "" {
+		c.AdminTLS = nil
+		c.AdminPortUnification = false
+	}
+	switch {
+	case c.QuorumPortUnification && c.QuorumTLS == nil:
+		return errors.New("portUnification needs ssl.quorum.keyStore.location (Config.QuorumTLS)")
+	case c.QuorumDialPlain && !c.QuorumPortUnification:
+		return errors.New("a server that calls its peers in plain text (Config.QuorumDialPlain) needs portUnification")
+	case c.AdminPortUnification && c.AdminTLS == nil:
+		return errors.New("admin.portUnification needs ssl.quorum.keyStore.location (Config.AdminTLS)")
 	}
 	c.ClientTLS, err = settledTLS(clientTLSPrefix, c.ClientTLS)
 	if err != nil {
 		return err
 	}
 	c.QuorumTLS, err = settledTLS(quorumTLSPrefix, c.QuorumTLS)
-	return err
+	if err != nil {
+		return err
+	}
+	c.AdminTLS, err = settledTLS(quorumTLSPrefix, c.AdminTLS)
+	if err != nil {
+		return fmt.Errorf("for admin.forceHttps or admin.portUnification: %w", err)
+	}
+	return nil
 }
 
 // settledTLS returns a validated copy, since callers may share one value between servers.
@@ -75,7 +125,8 @@ func (t *tlsDraft) keys(prefix string) []binding {
 		textKey(prefix+"clientAuth", &t.ClientAuth, ""),
 		invertedKey(prefix+"hostnameVerification", &t.SkipHostnameVerification),
 		boolKey(prefix+"clientHostnameVerification", &t.VerifyClientHostname),
-		choiceKey(prefix+"protocol", &t.protocol, "TLS", "TLSv1.2", "TLSv1.3"),
+		invertedKey(prefix+"allowReverseDnsLookup", &t.SkipDNSLookups),
+		choiceKey(prefix+"protocol", &t.protocol, "TLS", "SSL", "TLSv1.2", "TLSv1.3"),
 		listKey(prefix+"enabledProtocols", &t.Protocols),
 		listKey(prefix+"ciphersuites", &t.CipherSuites),
 	}
@@ -87,7 +138,7 @@ func storeKeys(prefix string, s *keystore.Store) []binding {
 		textKey(prefix+"location", &s.Location, ""),
 		secretKey(prefix+"password", &s.Password),
 		textKey(prefix+"passwordPath", &s.PasswordPath, ""),
-		choiceKey(prefix+"type", &s.Type, "PEM", "PKCS12", "JKS"),
+		choiceKey(prefix+"type", &s.Type, "PEM", "PKCS12", "JKS", "BCFKS"),
 	}
 }
 
@@ -97,4 +148,69 @@ func (t tlsDraft) options() *keystore.Options {
 		t.Protocols = []string{t.protocol}
 	}
 	return &t.Options
+}
+
+// tlsSwitches are the keys that say which ports have TLS.
+func (d *draft) tlsSwitches() []binding {
+	return []binding{
+		boolKey("client.portUnification", &d.ClientPortUnification),
+		boolKey("sslQuorum", &d.sslQuorum),
+		boolKey("portUnification", &d.QuorumPortUnification),
+		boolKey("admin.forceHttps", &d.forceHTTPS),
+		boolKey("admin.portUnification", &d.AdminPortUnification),
+		boolKey("admin.needClientAuth", &d.adminNeedsCertificate),
+	}
+}
+
+func (l *loader) assembleClientTLS() {
+	hasKey := l.clientTLS.KeyStore.Location != ""
+	if l.ClientPortUnification && !hasKey {
+		l.warnf("client.portUnification does nothing without ssl.keyStore.location")
+		l.ClientPortUnification = false
+	}
+	if l.servesClientTLS() {
+		l.ClientTLS = l.clientTLS.options()
+	} else if hasKey {
+		l.warnf("ssl.keyStore.location does nothing without secureClientPort: clients are served in plain text")
+	}
+}
+
+func (l *loader) assembleQuorumTLS() {
+	hasKey := l.quorumTLS.KeyStore.Location != ""
+	switch {
+	case !hasKey && l.sslQuorum && l.standalone():
+		l.warnf("sslQuorum does nothing on a standalone server, and would need ssl.quorum.keyStore.location")
+		l.QuorumPortUnification = false
+	case !hasKey && l.QuorumPortUnification && !l.sslQuorum:
+		l.warnf("portUnification does nothing without ssl.quorum.keyStore.location")
+		l.QuorumPortUnification = false
+	case l.QuorumPortUnification:
+		l.warnf("portUnification=true: peers are still accepted in plain text; remove it once all have sslQuorum=true")
+		l.QuorumTLS = l.quorumTLS.options()
+		l.QuorumDialPlain = !l.sslQuorum
+	case l.sslQuorum:
+		l.QuorumTLS = l.quorumTLS.options()
+	case hasKey && !l.standalone():
+		l.warnf("ssl.quorum.keyStore.location does nothing for peers without sslQuorum=true: they talk in plain text")
+	}
+}
+
+// assembleAdminTLS gives the admin port the peers' stores, as ZooKeeper does.
+func (l *loader) assembleAdminTLS() {
+	if !l.forceHTTPS && !l.AdminPortUnification {
+		if l.adminNeedsCertificate {
+			l.warnf("admin.needClientAuth does nothing without admin.forceHttps")
+		}
+		return
+	}
+	l.AdminPortUnification = !l.forceHTTPS
+	l.AdminTLS = l.quorumTLS.options()
+	l.AdminTLS.VerifyClientHostname = false
+	l.AdminTLS.ClientAuth = "none"
+	if l.adminNeedsCertificate {
+		l.AdminTLS.ClientAuth = "need"
+	}
+	if l.adminNeedsCertificate && l.AdminPortUnification {
+		l.warnf("admin.needClientAuth does not bind callers in plain text, which admin.portUnification lets in")
+	}
 }

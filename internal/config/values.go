@@ -19,6 +19,7 @@ type binding struct {
 	parse  func(text string) error
 	show   func() string // empty when the key is not set
 	settle func() error  // fills in the default and checks the range; may be nil
+	clear  func()        // only of a number
 }
 
 func textKey(name string, field *string, fallback string) binding {
@@ -109,8 +110,7 @@ func boolKey(name string, field *bool) binding { return switchKey(name, field, "
 func invertedKey(name string, field *bool) binding { return switchKey(name, field, "false", "true") }
 
 // switchKey sets its field when the text is on. Where ZooKeeper acts on exactly
-// "yes" or "no", another spelling of that word is refused: ZooKeeper would
-// ignore it, so either reading might surprise.
+// "yes" or "no", another spelling of that word is an error, which leaves the field alone.
 func switchKey(name string, field *bool, on, off string) binding {
 	return binding{
 		name: name,
@@ -143,26 +143,25 @@ func numberKey[T number](
 	parse func(string) (T, error), format func(T) string,
 ) binding {
 	least := min(fallback, 1)
-	check := func() error {
-		if *field < least || *field > limit {
-			return fmt.Errorf("%s is outside the range from %s to %s", format(*field), format(least), format(limit))
+	store := func(value T) error {
+		if value < least || value > limit {
+			return fmt.Errorf("%s is outside the range from %s to %s", format(value), format(least), format(limit))
 		}
+		*field = value
 		return nil
 	}
 	return binding{
 		name: name,
-		parse: func(text string) (err error) {
-			*field, err = parse(text)
+		parse: func(text string) error {
+			value, err := parse(text)
 			if err != nil {
 				return err
 			}
-			return check()
+			return store(value)
 		},
-		show: func() string { return format(*field) },
-		settle: func() error {
-			*field = cmp.Or(*field, fallback)
-			return check()
-		},
+		show:   func() string { return format(*field) },
+		settle: func() error { return store(cmp.Or(*field, fallback)) },
+		clear:  func() { *field = 0 },
 	}
 }
 
@@ -222,6 +221,19 @@ func (key binding) orUnset() binding {
 	parse := key.parse
 	key.parse = func(text string) error {
 		if text == "-1" {
+			return nil
+		}
+		return parse(text)
+	}
+	return key
+}
+
+// orNone reads zero and any negative number as a Config's zero, which is no limit or the default.
+func (key binding) orNone() binding {
+	parse := key.parse
+	key.parse = func(text string) error {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && n <= 0 {
+			key.clear()
 			return nil
 		}
 		return parse(text)

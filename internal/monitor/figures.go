@@ -100,6 +100,7 @@ func (m *Monitor) figures(s *pipeline.Status) (l figureList) {
 	addState(&l, s)
 	m.addStages(&l, s)
 	m.addProcess(&l)
+	m.addCertificates(&l)
 	if !s.Members.Standalone() {
 		addEnsemble(&l, s)
 	}

@@ -40,6 +40,7 @@ type Settings struct {
 	CommandURL              string
 	SnapshotDisabled, Pprof bool
 	Policy                  acl.Policy
+	Certificates            []Certificate
 	Logger                  *slog.Logger
 }
 

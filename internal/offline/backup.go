@@ -2,6 +2,7 @@ package offline
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,8 +17,9 @@ import (
 
 // BackupOptions say where a backup comes from and goes to.
 type BackupOptions struct {
-	URL   string // of the admin port's snapshot command
-	Auth  string // the super user's user:password
+	URL   string      // of the admin port's snapshot command
+	Auth  string      // the super user's user:password
+	TLS   *tls.Config // for an https URL; nil trusts the system's authorities
 	To    string
 	Force bool // replace To
 	// Progress is given the file's size, and returns a writer for its bytes as they come.
@@ -70,7 +72,7 @@ func download(ctx context.Context, o BackupOptions, file io.Writer) (zxid int64,
 	}
 	request.Header.Set("Authorization", "digest "+o.Auth)
 	// A bare transport follows no redirect and uses no proxy, so the password goes only where it was sent.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: o.TLS}).RoundTrip(request)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", o.URL, err)
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,9 +20,12 @@ func (c *Conn) authenticate(req *wire.Request) wire.Code {
 	}
 	// With the arguments swapped, the scheme is user:password.
 	scheme, _, _ := strings.Cut(string(req.Scheme[:min(len(req.Scheme), 32)]), ":")
-	if string(req.Scheme) == "digest" && !policy.DigestDisabled {
+	switch {
+	case err == wire.ErrBadArguments:
+		c.noteAuthFailure(scheme, fmt.Errorf("the client wants the ensemble %.80q, which is not this one", req.Data))
+	case string(req.Scheme) == "digest" && !policy.DigestDisabled:
 		c.noteAuthFailure(scheme, acl.ErrTooManyIdentities)
-	} else {
+	default:
 		c.noteAuthFailure(scheme, err)
 	}
 	return err

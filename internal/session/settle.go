@@ -19,6 +19,7 @@ type findings struct {
 	missed  []byte        // of a setWatches, as read.Reader.Missed returned it
 	listing *read.Listing // has the reply's names
 	hangup  bool
+	silent  bool // hang up in place of the reply
 }
 
 func hasEffect(req *wire.Request) bool {
@@ -159,6 +160,7 @@ func (c *Conn) control(req *wire.Request, a *answer) {
 		reply.Identities = c.caller.Who.WhoAmI()
 	case req.Op == wire.OpAuth:
 		reply.Err = c.authenticate(req)
+		a.silent = reply.Err == wire.ErrBadArguments // a client would give up at an error, and not try its next server
 		a.hangup = reply.Err != wire.OK
 	case req.Op == wire.OpSASL:
 		reply.Err = c.stepSASL(req, reply)
@@ -201,8 +203,10 @@ func (c *Conn) finish(a *answer) {
 			a.hangup = req.Op == wire.OpSetWatches // its client would go on as if it had them
 		}
 	}
-	c.noteReply(reply)
-	c.send(reply)
+	if !a.silent {
+		c.noteReply(reply)
+		c.send(reply)
+	}
 	if a.hangup {
 		c.hangUp()
 	}

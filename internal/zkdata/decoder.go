@@ -14,7 +14,7 @@ import (
 
 const (
 	// maxFieldBytes is the largest request that Paddock can be set to accept.
-	maxFieldBytes  = 16 << 20
+	maxFieldBytes  = 31 << 20
 	maxRecordBytes = 256 << 20
 	formatVersion  = 2
 )

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"time"
+
+	"github.com/paddock/paddock/internal/sniff"
 )
 
 const maxUnlistedPeers = 256
@@ -31,7 +33,10 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 	if err := socket.SetDeadline(time.Now().Add(t.limits.handshake)); err != nil {
 		return err
 	}
-	conn := t.secure(ctx, socket, to)
+	conn, err := t.secure(ctx, socket, to)
+	if err != nil {
+		return err
+	}
 	theirs, err := t.greet(conn, to)
 	if errors.Is(err, errEnsemble) && to == nil {
 		t.config.Deliver(Event{Kind: Refused, Peer: theirs.from, Ensemble: theirs.ensemble})
@@ -56,15 +61,25 @@ func (t *Transport) connect(ctx context.Context, socket net.Conn, to *target) er
 	return err
 }
 
-func (t *Transport) secure(ctx context.Context, socket net.Conn, to *target) net.Conn {
+func (t *Transport) secure(ctx context.Context, socket net.Conn, to *target) (net.Conn, error) {
+	c := &t.config
 	switch {
-	case t.config.TLS == nil:
-		return socket
-	case to == nil:
-		return tls.Server(socket, t.config.TLS.ServerConfig())
+	case c.TLS == nil || to != nil && c.DialPlain:
+		return socket, nil
+	case to != nil:
+		host, _, _ := net.SplitHostPort(to.addr)
+		return tls.Client(socket, c.TLS.ClientConfig(ctx, host, socket.RemoteAddr())), nil
 	}
-	host, _, _ := net.SplitHostPort(to.addr)
-	return tls.Client(socket, t.config.TLS.ClientConfig(ctx, host, socket.RemoteAddr()))
+	isTLS, err := sniff.IsTLS(socket)
+	switch {
+	case err != nil:
+		return nil, err
+	case isTLS:
+		return tls.Server(socket, c.TLS.ServerConfig()), nil
+	case !c.AcceptPlain:
+		return nil, errPlain
+	}
+	return socket, nil
 }
 
 // greet exchanges hellos. The accepting side answers even one that it will

@@ -29,7 +29,8 @@ func (r refusal) Error() string { return string(r) }
 
 const (
 	errNotPeer refusal = "not Paddock's peer protocol " +
-		"(check the port, and that sslQuorum is the same on both servers)"
+		"(check the port, and that sslQuorum is the same on both servers, or portUnification is on)"
+	errPlain           refusal = "it called in plain text (set sslQuorum there, or portUnification here)"
 	errVersion         refusal = "different peer protocol version"
 	errOwnID           refusal = "the other end has this server's id"
 	errWrongServer     refusal = "the address belongs to another server"

@@ -70,7 +70,8 @@ func (l *Link) run(old *Link, sendVerdict bool) {
 		return
 	}
 	t.goroutines.Go(l.writeLoop)
-	t.config.Logger.Info("peer connected", "peer", l.peer, "address", l.socket.RemoteAddr().String())
+	t.config.Logger.Info("peer connected",
+		"peer", l.peer, "address", l.socket.RemoteAddr().String(), "tls", l.conn != l.socket)
 	t.config.Deliver(Event{Peer: l.peer, Link: l, Kind: Up})
 	l.cancel(l.readLoop())
 	if t.ctx.Err() == nil {

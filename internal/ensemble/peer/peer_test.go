@@ -323,9 +323,9 @@ func TestTLSRefusals(t *testing.T) {
 		c.TLS = fixedTLS{&tls.Config{RootCAs: c.TLS.ServerConfig().RootCAs}}
 	}
 	for reason, pair := range map[string][2]func(*Config, *limits){
-		"didn't provide a certificate":       {ours, anonymous},
-		"does not look like a TLS handshake": {ours, func(*Config, *limits) {}},
-		"bad certificate":                    {misnamed, misnamed},
+		"didn't provide a certificate": {ours, anonymous},
+		"it called in plain text":      {ours, func(*Config, *limits) {}},
+		"bad certificate":              {misnamed, misnamed},
 	} {
 		a, b := newNode(t, 1, pair[0]), newNode(t, 2, pair[1])
 		b.SetPeers(map[uint64]string{1: a.addr})

@@ -44,6 +44,8 @@ type Config struct {
 	Advertise string
 	// TLS secures the links. If it is nil, they are plain TCP.
 	TLS TLS
+	// AcceptPlain and DialPlain each leave one way open to plain TCP, while an ensemble turns TLS on or off.
+	AcceptPlain, DialPlain bool
 	// Ensemble returns the ensemble's id, or 0 while that is unknown. Servers
 	// with different ids refuse each other when they connect.
 	Ensemble func() uint64

@@ -1,6 +1,7 @@
 package acl
 
 import (
+	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha3"
@@ -16,6 +17,9 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
+// schemeEnsemble gives no identity, and no ACL may name it.
+const schemeEnsemble = "ensemble"
+
 // Policy is a server's security settings. The zero value is ZooKeeper's default.
 type Policy struct {
 	Skip            bool   // allow everything; ACLs are still validated and stored
@@ -26,6 +30,8 @@ type Policy struct {
 	SASLSuperUsers  []string
 	SASLAnyUser     string // a sasl entry with this id matches every SASL user
 	X509SuperUser   string
+	Ensemble        bool     // whether the ensemble scheme is on
+	EnsembleNames   []string // with none, any name will do
 }
 
 // Allows reports whether list grants who at least one of the permissions.
@@ -67,11 +73,20 @@ func (p *Policy) Redact(list wire.ACLList) wire.ACLList {
 	return wire.EncodeACL(entries)
 }
 
-// Authenticate handles an auth request. On failure it returns who unchanged.
+// Authenticate handles an auth request. On failure it returns who unchanged, with
+// ErrBadArguments if the client wants another ensemble, and otherwise with ErrAuthFailed.
 func (p *Policy) Authenticate(who Identities, scheme, credential []byte) (Identities, wire.Code) {
 	switch string(scheme) {
 	case schemeIP:
 		return who, wire.OK
+	case schemeEnsemble:
+		if !p.Ensemble {
+			break
+		}
+		if len(credential) == 0 || len(p.EnsembleNames) == 0 || slices.Contains(p.EnsembleNames, string(credential)) {
+			return who, wire.OK
+		}
+		return who, wire.ErrBadArguments
 	case schemeX509:
 		if p.X509 && who.Has(schemeX509) {
 			return who, wire.OK
@@ -126,6 +141,12 @@ func Digest(algorithm, credential string) (string, error) {
 	switch strings.ReplaceAll(strings.ToUpper(algorithm), "-", "") {
 	case "", "SHA", "SHA1":
 		h = sha1.New()
+	case "MD5":
+		h = md5.New()
+	case "SHA512/224":
+		h = sha512.New512_224()
+	case "SHA512/256":
+		h = sha512.New512_256()
 	case "SHA224":
 		h = sha256.New224()
 	case "SHA256":
@@ -143,7 +164,7 @@ func Digest(algorithm, credential string) (string, error) {
 	case "SHA3512":
 		h = sha3.New512()
 	default:
-		return "", fmt.Errorf("%.40q is not SHA1, SHA-224 to SHA-512, or SHA3-224 to SHA3-512", algorithm)
+		return "", fmt.Errorf("%.40q is not MD5, SHA1, SHA-224 to SHA-512, or SHA3-224 to SHA3-512", algorithm)
 	}
 	h.Write([]byte(credential))
 	user, _, _ := strings.Cut(credential, ":")

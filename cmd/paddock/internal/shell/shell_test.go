@@ -126,11 +126,11 @@ func TestCommandURL(t *testing.T) {
 	for admin, want := range map[string]string{
 		"9": "http://[::1]:9/commands/transfer_leader", "h:7": "http://h:7/commands/transfer_leader", "https://h/zk/": "https://h/zk/transfer_leader",
 	} {
-		if got, err := CommandURL(admin, "::1", "transfer_leader"); err != nil || got.String() != want {
+		if got, _, err := (AdminPort{Address: admin}).Command("::1", "transfer_leader"); err != nil || got.String() != want {
 			t.Errorf("%s: %v, %v", admin, got, err)
 		}
 	}
-	if _, err := CommandURL("99999", "h", "snapshot"); ExitCode(err) != ExitUsage {
+	if _, _, err := (AdminPort{Address: "99999"}).Command("h", "snapshot"); ExitCode(err) != ExitUsage {
 		t.Errorf("a bad port gave %v", err)
 	}
 }

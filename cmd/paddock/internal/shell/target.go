@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -44,8 +43,6 @@ func (t *Target) check() (*tls.Config, error) {
 		return nil, Usagef("--auth or PADDOCK_AUTH must be user:password")
 	case t.SASL && t.usesKerberos():
 		return nil, Usagef("--sasl and Kerberos exclude each other")
-	case t.KeyFile != "" && t.CertFile == "":
-		return nil, Usagef("--tls-key needs --tls-cert")
 	}
 	if _, err := t.addresses(); err != nil {
 		return nil, err
@@ -53,28 +50,15 @@ func (t *Target) check() (*tls.Config, error) {
 	if !t.usesTLS() {
 		return nil, nil
 	}
-	settings := &tls.Config{ServerName: t.ServerName}
-	if t.CAFile != "" {
-		pem, err := os.ReadFile(t.CAFile)
-		if err != nil {
-			return nil, Usagef("--tls-ca: %w", err)
-		}
-		settings.RootCAs = x509.NewCertPool()
-		if !settings.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, Usagef("--tls-ca: %s holds no PEM certificate", t.CAFile)
-		}
+	settings, err := loadTLS("--tls", t.CAFile, t.CertFile, t.KeyFile)
+	if err != nil {
+		return nil, err
 	}
-	if t.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(t.CertFile, cmp.Or(t.KeyFile, t.CertFile))
-		if err != nil {
-			return nil, Usagef("--tls-cert: %w", err)
-		}
-		settings.Certificates = []tls.Certificate{pair}
-	}
+	settings.ServerName = t.ServerName
 	return settings, nil
 }
 
-func (t *Target) usesTLS() bool { return t.TLS || t.CAFile+t.CertFile+t.ServerName != "" }
+func (t *Target) usesTLS() bool { return t.TLS || t.CAFile+t.CertFile+t.KeyFile+t.ServerName != "" }
 
 func (t *Target) addresses() ([]string, error) {
 	list, err := serverlist.Parse(t.Server)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,9 +21,8 @@ import (
 const leaderPollInterval = 100 * time.Millisecond
 
 // TransferLeader asks the leader to hand over, to the member named in argument
-// or to any, and waits until the successor serves. admin is the leader's admin
-// port, its host:port, or the URL of its commands.
-func (s *Session) TransferLeader(ctx context.Context, argument []string, admin string) error {
+// or to any, and waits until the successor serves. admin is the leader's.
+func (s *Session) TransferLeader(ctx context.Context, argument []string, admin AdminPort) error {
 	if s.SASL || s.usesKerberos() {
 		return Usagef("the admin port takes only the digest super user: leave out --sasl and the Kerberos flags")
 	}
@@ -52,12 +52,12 @@ func (s *Session) TransferLeader(ctx context.Context, argument []string, admin s
 		return errors.New("no such follower is serving; see paddock status")
 	}
 	host, _, _ := net.SplitHostPort(old.address)
-	endpoint, err := CommandURL(admin, host, "transfer_leader")
+	endpoint, secure, err := admin.Command(host, "transfer_leader")
 	if err != nil {
 		return err
 	}
 	endpoint.RawQuery = query.Encode()
-	if err := s.postTransfer(ctx, endpoint); err != nil {
+	if err := s.postTransfer(ctx, endpoint, secure); err != nil {
 		return err
 	}
 	successor, err := s.awaitSuccessor(ctx, v, old)
@@ -70,27 +70,7 @@ func (s *Session) TransferLeader(ctx context.Context, argument []string, admin s
 	return s.printLeader(successor)
 }
 
-// CommandURL locates a command of the admin port. admin is the flag of that
-// name: a port of host, a host:port, or the URL of the commands.
-func CommandURL(admin, host, command string) (*url.URL, error) {
-	text := admin
-	if isPort(text) {
-		text = net.JoinHostPort(host, text)
-	}
-	if !strings.Contains(text, "://") {
-		text = "http://" + text
-	}
-	base, err := url.Parse(text)
-	if err != nil || base.Hostname() == "" || base.Port() == "" && !strings.Contains(admin, "://") {
-		return nil, Usagef("--admin: %.100q is not a port, host:port or URL", admin)
-	}
-	if strings.Trim(base.Path, "/") == "" {
-		base.Path = "/commands"
-	}
-	return base.JoinPath(command), nil
-}
-
-func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
+func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL, secure *tls.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), nil)
@@ -101,7 +81,7 @@ func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL) error {
 		request.Header.Set("Authorization", "digest "+s.Auth)
 	}
 	// A bare transport hands the password to no proxy, and follows no redirect.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: secure}).RoundTrip(request)
 	if err != nil {
 		err = fmt.Errorf("the leader's admin port %s: %w; --admin names another", endpoint.Host, innermost(err))
 		return &ExitError{ExitUnreachable, err}

@@ -15,7 +15,7 @@ import (
 )
 
 // maxDataBytes is the largest request that any server can be set to accept.
-const maxDataBytes = 16 << 20
+const maxDataBytes = 31 << 20
 
 // data returns the DATA argument, if there is one and it is not "-", and
 // otherwise standard input. It is nil if nothing was offered.

@@ -1,0 +1,31 @@
+package server
+
+import (
+	"github.com/paddock/paddock/internal/keystore"
+	"github.com/paddock/paddock/internal/monitor"
+)
+
+// certificates are the key stores of the ports. One is nil if its port has no TLS.
+type certificates struct{ client, quorum, admin *keystore.Source }
+
+func openCertificates(cfg Config) (c certificates, err error) {
+	settings := cfg.internal()
+	c.client, err = settings.OpenClientTLS()
+	if err != nil {
+		return c, err
+	}
+	c.quorum, err = settings.OpenQuorumTLS()
+	if err != nil {
+		return c, err
+	}
+	c.admin, err = settings.OpenAdminTLS()
+	return c, err
+}
+
+func (c certificates) monitored() []monitor.Certificate {
+	return []monitor.Certificate{
+		{Port: "client", Source: c.client},
+		{Port: "quorum", Source: c.quorum},
+		{Port: "admin", Source: c.admin},
+	}
+}
