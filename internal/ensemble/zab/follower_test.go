@@ -246,3 +246,9 @@ func TestRestartDoesNotRepeatAnAttempt(t *testing.T) {
 	s := newSolo(t)
 	s.require(New(s.cfg, s.promise, s.log, s.now).attempt != s.attempt, "both begin at %d", s.attempt)
 }
+
+func TestRefusalOfAnEarlierSnapshotEndsNothing(t *testing.T) {
+	s := newSolo(t).following()
+	s.RefuseSnapshot()
+	s.require(s.Term() != 0, "it leaves a leader that sends it no snapshot")
+}
