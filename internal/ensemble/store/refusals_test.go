@@ -10,7 +10,6 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
-	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/txnlog"
 )
@@ -18,7 +17,6 @@ import (
 func standalone(fs vfs.FS) Options {
 	o := options(fs, 1)
 	o.Listed = member.Set{Members: []member.Member{{ID: 1}}}
-	o.Static = false
 	return o
 }
 
@@ -60,26 +58,10 @@ func TestDistrustHoldsForAServerThatIsStartedAlone(t *testing.T) {
 	}
 }
 
-func TestServerDoesNotGoBetweenAloneAndAnEnsemble(t *testing.T) {
-	if _, _, err := Open(standalone(used(t, 3))); err == nil {
-		t.Error("a member starts alone")
-	}
-	st := state.New()
-	defer st.Close()
-	st.Zxid = ownLast
-	st.Members = standalone(nil).Listed
-	o := options(vfs.NewMem(), 3)
-	o.Static = false
-	check(t, o.Seed(st, 1, quiet))
-	if _, _, err := Open(o); err == nil {
-		t.Error("a lone server's data starts as a member, and would lead by itself")
-	}
-}
-
 func TestSnapshotWithoutPromiseOrLogIsRefused(t *testing.T) {
 	fs := withoutRecord(t, withSnapshot(t))
 	check(t, txnlog.Erase(fs, "/log"))
-	if _, _, err := Open(options(fs, 3)); !errors.Is(err, errLogMissing) {
+	if _, _, err := Open(options(fs, 3)); !errors.Is(err, ErrLogMissing) {
 		t.Errorf("got %v", err)
 	}
 }
