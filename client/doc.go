@@ -7,7 +7,8 @@
 //     effect, and are answered, in the order in which they were made.
 //  2. Each operation blocks, and has an Async form that returns a [Future] as
 //     soon as the window has room. Arguments may be reused once either returns.
-//  3. A context bounds the wait, not the request: one that was queued still goes out.
+//  3. A blocking write is not sent, or sent again, once its context has ended.
+//     An Async call's context bounds only the wait for room: what was queued goes out.
 //  4. The client reconnects by itself, with its identities, watches and streams.
 //     In the native protocol unanswered requests are resent and each write
 //     applies once. In ZooKeeper's they fail with [ErrOutcomeUnknown].

@@ -38,11 +38,15 @@ func (c *Client) WhoAmIAsync(ctx context.Context) *Future[[]Identity] {
 // Ephemerals returns the paths of this session's ephemeral nodes that start
 // with the text prefix, in order.
 func (c *Client) Ephemerals(ctx context.Context, prefix string, options ...CallOption) ([]string, error) {
-	return c.EphemeralsAsync(ctx, prefix, options...).Wait(ctx)
+	return block(ctx, c, c.ephemeralsOp(prefix, options), c.ephemeralPaths)
 }
 
 // EphemeralsAsync starts [Client.Ephemerals].
 func (c *Client) EphemeralsAsync(ctx context.Context, prefix string, options ...CallOption) *Future[[]string] {
+	return start(ctx, c, c.ephemeralsOp(prefix, options), c.ephemeralPaths)
+}
+
+func (c *Client) ephemeralsOp(prefix string, options []CallOption) Op {
 	if prefix == "" {
 		prefix = "/"
 	}
@@ -51,27 +55,32 @@ func (c *Client) EphemeralsAsync(ctx context.Context, prefix string, options ...
 	if prefix[0] != '/' {
 		o.fault = "a prefix starts with a slash"
 	}
-	return start(ctx, c, o, func(r *wire.Reply) []string {
-		paths := sortedNames(r)
-		for i, path := range paths {
-			paths[i] = strings.TrimPrefix(path, c.chroot)
-		}
-		return paths
-	})
+	return o
+}
+
+func (c *Client) ephemeralPaths(r *wire.Reply) []string {
+	paths := sortedNames(r)
+	for i, path := range paths {
+		paths[i] = strings.TrimPrefix(path, c.chroot)
+	}
+	return paths
 }
 
 // Membership returns the ensemble's server lines as Data, whatever the chroot.
 // Stat.Mzxid is their version.
 func (c *Client) Membership(ctx context.Context, options ...CallOption) (Node, error) {
-	return c.MembershipAsync(ctx, options...).Wait(ctx)
+	return block(ctx, c, membershipOp(options), c.nodeAt(membershipPath))
 }
 
 // MembershipAsync starts [Client.Membership].
 func (c *Client) MembershipAsync(ctx context.Context, options ...CallOption) *Future[Node] {
+	return start(ctx, c, membershipOp(options), c.nodeAt(membershipPath))
+}
+
+func membershipOp(options []CallOption) Op {
 	o := GetOp(membershipPath, options...)
-	o.request.Path = []byte(membershipPath)
-	o.pathless = true
-	return c.startNode(ctx, o)
+	o.ignoreChroot()
+	return o
 }
 
 // Reconfiguration is a change of membership: either Members, or Joining and Leaving.
@@ -83,11 +92,15 @@ type Reconfiguration struct {
 
 // Reconfig changes the membership, and returns it as [Client.Membership] does.
 func (c *Client) Reconfig(ctx context.Context, change Reconfiguration) (Node, error) {
-	return c.ReconfigAsync(ctx, change).Wait(ctx)
+	return block(ctx, c, reconfigOp(change), c.nodeAt(membershipPath))
 }
 
 // ReconfigAsync starts [Client.Reconfig].
 func (c *Client) ReconfigAsync(ctx context.Context, change Reconfiguration) *Future[Node] {
+	return start(ctx, c, reconfigOp(change), c.nodeAt(membershipPath))
+}
+
+func reconfigOp(change Reconfiguration) Op {
 	list := func(items []string) []byte {
 		if len(items) == 0 {
 			return nil
@@ -104,5 +117,5 @@ func (c *Client) ReconfigAsync(ctx context.Context, change Reconfiguration) *Fut
 		members.FromVersion = -1
 	}
 	request := wire.Request{Op: wire.OpReconfig, Flags: wire.FlagStat, Members: members}
-	return c.startNode(ctx, Op{path: membershipPath, request: request, pathless: true})
+	return Op{path: membershipPath, request: request, pathless: true}
 }

@@ -93,6 +93,8 @@ func (c *Client) replyError(o *Op, r *wire.Reply) error {
 		e.Version = r.Version
 	case r.Err == wire.ErrResultLost:
 		e.Err = outcomeUnknown(r.Err)
+	case r.Err == ErrNoNode && e.Op == wire.OpCreate && e.Path == "/":
+		e.Err = fmt.Errorf("%w: the chroot %q has no parent", r.Err, c.chroot)
 	}
 	return e
 }

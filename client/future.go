@@ -14,6 +14,7 @@ type Future[T any] struct {
 	zxid  int64
 	op    wire.Op
 	path  string
+	id    int64 // of the request
 }
 
 // Done is closed when the result is there.
@@ -22,20 +23,33 @@ func (f *Future[T]) Done() <-chan struct{} { return f.done }
 // Wait returns the result. If ctx ends first the operation goes on, and Wait
 // may be called again.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
+	if f.await(ctx) {
+		return f.value, f.err
+	}
+	var none T
+	return none, f.interruption(ctx, f.op.IsWrite())
+}
+
+// await reports whether the result came before ctx ended.
+func (f *Future[T]) await(ctx context.Context) bool {
 	select {
 	case <-f.done:
+		return true
 	case <-ctx.Done():
-		select {
-		case <-f.done:
-		default:
-			var none T
-			if f.op.IsWrite() {
-				return none, opError(f.op, f.path, outcomeUnknown(ctx.Err()))
-			}
-			return none, opError(f.op, f.path, ctx.Err())
-		}
 	}
-	return f.value, f.err
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *Future[T]) interruption(ctx context.Context, mayApply bool) error {
+	if mayApply {
+		return opError(f.op, f.path, outcomeUnknown(ctx.Err()))
+	}
+	return opError(f.op, f.path, ctx.Err())
 }
 
 // Err is Wait without the value.
@@ -94,12 +108,28 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 	}
 	err := ctx.Err()
 	if err == nil {
-		err = c.Submit(ctx, &o.request, handler)
+		f.id, err = c.submit(ctx, &o.request, handler)
 	}
 	if err != nil {
 		finish(opError(f.op, f.path, err))
 	}
 	return f
+}
+
+// block is start for a caller that waits. It can have made no later write, so its
+// read may be repeated. And once it stops waiting, nobody wants its write.
+func block[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply) T) (T, error) {
+	o.repeatable = true
+	f := start(ctx, c, o, result)
+	if f.await(ctx) {
+		return f.value, f.err
+	}
+	mayApply := f.op.IsWrite()
+	if mayApply {
+		mayApply = c.abandon(f.id)
+	}
+	var none T
+	return none, f.interruption(ctx, mayApply)
 }
 
 func noResult(*wire.Reply) struct{} { return struct{}{} }

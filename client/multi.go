@@ -15,26 +15,30 @@ type Result struct {
 
 // Multi applies all of ops or none. A failure is an [*Error] with the Index of its cause.
 func (c *Client) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
-	return c.MultiAsync(ctx, ops...).Wait(ctx)
+	multi := multiOp(wire.OpMulti, ops)
+	return block(ctx, c, multi, c.resultsOf(&multi))
 }
 
 // MultiAsync starts [Client.Multi].
 func (c *Client) MultiAsync(ctx context.Context, ops ...Op) *Future[[]Result] {
-	return c.startMulti(ctx, wire.OpMulti, ops)
+	multi := multiOp(wire.OpMulti, ops)
+	return start(ctx, c, multi, c.resultsOf(&multi))
 }
 
 // MultiRead does several of [GetOp] and [ChildrenOp] on one state of the tree.
 // Each succeeds or fails alone. [Linearizable] or [Repeatable] on any applies to all.
 func (c *Client) MultiRead(ctx context.Context, ops ...Op) ([]Result, error) {
-	return c.MultiReadAsync(ctx, ops...).Wait(ctx)
+	multi := multiOp(wire.OpMultiRead, ops)
+	return block(ctx, c, multi, c.resultsOf(&multi))
 }
 
 // MultiReadAsync starts [Client.MultiRead].
 func (c *Client) MultiReadAsync(ctx context.Context, ops ...Op) *Future[[]Result] {
-	return c.startMulti(ctx, wire.OpMultiRead, ops)
+	multi := multiOp(wire.OpMultiRead, ops)
+	return start(ctx, c, multi, c.resultsOf(&multi))
 }
 
-func (c *Client) startMulti(ctx context.Context, kind wire.Op, ops []Op) *Future[[]Result] {
+func multiOp(kind wire.Op, ops []Op) Op {
 	requests, paths := make([]wire.Request, len(ops)), make([]string, len(ops))
 	multi := Op{request: wire.Request{Op: kind, Ops: requests}, innerPaths: paths, pathless: true}
 	if len(ops) > wire.MaxMultiOps {
@@ -52,7 +56,13 @@ func (c *Client) startMulti(ctx context.Context, kind wire.Op, ops []Op) *Future
 			multi.fault = fmt.Sprintf("operation %d: %s", i, o.fault)
 		}
 	}
-	return start(ctx, c, multi, func(r *wire.Reply) []Result {
+	return multi
+}
+
+// resultsOf returns the result function of a multi.
+func (c *Client) resultsOf(multi *Op) func(*wire.Reply) []Result {
+	requests, paths := multi.request.Ops, multi.innerPaths
+	return func(r *wire.Reply) []Result {
 		results := make([]Result, len(paths))
 		for i, path := range paths {
 			results[i].Path = path
@@ -66,5 +76,5 @@ func (c *Client) startMulti(ctx context.Context, kind wire.Op, ops []Op) *Future
 			}
 		}
 		return results
-	})
+	}
 }

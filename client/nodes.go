@@ -6,9 +6,9 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-func (c *Client) startNode(ctx context.Context, o Op) *Future[Node] {
-	path := o.path
-	return start(ctx, c, o, func(r *wire.Reply) Node { return c.node(path, r) })
+// nodeAt returns the result function of a request for path.
+func (c *Client) nodeAt(path string) func(*wire.Reply) Node {
+	return func(r *wire.Reply) Node { return c.node(path, r) }
 }
 
 func statOf(r *wire.Reply) Stat { return r.Stat }
@@ -17,29 +17,29 @@ func countOf(r *wire.Reply) int { return int(r.Count) }
 
 // Create makes a node, and returns its Path and Stat.
 func (c *Client) Create(ctx context.Context, path string, data []byte, options ...CallOption) (Node, error) {
-	return c.CreateAsync(ctx, path, data, options...).Wait(ctx)
+	return block(ctx, c, CreateOp(path, data, options...), c.nodeAt(path))
 }
 
 // CreateAsync starts [Client.Create].
 func (c *Client) CreateAsync(ctx context.Context, path string, data []byte, options ...CallOption) *Future[Node] {
-	return c.startNode(ctx, CreateOp(path, data, options...))
+	return start(ctx, c, CreateOp(path, data, options...), c.nodeAt(path))
 }
 
 // Get returns a node's Data and Stat.
 func (c *Client) Get(ctx context.Context, path string, options ...CallOption) (Node, error) {
-	return c.GetAsync(ctx, path, options...).Wait(ctx)
+	return block(ctx, c, GetOp(path, options...), c.nodeAt(path))
 }
 
 // GetAsync starts [Client.Get].
 func (c *Client) GetAsync(ctx context.Context, path string, options ...CallOption) *Future[Node] {
-	return c.startNode(ctx, GetOp(path, options...))
+	return start(ctx, c, GetOp(path, options...), c.nodeAt(path))
 }
 
 // Set replaces a node's data if it has this version, or with [AnyVersion].
 func (c *Client) Set(
 	ctx context.Context, path string, data []byte, version int32, options ...CallOption,
 ) (Stat, error) {
-	return c.SetAsync(ctx, path, data, version, options...).Wait(ctx)
+	return block(ctx, c, SetOp(path, data, version, options...), statOf)
 }
 
 // SetAsync starts [Client.Set].
@@ -51,7 +51,8 @@ func (c *Client) SetAsync(
 
 // Delete removes a childless node if it has this version, or with [AnyVersion].
 func (c *Client) Delete(ctx context.Context, path string, version int32) error {
-	return c.DeleteAsync(ctx, path, version).Err(ctx)
+	_, err := block(ctx, c, DeleteOp(path, version), noResult)
+	return err
 }
 
 // DeleteAsync starts [Client.Delete].
@@ -61,7 +62,7 @@ func (c *Client) DeleteAsync(ctx context.Context, path string, version int32) *F
 
 // Exists returns a node's Stat, or nil if there is no such node.
 func (c *Client) Exists(ctx context.Context, path string, options ...CallOption) (*Stat, error) {
-	return c.ExistsAsync(ctx, path, options...).Wait(ctx)
+	return block(ctx, c, existsOp(path, options), statIfPresent)
 }
 
 // ExistsAsync starts [Client.Exists].
@@ -86,7 +87,7 @@ func statIfPresent(r *wire.Reply) *Stat {
 // Children returns the names of a node's children, in order. For very many,
 // use [Client.AllChildren].
 func (c *Client) Children(ctx context.Context, path string, options ...CallOption) ([]string, error) {
-	return c.ChildrenAsync(ctx, path, options...).Wait(ctx)
+	return block(ctx, c, ChildrenOp(path, options...), sortedNames)
 }
 
 // ChildrenAsync starts [Client.Children].
@@ -96,43 +97,59 @@ func (c *Client) ChildrenAsync(ctx context.Context, path string, options ...Call
 
 // List returns a node's Children together with its Stat.
 func (c *Client) List(ctx context.Context, path string, options ...CallOption) (Node, error) {
-	return c.ListAsync(ctx, path, options...).Wait(ctx)
+	return block(ctx, c, listOp(path, options), c.nodeAt(path))
 }
 
 // ListAsync starts [Client.List].
 func (c *Client) ListAsync(ctx context.Context, path string, options ...CallOption) *Future[Node] {
-	return c.startNode(ctx, newOp(path, wire.Request{Op: wire.OpGetChildren, Flags: wire.FlagStat}, options))
+	return start(ctx, c, listOp(path, options), c.nodeAt(path))
+}
+
+func listOp(path string, options []CallOption) Op {
+	return newOp(path, wire.Request{Op: wire.OpGetChildren, Flags: wire.FlagStat}, options)
 }
 
 // CountDescendants counts all the nodes below a node.
 func (c *Client) CountDescendants(ctx context.Context, path string, options ...CallOption) (int, error) {
-	return c.CountDescendantsAsync(ctx, path, options...).Wait(ctx)
+	return block(ctx, c, countOp(path, options), countOf)
 }
 
 // CountDescendantsAsync starts [Client.CountDescendants].
 func (c *Client) CountDescendantsAsync(ctx context.Context, path string, options ...CallOption) *Future[int] {
-	return start(ctx, c, newOp(path, wire.Request{Op: wire.OpCountDescendants}, options), countOf)
+	return start(ctx, c, countOp(path, options), countOf)
+}
+
+func countOp(path string, options []CallOption) Op {
+	return newOp(path, wire.Request{Op: wire.OpCountDescendants}, options)
 }
 
 // GetACL returns a node's ACL and Stat.
 func (c *Client) GetACL(ctx context.Context, path string, options ...CallOption) (Node, error) {
-	return c.GetACLAsync(ctx, path, options...).Wait(ctx)
+	return block(ctx, c, getACLOp(path, options), c.nodeAt(path))
 }
 
 // GetACLAsync starts [Client.GetACL].
 func (c *Client) GetACLAsync(ctx context.Context, path string, options ...CallOption) *Future[Node] {
-	return c.startNode(ctx, newOp(path, wire.Request{Op: wire.OpGetACL, Flags: wire.FlagStat}, options))
+	return start(ctx, c, getACLOp(path, options), c.nodeAt(path))
+}
+
+func getACLOp(path string, options []CallOption) Op {
+	return newOp(path, wire.Request{Op: wire.OpGetACL, Flags: wire.FlagStat}, options)
 }
 
 // SetACL replaces a node's ACL if its Aversion is this version, or with [AnyVersion].
 func (c *Client) SetACL(ctx context.Context, path string, acl []ACL, version int32) (Stat, error) {
-	return c.SetACLAsync(ctx, path, acl, version).Wait(ctx)
+	return block(ctx, c, setACLOp(path, acl, version), statOf)
 }
 
 // SetACLAsync starts [Client.SetACL].
 func (c *Client) SetACLAsync(ctx context.Context, path string, acl []ACL, version int32) *Future[Stat] {
+	return start(ctx, c, setACLOp(path, acl, version), statOf)
+}
+
+func setACLOp(path string, acl []ACL, version int32) Op {
 	request := wire.Request{Op: wire.OpSetACL, Flags: wire.FlagStat, ACL: wire.EncodeACL(acl), Version: version}
-	return start(ctx, c, Op{path: path, request: request}, statOf)
+	return Op{path: path, request: request}
 }
 
 // Sync makes later reads see every write that finished before it began.

@@ -28,8 +28,8 @@ func WithoutStat() CallOption { return func(o *Op) { o.request.Flags &^= wire.Fl
 // Linearizable makes a read see every write that finished before it began.
 func Linearizable() CallOption { return func(o *Op) { o.request.Flags |= wire.FlagLinearizable } }
 
-// Repeatable repeats a read that would fail with [ErrReadOvertaken]. It may
-// then see writes that this client made after it.
+// Repeatable repeats an Async read that would fail with [ErrReadOvertaken]. It may
+// then see writes that this client made after it. A blocking read is always repeated.
 func Repeatable() CallOption { return func(o *Op) { o.repeatable = true } }
 
 // Ephemeral creates a node that goes when the session ends.
@@ -125,6 +125,12 @@ func GetOp(path string, options ...CallOption) Op {
 // ChildrenOp lists a node's children.
 func ChildrenOp(path string, options ...CallOption) Op {
 	return newOp(path, wire.Request{Op: wire.OpGetChildren}, options)
+}
+
+// ignoreChroot sends o's path as it is.
+func (o *Op) ignoreChroot() {
+	o.request.Path = []byte(o.path)
+	o.pathless = true
 }
 
 // resolve checks o and gives its request the server's paths.

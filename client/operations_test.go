@@ -67,6 +67,7 @@ func testOperations(t *testing.T, address string, options ...client.Option) {
 	for name, test := range map[string]func(site, *client.Client){
 		"nodes": testNodes, "modes": testModes, "multi": testMulti, "acl": testACL, "tree": testTree,
 		"watches": testWatches, "reconnect": testReconnect, "resume": testResume, "lease": testLease,
+		"deep-chroot": testDeepChroot, "closed-watch": testClosedWatch,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := site{t, testContext(t), address, options}

@@ -49,11 +49,15 @@ func newConfig(options []Option) (config, error) {
 		watchBuffer:           DefaultWatchBuffer,
 		zooKeeperRequestBytes: defaultZooKeeperRequestBytes,
 		protocol:              wire.Native,
-		dial:                  new(net.Dialer).DialContext,
-		log:                   slog.New(slog.DiscardHandler),
 	}
 	for _, option := range options {
 		option(&c)
+	}
+	if c.dial == nil {
+		c.dial = new(net.Dialer).DialContext
+	}
+	if c.log == nil {
+		c.log = slog.New(slog.DiscardHandler)
 	}
 	switch {
 	case c.timeout < time.Millisecond || c.timeout.Milliseconds() > math.MaxInt32:
@@ -80,6 +84,7 @@ func WithAuth(scheme string, secret []byte) Option {
 func WithDigest(user, password string) Option { return WithAuth("digest", []byte(user+":"+password)) }
 
 // WithTLS connects over TLS. An empty ServerName means each server's host.
+// Nil settings mean plain text, with no encryption: pass &tls.Config{} for TLS with its defaults.
 func WithTLS(settings *tls.Config) Option { return func(c *config) { c.tls = settings } }
 
 // WithReadOnly accepts a server that has lost its quorum, until one that has a
@@ -112,5 +117,5 @@ func WithDialer(dial func(ctx context.Context, network, address string) (net.Con
 	return func(c *config) { c.dial = dial }
 }
 
-// WithLogger logs connections and their failures.
+// WithLogger logs connections and their failures. Nil logs nothing, as by default.
 func WithLogger(log *slog.Logger) Option { return func(c *config) { c.log = log } }

@@ -15,6 +15,8 @@ type call struct {
 	cost    int
 	xid     int32 // in ZooKeeper's protocol
 	op      wire.Op
+	// abandoned says that it was sent, and must not be sent again. Only a holder of the client's lock uses it.
+	abandoned bool
 }
 
 // ring holds calls by request id. Its length is a power of two.
@@ -25,8 +27,8 @@ func (r ring) at(id int64) *call { return &r[id&int64(len(r)-1)] }
 // queue is the unanswered requests. Ids from head to sent are on the present
 // connection, and those from sent to tail wait for it.
 //
-// Only the reader advances head, and a queued call never changes, so the reader
-// may use a copy of the queue without the lock.
+// Only the reader advances head, a call's handler never changes, and nor does a
+// request that is on the connection. So the reader may use a copy of the queue without the lock.
 type queue struct {
 	ring             ring
 	head, sent, tail int64
@@ -66,6 +68,7 @@ func (q *queue) release(end int64) {
 			q.sentCost -= slot.cost
 		}
 		slot.handler = nil
+		slot.abandoned = false
 		if cap(slot.body) > keptBodyBytes {
 			slot.body = nil
 		}

@@ -83,6 +83,7 @@ func (c *Client) run(conn *connection) {
 		c.setState(StateDisconnected)
 		c.mu.Lock()
 		c.queue.rewind()
+		c.cancelAbandonedLocked()
 		after := c.queue
 		c.mu.Unlock()
 		if !conn.exactlyOnce() {
@@ -153,7 +154,8 @@ func (c *Client) attach(conn *connection) {
 	c.mu.Unlock()
 	c.failCalls(unusable, fmt.Errorf("%w, and %s cannot take over the request", ErrConnectionLost, conn.address))
 	session := fmt.Sprintf("%#x", uint64(w.Session))
-	c.config.log.Info("connected", "server", conn.address, "protocol", w.Protocol.String(), "session", session)
+	c.config.log.Info("connected",
+		"server", conn.address, "protocol", w.Protocol.String(), "tls", c.config.tls != nil, "session", session)
 	if w.ReadOnly {
 		c.setState(StateReadOnly)
 	} else {

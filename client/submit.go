@@ -21,14 +21,21 @@ type Handler func(reply *wire.Reply, err error)
 // The request is sent as it is, and may be reused at once: its ID is ignored,
 // its paths get no chroot, and a watch that it sets is neither delivered nor restored.
 func (c *Client) Submit(ctx context.Context, request *wire.Request, handler Handler) error {
+	_, err := c.submit(ctx, request, handler)
+	return err
+}
+
+// submit also returns the request's id.
+func (c *Client) submit(ctx context.Context, request *wire.Request, handler Handler) (id int64, err error) {
 	cost := request.WindowCost()
 	c.mu.Lock()
 	if c.waiters > 0 || !c.hasRoom(cost) {
 		return c.submitInTurn(ctx, request, cost, handler)
 	}
-	err := c.enqueueLocked(request, cost, handler)
+	id = c.queue.tail
+	err = c.enqueueLocked(request, cost, handler)
 	c.mu.Unlock()
-	return err
+	return id, err
 }
 
 // Chain is Submit for a handler that follows its request with another. It never
@@ -51,7 +58,7 @@ func (c *Client) hasRoom(cost int) bool {
 
 // submitInTurn admits waiters in order, so that small requests cannot starve a
 // large one. It is entered with the lock held, and releases it.
-func (c *Client) submitInTurn(ctx context.Context, request *wire.Request, cost int, handler Handler) error {
+func (c *Client) submitInTurn(ctx context.Context, request *wire.Request, cost int, handler Handler) (int64, error) {
 	c.waiters++
 	c.mu.Unlock()
 	var err error
@@ -74,9 +81,10 @@ func (c *Client) submitInTurn(ctx context.Context, request *wire.Request, cost i
 	}
 	c.waiters--
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return c.enqueueLocked(request, cost, handler)
+	id := c.queue.tail
+	return id, c.enqueueLocked(request, cost, handler)
 }
 
 func (c *Client) enqueueLocked(request *wire.Request, cost int, handler Handler) error {
@@ -84,7 +92,7 @@ func (c *Client) enqueueLocked(request *wire.Request, cost int, handler Handler)
 		return c.refusal
 	}
 	slot := c.queue.next()
-	if err := c.encode(slot, request); err != nil {
+	if err := c.encode(slot, c.queue.tail, request); err != nil {
 		slot.body = nil
 		return err
 	}
@@ -99,7 +107,7 @@ func (c *Client) enqueueLocked(request *wire.Request, cost int, handler Handler)
 	return nil
 }
 
-func (c *Client) encode(slot *call, request *wire.Request) error {
+func (c *Client) encode(slot *call, id int64, request *wire.Request) error {
 	const frameLengthBytes = 4
 	var size int
 	if c.protocol == wire.Native {
@@ -109,7 +117,7 @@ func (c *Client) encode(slot *call, request *wire.Request) error {
 		if err := checkZooKeeperHas(request); err != nil {
 			return err
 		}
-		slot.body, slot.xid = wire.AppendZooKeeperRequest(slot.body[:0], c.queue.tail, request)
+		slot.body, slot.xid = wire.AppendZooKeeperRequest(slot.body[:0], id, request)
 		size = len(slot.body) - frameLengthBytes
 	}
 	if size > c.maxRequestBytes {

@@ -126,7 +126,7 @@ func (c *Client) walkByNode(ctx context.Context, root string, options []CallOpti
 // not fit a request.
 func (c *Client) DeleteTree(ctx context.Context, path string, version int32, limit uint32) (int, error) {
 	if c.Protocol() == wire.Native {
-		return c.DeleteTreeAsync(ctx, path, version, limit).Wait(ctx)
+		return block(ctx, c, deleteTreeOp(path, version, limit), countOf)
 	}
 	if limit == 0 {
 		limit = DefaultDeleteLimit
@@ -152,32 +152,51 @@ func (c *Client) DeleteTree(ctx context.Context, path string, version int32, lim
 
 // DeleteTreeAsync starts [Client.DeleteTree]. It needs the native protocol.
 func (c *Client) DeleteTreeAsync(ctx context.Context, path string, version int32, limit uint32) *Future[int] {
-	return start(ctx, c, Op{
-		path:    path,
-		request: wire.Request{Op: wire.OpDeleteTree, Version: version, Limit: limit},
-	}, countOf)
+	return start(ctx, c, deleteTreeOp(path, version, limit), countOf)
 }
 
-// EnsurePath creates a node and its missing parents, empty. Nodes that exist stay as they are.
+func deleteTreeOp(path string, version int32, limit uint32) Op {
+	return Op{path: path, request: wire.Request{Op: wire.OpDeleteTree, Version: version, Limit: limit}}
+}
+
+// EnsurePath creates a node and its missing parents, empty, and with them a
+// missing chroot. Nodes that exist stay as they are.
 func (c *Client) EnsurePath(ctx context.Context, node string, options ...CallOption) error {
 	if CreateOp(node, nil, options...).request.Mode.IsSequential() {
 		err := fmt.Errorf("%w: a sequential node never gets the name asked for", ErrBadArguments)
 		return opError(wire.OpCreate, node, err)
 	}
-	if stat, err := c.Exists(ctx, node, Repeatable()); stat != nil || errors.Is(err, ErrNoAuth) {
+	return c.ensure(ctx, node, false, options)
+}
+
+// ensure takes a server's path if the node is above the chroot.
+func (c *Client) ensure(ctx context.Context, node string, aboveChroot bool, options []CallOption) error {
+	exists, create := existsOp(node, nil), CreateOp(node, nil, options...)
+	if aboveChroot {
+		exists.ignoreChroot()
+		create.ignoreChroot()
+	}
+	if stat, err := block(ctx, c, exists, statIfPresent); stat != nil || errors.Is(err, ErrNoAuth) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	for {
-		_, err := c.Create(ctx, node, nil, options...)
-		if err == nil || errors.Is(err, ErrNodeExists) {
+		_, err := block(ctx, c, create, noResult)
+		switch {
+		case err == nil || errors.Is(err, ErrNodeExists):
 			return nil
-		}
-		if !errors.Is(err, ErrNoNode) || node == "/" {
+		case !errors.Is(err, ErrNoNode):
 			return err
+		case node != "/":
+			err = c.ensure(ctx, path.Dir(node), aboveChroot, options)
+		case c.chroot != "" && !aboveChroot:
+			err = c.ensure(ctx, path.Dir(c.chroot), true, options)
+			if err != nil {
+				err = fmt.Errorf("the chroot %q is missing: %w", c.chroot, err)
+			}
 		}
-		if err := c.EnsurePath(ctx, path.Dir(node), options...); err != nil {
+		if err != nil {
 			return err
 		}
 	}

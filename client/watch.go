@@ -93,31 +93,30 @@ func (c *Client) watched(o Op, kind wire.WatchKind) Op {
 	return o
 }
 
-func awaitWatch[T any](ctx context.Context, f *Future[T], w *Watcher) (T, *Watcher, error) {
-	value, err := f.Wait(ctx)
+// blockWatched is block for an operation that has a watcher.
+func blockWatched[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply) T) (T, *Watcher, error) {
+	value, err := block(ctx, c, o, result)
 	if err != nil {
-		w.Close()
+		o.watcher.Close()
 		return value, nil, err
 	}
-	return value, w, nil
+	return value, o.watcher, nil
 }
 
 // GetW is [Client.Get] with a one-shot watch for the node's change or deletion.
 func (c *Client) GetW(ctx context.Context, path string, options ...CallOption) (Node, *Watcher, error) {
-	f, w := c.GetWAsync(ctx, path, options...)
-	return awaitWatch(ctx, f, w)
+	return blockWatched(ctx, c, c.watched(GetOp(path, options...), wire.WatchData), c.nodeAt(path))
 }
 
 // GetWAsync starts [Client.GetW]. If the read fails, the watcher ends with its error.
 func (c *Client) GetWAsync(ctx context.Context, path string, options ...CallOption) (*Future[Node], *Watcher) {
 	o := c.watched(GetOp(path, options...), wire.WatchData)
-	return c.startNode(ctx, o), o.watcher
+	return start(ctx, c, o, c.nodeAt(path)), o.watcher
 }
 
 // ExistsW is [Client.Exists] with a one-shot watch for the node's creation, change or deletion.
 func (c *Client) ExistsW(ctx context.Context, path string, options ...CallOption) (*Stat, *Watcher, error) {
-	f, w := c.ExistsWAsync(ctx, path, options...)
-	return awaitWatch(ctx, f, w)
+	return blockWatched(ctx, c, c.watched(existsOp(path, options), wire.WatchData), statIfPresent)
 }
 
 // ExistsWAsync starts [Client.ExistsW].
@@ -128,8 +127,7 @@ func (c *Client) ExistsWAsync(ctx context.Context, path string, options ...CallO
 
 // ChildrenW is [Client.Children] with a one-shot watch for a change of the list, or the node's deletion.
 func (c *Client) ChildrenW(ctx context.Context, path string, options ...CallOption) ([]string, *Watcher, error) {
-	f, w := c.ChildrenWAsync(ctx, path, options...)
-	return awaitWatch(ctx, f, w)
+	return blockWatched(ctx, c, c.watched(ChildrenOp(path, options...), wire.WatchChildren), sortedNames)
 }
 
 // ChildrenWAsync starts [Client.ChildrenW].
@@ -159,18 +157,18 @@ func (c *Client) WatchTreeAsync(ctx context.Context, path string) (*Future[struc
 	return c.addWatch(ctx, path, wire.WatchRecursive)
 }
 
-// awaitPersistent may repeat its request: it promises only the changes after it returns.
 func (c *Client) awaitPersistent(ctx context.Context, path string, kind wire.WatchKind) (*Watcher, error) {
-	f, w := c.addWatch(ctx, path, kind, Repeatable())
-	_, w, err := awaitWatch(ctx, f, w)
+	_, w, err := blockWatched(ctx, c, c.addWatchOp(path, kind), noResult)
 	return w, err
 }
 
-func (c *Client) addWatch(
-	ctx context.Context, path string, kind wire.WatchKind, options ...CallOption,
-) (*Future[struct{}], *Watcher) {
-	o := c.watched(newOp(path, wire.Request{Op: wire.OpAddWatch, WatchKind: kind}, options), kind)
+func (c *Client) addWatch(ctx context.Context, path string, kind wire.WatchKind) (*Future[struct{}], *Watcher) {
+	o := c.addWatchOp(path, kind)
 	return start(ctx, c, o, noResult), o.watcher
+}
+
+func (c *Client) addWatchOp(path string, kind wire.WatchKind) Op {
+	return c.watched(Op{path: path, request: wire.Request{Op: wire.OpAddWatch, WatchKind: kind}}, kind)
 }
 
 // CheckWatches returns [ErrNoWatcher] unless the server has such a watch for this client.

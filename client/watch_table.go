@@ -75,17 +75,43 @@ func (t *watchTable) unwatch(w *Watcher) {
 	if !w.active || t.watchers[w.key()] != nil {
 		return
 	}
-	kind := wire.WatchAny
-	for _, other := range watchKinds() {
-		if t.watchers[watchKey{w.serverPath, other}] != nil {
-			kind = w.kind
+	request := &wire.Request{Op: wire.OpRemoveWatches, Path: []byte(w.serverPath), WatchKind: w.kind}
+	handler := ignoreReply
+	hasPersistent := t.has(w.serverPath, wire.WatchPersistent) || t.has(w.serverPath, wire.WatchRecursive)
+	switch {
+	case !hasPersistent && !t.has(w.serverPath, wire.WatchData) && !t.has(w.serverPath, wire.WatchChildren):
+		request.WatchKind = wire.WatchAny
+	case !hasPersistent || w.client.Protocol() == wire.Native:
+	case !w.persistent():
+		return // before ZooKeeper 3.9 the persistent watch would go too, and this one goes when it fires
+	default:
+		handler = func(r *wire.Reply, err error) {
+			if err == nil && r.Err == wire.ErrMarshalling {
+				t.displace(w)
+			}
 		}
 	}
-	if kind != wire.WatchAny && w.client.Protocol() == wire.ZooKeeper {
-		return // before 3.9, removing one kind can take another with it
-	}
 	// A watch left behind costs only notifications that nobody takes.
-	_ = w.client.Chain(&wire.Request{Op: wire.OpRemoveWatches, Path: []byte(w.serverPath), WatchKind: kind}, ignoreReply)
+	_ = w.client.Chain(request, handler)
+}
+
+func (t *watchTable) has(serverPath string, kind wire.WatchKind) bool {
+	return t.watchers[watchKey{serverPath, kind}] != nil
+}
+
+// displace gets a persistent watch off a ZooKeeper before 3.9, which cannot remove
+// one by its kind. It has only one on a path, so it is given the other again.
+func (t *watchTable) displace(dropped *Watcher) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	other := wire.WatchRecursive
+	if dropped.kind == other {
+		other = wire.WatchPersistent
+	}
+	if t.has(dropped.serverPath, other) && !t.has(dropped.serverPath, dropped.kind) {
+		request := &wire.Request{Op: wire.OpAddWatch, Path: []byte(dropped.serverPath), WatchKind: other}
+		_ = dropped.client.Chain(request, ignoreReply) // refused only when closing
+	}
 }
 
 func (t *watchTable) notify(r *wire.Reply, path string) {

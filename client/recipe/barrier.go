@@ -34,7 +34,7 @@ func (b *Barrier) Lower(ctx context.Context) error {
 		if err := p.client.Sync(ctx); err != nil {
 			return err
 		}
-		stat, err := p.client.Exists(ctx, p.path, client.Repeatable())
+		stat, err := p.client.Exists(ctx, p.path)
 		if err != nil || stat == nil || raised != 0 && stat.Czxid != raised {
 			return err
 		}
