@@ -117,7 +117,8 @@ type Config struct {
 	ContainerMaxNeverUsed  time.Duration // age at which a container that never had a child goes; 0 is never
 	ContainerMaxPerMinute  int           // deletions by the sweep; default 10,000
 
-	Logger *slog.Logger // default slog.Default()
+	Logger   *slog.Logger // default slog.Default()
+	LogLevel string       // debug, info, warn or error; default the Logger's own level
 }
 
 // TLSConfig holds ZooKeeper's ssl.* or ssl.quorum.* settings. Files that are

@@ -72,7 +72,7 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 	}
 	s := &Server{
 		cfg:        cfg,
-		logs:       logging.NewQueue(cfg.Logger),
+		logs:       newLogQueue(cfg),
 		logger:     cfg.Logger,
 		started:    time.Now(),
 		workers:    newWorkers(),

@@ -17,12 +17,17 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a server",
-		Long:  "Run a server until SIGTERM or Ctrl-C, which lets it finish the requests it has and exit 0.",
+		Long: `Run a server until SIGTERM or Ctrl-C, which lets it finish the requests it has and
+exit 0. SIGHUP reloads the certificates and the log level.`,
 		Example: `  paddock serve
   paddock serve --config /etc/paddock/zoo.cfg
   paddock serve --dev-ensemble 3`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			hangups, stopCatching := catchSignals()
+			defer stopCatching()
+			log := &logPipe{Writer: cmd.ErrOrStderr(), broken: make(chan struct{})}
+			cmd.SetErr(log)
 			cfg, err := flags.loadForServers(cmd, max(1, devEnsemble), memlimit.FromCgroup)
 			if err != nil {
 				return err
@@ -40,9 +45,21 @@ func serveCommand() *cobra.Command {
 					stop()
 				}()
 			}
-			<-ctx.Done()
-			cfg.Logger.Info("stopping")
-			return servers.Close()
+			var auditBroken <-chan struct{}
+			if cfg.Audit {
+				auditBroken = log.broken
+			}
+			for {
+				select {
+				case <-hangups:
+					flags.reload(cmd, servers, cfg.Logger)
+				case <-auditBroken:
+					return errors.Join(errAuditLogBroken, servers.Close())
+				case <-ctx.Done():
+					cfg.Logger.Info("stopping")
+					return servers.Close()
+				}
+			}
 		},
 	}
 	flags.register(cmd)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"log/slog"
 	"os"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/cmd/paddock/internal/shell"
+	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/server"
 )
 
@@ -35,31 +37,37 @@ func (s *settings) register(cmd *cobra.Command) {
 	for _, f := range keyFlags {
 		flags.String(f.flag, "", f.usage+" ("+f.key+")")
 	}
-	flags.StringVar(&s.level, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&s.level, "log-level", "info", "debug, info, warn or error (logLevel)")
 	flags.BoolVar(&s.jsonLog, "log-json", false, "log as JSON")
 }
 
 // load reads the configuration, and logs what it has to say about it.
 func (s *settings) load(cmd *cobra.Command) (server.Config, error) {
-	var level slog.Level
-	if err := level.UnmarshalText([]byte(s.level)); err != nil {
-		return server.Config{}, shell.Usagef("--log-level: %q is not debug, info, warn or error", s.level)
-	}
-	options := &slog.HandlerOptions{Level: level}
+	cfg, notices, err := s.read(cmd)
+	options := &slog.HandlerOptions{Level: s.levelOf(cfg)}
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
 	if s.jsonLog {
 		logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
 	}
-	overrides, err := s.overridesOf(cmd)
-	if err != nil {
-		return server.Config{}, err
-	}
-	cfg, notices, err := server.LoadConfig(s.file, overrides, os.Environ())
 	for _, notice := range notices {
 		logger.Log(cmd.Context(), notice.Level, notice.Text)
 	}
 	cfg.Logger = logger
 	return cfg, err
+}
+
+func (s *settings) read(cmd *cobra.Command) (server.Config, []server.Notice, error) {
+	overrides, err := s.overridesOf(cmd)
+	if err != nil {
+		return server.Config{}, nil, err
+	}
+	return server.LoadConfig(s.file, overrides, os.Environ())
+}
+
+// levelOf falls back on the flag, since a configuration that is refused has no level.
+func (s *settings) levelOf(cfg server.Config) slog.Level {
+	level, _ := logging.ParseLevel(cmp.Or(cfg.LogLevel, s.level)) // a bad one is reported as a failure
+	return level
 }
 
 // overridesOf returns the keys that the command line sets.
@@ -76,6 +84,12 @@ func (s *settings) overridesOf(cmd *cobra.Command) (map[string]string, error) {
 		if flag := cmd.Flags().Lookup(f.flag); flag.Changed {
 			overrides[f.key] = flag.Value.String()
 		}
+	}
+	if _, err := logging.ParseLevel(s.level); err != nil {
+		return nil, shell.Usagef("--log-level: %w", err)
+	}
+	if cmd.Flags().Changed("log-level") {
+		overrides["logLevel"] = s.level
 	}
 	return overrides, nil
 }

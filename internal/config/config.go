@@ -104,7 +104,8 @@ type Config struct {
 	ContainerMaxNeverUsed  time.Duration
 	ContainerMaxPerMinute  int
 
-	Logger *slog.Logger
+	Logger   *slog.Logger
+	LogLevel string
 }
 
 // Validate reports the first thing in c, or in the key stores and JAAS file

@@ -96,6 +96,7 @@ func (d *draft) keys() []binding {
 		countKey("znode.container.maxPerMinute", &d.ContainerMaxPerMinute, 10_000, maxCount),
 		durationKey("znode.container.maxNeverUsedIntervalMs", &d.ContainerMaxNeverUsed, 0, math.MaxInt64),
 
+		levelKey("logLevel", &d.LogLevel),
 		listKey("4lw.commands.whitelist", &d.FourLetterWords),
 		invertedKey("admin.enableServer", &d.adminDisabled),
 		hostKey("admin.serverAddress", &d.admin.host),

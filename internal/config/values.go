@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/paddock/paddock/internal/logging"
 )
 
 // binding binds a zoo.cfg key to the field that it sets.
@@ -58,6 +60,15 @@ func choiceKey(name string, field *string, choices ...string) binding {
 			return fmt.Errorf("%.120q is not one of %s", text, strings.Join(choices, ", "))
 		}
 		return nil
+	}
+	return key
+}
+
+func levelKey(name string, field *string) binding {
+	key := textKey(name, field, "")
+	key.settle = func() error {
+		_, err := logging.ParseLevel(cmp.Or(*field, "info"))
+		return err
 	}
 	return key
 }

@@ -102,9 +102,26 @@ func (s *Source) latest() *material {
 		return s.current.Load()
 	}
 	defer s.checking.Unlock()
-	if time.Since(s.checked) < recheckInterval {
-		return s.current.Load()
+	if time.Since(s.checked) >= recheckInterval {
+		s.check()
 	}
+	return s.current.Load()
+}
+
+// Reload rereads the files now, and logs the outcome even if it is the same as last time.
+func (s *Source) Reload() {
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	s.lastFailure = ""
+	before := s.current.Load()
+	s.check()
+	if !s.failing.Load() && s.current.Load() == before {
+		s.log.Info("the TLS files are unchanged",
+			"keyStore", s.options.KeyStore.Location, "expires", before.identity.Leaf.NotAfter)
+	}
+}
+
+func (s *Source) check() {
 	changed, err := s.load()
 	s.checked = time.Now()
 	s.failing.Store(err != nil)
@@ -118,7 +135,6 @@ func (s *Source) latest() *material {
 	if changed {
 		s.log.Info("loaded renewed TLS files", "keyStore", s.options.KeyStore.Location, "expires", m.identity.Leaf.NotAfter)
 	}
-	return m
 }
 
 // Status looks at the files if that is due. It returns when the certificate

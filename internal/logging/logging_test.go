@@ -106,3 +106,68 @@ func TestBlockedLogDropsLinesAndSaysHowMany(t *testing.T) {
 		}
 	})
 }
+
+type brokenLog struct {
+	bytes.Buffer
+	isBroken bool
+}
+
+func (l *brokenLog) Write(p []byte) (int, error) {
+	if l.isBroken {
+		return 0, io.ErrClosedPipe
+	}
+	return l.Buffer.Write(p)
+}
+
+func TestBrokenLogSaysWhatItLostOnceItWorks(t *testing.T) {
+	log := &brokenLog{isBroken: true}
+	q := NewQueue(bareLogger(log))
+	for range 3 {
+		q.Logger().Info("lost")
+	}
+	q.Flush()
+	log.isBroken = false
+	q.Logger().Info("kept")
+	q.Close()
+	expectLog(t, &log.Buffer, "level=WARN msg=\"the log was too slow or broken, and lines were dropped\" count=3\nlevel=INFO msg=kept\n")
+	if q.Lost() != 3 {
+		t.Errorf("%d lines count as lost", q.Lost())
+	}
+}
+
+func TestLevelChangesForLoggersThatExistAndSaysSo(t *testing.T) {
+	var log bytes.Buffer
+	q := NewQueue(bareLogger(&log))
+	logger := q.Logger().With("id", 1)
+	logger.Debug("hidden")
+	q.ChangeLevel(slog.LevelDebug)
+	logger.Debug("shown")
+	q.ChangeLevel(slog.LevelError)
+	logger.Warn("hidden")
+	q.Close()
+	expectLog(t, &log, `level=INFO msg="setting the log level" from=info to=debug
+level=DEBUG msg=shown id=1
+level=INFO msg="setting the log level" from=debug to=error
+`)
+}
+
+func TestRationCountsWhatItLeftOutThoughNoLineFollows(t *testing.T) {
+	var log bytes.Buffer
+	ration := NewRation(bareLogger(&log), "often", 2)
+	now := time.Now()
+	described := 0
+	describe := func() []slog.Attr {
+		described++
+		return []slog.Attr{slog.Int("n", described)}
+	}
+	for range 5 {
+		ration.Log(now, describe)
+	}
+	ration.Tick(now.Add(period))
+	expectLog(t, &log, "level=INFO msg=often n=1\nlevel=INFO msg=often n=2\n")
+
+	ration.Tick(now.Add(period + time.Second))
+	ration.Log(now.Add(2*period), describe)
+	ration.Tick(now.Add(9 * period))
+	expectLog(t, &log, "level=INFO msg=\"frequent lines were left out in the last minute\" line=often count=3\nlevel=INFO msg=often n=3\n")
+}

@@ -10,11 +10,13 @@ import (
 const queuedLines = 1024
 
 // Queue writes log lines on a goroutine of its own, so that a blocked log blocks
-// nobody else. When it is full it drops lines, and later says how many.
+// nobody else. When it is full, or the log fails, it drops lines, and later says how many.
 type Queue struct {
 	target  slog.Handler
 	lines   chan line
-	dropped atomic.Int64
+	level   atomic.Pointer[slog.Level] // nil: the target's own
+	dropped atomic.Int64               // since the log last said so
+	lost    atomic.Int64               // in all
 	closing chan struct{}
 	closed  chan struct{}
 }
@@ -73,18 +75,37 @@ func (q *Queue) run() {
 	}
 }
 
-// write has nowhere to report that the log itself fails.
+// Lost returns how many lines have been dropped.
+func (q *Queue) Lost() int64 { return q.lost.Load() }
+
+func (q *Queue) drop() {
+	q.dropped.Add(1)
+	q.lost.Add(1)
+}
+
+func (q *Queue) put(handler slog.Handler, record slog.Record) {
+	select {
+	case q.lines <- line{handler: handler, record: record}:
+	default:
+		q.drop()
+	}
+}
+
 func (q *Queue) write(next line) {
 	if dropped := q.dropped.Swap(0); dropped > 0 {
-		notice := slog.NewRecord(time.Now(), slog.LevelWarn, "the log was too slow, and lines were dropped", 0)
+		notice := slog.NewRecord(time.Now(), slog.LevelWarn, "the log was too slow or broken, and lines were dropped", 0)
 		notice.AddAttrs(slog.Int64("count", dropped))
-		_ = q.target.Handle(context.Background(), notice)
+		if q.target.Handle(context.Background(), notice) != nil {
+			q.dropped.Add(dropped)
+		}
 	}
 	if next.reached != nil {
 		close(next.reached)
 		return
 	}
-	_ = next.handler.Handle(context.Background(), next.record)
+	if next.handler.Handle(context.Background(), next.record) != nil {
+		q.drop()
+	}
 }
 
 type queueHandler struct {
@@ -93,11 +114,7 @@ type queueHandler struct {
 }
 
 func (h queueHandler) Handle(_ context.Context, record slog.Record) error {
-	select {
-	case h.queue.lines <- line{handler: h.Handler, record: record.Clone()}:
-	default:
-		h.queue.dropped.Add(1)
-	}
+	h.queue.put(h.Handler, record.Clone())
 	return nil
 }
 
