@@ -21,8 +21,8 @@ func sample(f *testing.F, batches int) (whole []byte, plain [endBlock + 1][]byte
 	must(f, err)
 	r, err := openReader(fs, dir+info.Name)
 	must(f, err)
-	must(f, r.each(func(kind blockKind, b []byte) error {
-		plain[kind] = append(plain[kind], b...)
+	must(f, r.each(func(b *block) error {
+		plain[b.kind] = append(plain[b.kind], b.plain...)
 		return nil
 	}))
 	whole, err = vfs.ReadFile(fs, dir+info.Name)
@@ -72,7 +72,8 @@ func FuzzBlocks(f *testing.F) {
 		l := loader{builder: state.NewBuilder(), fileBytes: int64(size)}
 		defer l.builder.Close()
 		for i, plain := range [][]byte{start, nodes, sessions, window} {
-			if l.use(startBlock+blockKind(i), plain) != nil {
+			b := &block{kind: startBlock + blockKind(i), plain: plain}
+			if b.decode() != nil || l.use(b) != nil {
 				return
 			}
 		}
@@ -82,7 +83,7 @@ func FuzzBlocks(f *testing.F) {
 		}
 		built := l.builder.State()
 		last.zxid, last.digest, last.nodes = l.zxid, built.Digest(), int64(built.Tree.Len())
-		if l.use(endBlock, last.append(nil)) == nil {
+		if l.use(&block{kind: endBlock, plain: last.append(nil)}) == nil {
 			checkRewrite(t, l.state)
 		}
 	})

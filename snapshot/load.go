@@ -36,8 +36,9 @@ type loader struct {
 	state     *state.State
 }
 
-func (l *loader) use(kind blockKind, plain []byte) error {
-	switch kind {
+func (l *loader) use(b *block) error {
+	plain := b.plain
+	switch b.kind {
 	case startBlock:
 		in := binread.New(plain)
 		l.zxid = in.Varint()
@@ -48,7 +49,7 @@ func (l *loader) use(kind blockKind, plain []byte) error {
 		}
 		return nil
 	case nodeBlock:
-		return loadNodes(l.builder, plain)
+		return loadNodes(l.builder, b.nodes)
 	case sessionBlock:
 		return loadSessions(l.builder, plain)
 	case windowBlock:

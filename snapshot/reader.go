@@ -45,6 +45,7 @@ type block struct {
 	kind                  blockKind
 	storedSize, plainSize int
 	stored, plain         []byte
+	nodes                 []nodeRecord // of a node block
 	err                   error
 	ready                 sync.WaitGroup
 }
@@ -151,12 +152,23 @@ func (r *reader) unpack(b *block) error {
 		return s2.ErrCorrupt
 	}
 	b.plain, err = s2.Decode(slices.Grow(b.plain[:0], size), b.stored)
+	if err != nil {
+		return err
+	}
+	return b.decode()
+}
+
+// decode does the work on a block that needs no tree.
+func (b *block) decode() (err error) {
+	if b.kind == nodeBlock {
+		b.nodes, err = decodeNodes(b.nodes[:0], b.plain)
+	}
 	return err
 }
 
 // each calls use with every block in order. In a large file, other goroutines
 // unpack the following blocks meanwhile.
-func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
+func (r *reader) each(use func(*block) error) error {
 	ring := make([]block, 1)
 	if r.size >= parallelBytes {
 		ring = make([]block, aheadBlocks)
@@ -185,7 +197,7 @@ func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
 		b := &ring[used%len(ring)]
 		b.ready.Wait()
 		if b.err == nil {
-			b.err = use(b.kind, b.plain)
+			b.err = use(b)
 		}
 		if b.err != nil {
 			return r.fault(b.offset, b.err)
@@ -193,6 +205,7 @@ func (r *reader) each(use func(kind blockKind, plain []byte) error) error {
 		pendingBytes -= b.plainSize
 		if b.plainSize > keptBufferBytes {
 			b.stored, b.plain = nil, nil
+			b.nodes = nil
 		}
 	}
 	return nil

@@ -52,34 +52,65 @@ func (c *nodeCodec) append(b, path []byte, t *tree.Tree, r tree.Ref) []byte {
 	return b
 }
 
-func loadNodes(b *state.Builder, plain []byte) error {
+// nodeRecord is a decoded node. Its path is the previous one's first shared bytes, and then rest.
+type nodeRecord struct {
+	state.Record
+	shared int
+	rest   []byte
+}
+
+// decodeNodes appends a block's nodes to records, checked. They alias plain.
+func decodeNodes(records []nodeRecord, plain []byte) ([]nodeRecord, error) {
 	var c nodeCodec
 	for in := binread.New(plain); in.Len() > 0; {
-		shared := in.Uvarint()
-		if shared > uint64(len(c.path)) {
-			return errMalformed
+		records = append(records, nodeRecord{})
+		r := &records[len(records)-1]
+		if !c.decode(&in, r) {
+			return records, errMalformed
 		}
-		c.path = append(c.path[:shared], in.Bytes()...)
-		marks := in.Byte()
-		if marks&markNewACL != 0 {
-			c.acl = in.Bytes()
+		if err := r.Check(c.path); err != nil {
+			return records, err
 		}
-		data := in.Nullable()
-		c.czxid += in.Varint()
-		m := tree.Meta{Lifetime: txn.Lifetime(marks &^ markNewACL), Czxid: c.czxid}
-		m.Mzxid = m.Czxid + in.Varint()
-		m.Pzxid = m.Czxid + in.Varint()
-		c.ctime += in.Varint()
-		m.Ctime = c.ctime
-		m.Mtime = c.ctime + in.Varint()
-		m.Owner = in.Varint()
-		m.Version = int32(in.Varint())
-		m.Aversion = int32(in.Varint())
-		m.Counter = int32(in.Varint())
-		if in.Failed() {
-			return errMalformed
-		}
-		if err := b.PutNode(c.path, data, c.acl, m); err != nil {
+	}
+	return records, nil
+}
+
+func (c *nodeCodec) decode(in *binread.Reader, r *nodeRecord) (ok bool) {
+	shared := in.Uvarint()
+	if shared > uint64(len(c.path)) {
+		return false
+	}
+	r.shared = int(shared)
+	r.rest = in.Bytes()
+	c.path = append(c.path[:shared], r.rest...)
+	marks := in.Byte()
+	if marks&markNewACL != 0 {
+		c.acl = in.Bytes()
+	}
+	r.ACL = c.acl
+	r.Data = in.Nullable()
+	m := &r.Meta
+	m.Lifetime = txn.Lifetime(marks &^ markNewACL)
+	c.czxid += in.Varint()
+	m.Czxid = c.czxid
+	m.Mzxid = c.czxid + in.Varint()
+	m.Pzxid = c.czxid + in.Varint()
+	c.ctime += in.Varint()
+	m.Ctime = c.ctime
+	m.Mtime = c.ctime + in.Varint()
+	m.Owner = in.Varint()
+	m.Version = int32(in.Varint())
+	m.Aversion = int32(in.Varint())
+	m.Counter = int32(in.Varint())
+	return !in.Failed()
+}
+
+func loadNodes(b *state.Builder, records []nodeRecord) error {
+	var path []byte
+	for i := range records {
+		r := &records[i]
+		path = append(path[:r.shared], r.rest...)
+		if err := b.PutRecord(path, &r.Record); err != nil {
 			return err
 		}
 	}

@@ -111,6 +111,11 @@ func (p *Pool[T]) Poison(i uint32) {
 	invariants.Poison(unsafe.Slice((*byte)(unsafe.Pointer(p.At(i))), p.items.itemBytes()))
 }
 
+// IsUsed reports whether item i, which is below Len, is in use.
+func (p *Pool[T]) IsUsed(i uint32) bool {
+	return p.blocks[i/BlockItems].used[i%BlockItems/64]&(1<<(i%64)) != 0
+}
+
 // NextUsed returns the first index from i on that is in use. If there is none
 // within a few items, it returns the index at which to go on, and false.
 func (p *Pool[T]) NextUsed(i uint32) (next uint32, used bool) {

@@ -92,7 +92,9 @@ func (s *State) EachTxn(b txn.Batch, apply func(*txn.Txn)) error {
 func (s *State) decodeGroup(cursor *txn.Cursor) []txn.Txn {
 	count := 0
 	for count < len(s.group) && cursor.Next(&s.group[count]) {
-		if changes := s.group[count].Changes; len(changes) > 0 {
+		changes := s.group[count].Changes
+		// A loading tree overlaps the cache misses of its inserts by itself.
+		if len(changes) > 0 && (changes[0].Op != wire.OpCreate || !s.Tree.IsLoading()) {
 			s.ahead.Expect(changes[0].Path)
 		}
 		count++
@@ -143,28 +145,37 @@ func (s *State) applyChange(t *txn.Txn, c *txn.Change) tree.Ref {
 		s.setACL(r, c)
 		return r
 	case wire.OpCreate:
-		parent := s.findParent(c.Path)
-		if parent == 0 {
-			diverged(t, "the parent is missing", c.Path)
-		}
-		if c.Lifetime == txn.Ephemeral && s.sessions[c.Owner] == nil {
-			diverged(t, "the owner is unknown", c.Path)
-		}
-		r, added := s.insert(parent, c.Path, c.Data, c.ACL, createdMeta(c, t.Zxid, t.Time))
-		if !added {
-			diverged(t, "the node exists", c.Path)
-		}
-		s.touchParent(parent, c, t.Zxid)
-		return r
+		return s.applyCreate(t, c)
 	case wire.OpDelete:
 		r := s.mustFind(t, c.Path)
 		if s.Tree.NumChildren(r) > 0 || IsReserved(c.Path) {
 			diverged(t, "the node has children or is reserved", c.Path)
 		}
-		s.touchParent(s.Tree.Parent(r), c, t.Zxid)
+		parentPath, _ := wire.SplitPath(c.Path)
+		s.touchParent(s.Tree.Parent(r), parentPath, c, t.Zxid)
 		s.remove(r, c.Path)
 	}
 	return 0
+}
+
+func (s *State) applyCreate(t *txn.Txn, c *txn.Change) tree.Ref {
+	parentPath, name := wire.SplitPath(c.Path)
+	parent := s.ahead.Parent(s.Tree, parentPath)
+	if parent == 0 {
+		diverged(t, "the parent is missing", c.Path)
+	}
+	if c.Lifetime == txn.Ephemeral && s.sessions[c.Owner] == nil {
+		diverged(t, "the owner is unknown", c.Path)
+	}
+	var record Record
+	record.setCreated(c, t.Zxid, t.Time)
+	record.seal(c.Path)
+	r, added := s.insert(parent, name, &record)
+	if !added {
+		diverged(t, "the node exists", c.Path)
+	}
+	s.touchParent(parent, parentPath, c, t.Zxid)
+	return r
 }
 
 func (s *State) mustFind(t *txn.Txn, path []byte) tree.Ref {

@@ -14,8 +14,7 @@ import (
 // changes made while they were copied. It copies its arguments, and no input
 // makes it panic.
 type Builder struct {
-	s *State
-	// Siblings arrive together, so the last parent is remembered.
+	s          *State
 	parentPath []byte
 	parent     tree.Ref
 }
@@ -40,28 +39,38 @@ func (b *Builder) Reserve(nodes int) { b.s.Tree.BeginLoad(nodes) }
 // PutNode adds a node below an existing parent, or overwrites all of a node but
 // its children.
 func (b *Builder) PutNode(path, data []byte, acl wire.ACLList, meta tree.Meta) error {
-	if !wire.ValidPath(path) {
-		return fmt.Errorf("%.200q is not a valid path", path)
+	record := Record{Data: data, ACL: acl, Meta: meta}
+	if err := record.Check(path); err != nil {
+		return err
 	}
-	if meta.Lifetime > txn.TTL || meta.Lifetime != txn.Persistent && IsReserved(path) {
-		return fmt.Errorf("node %.200q cannot have the lifetime %d", path, meta.Lifetime)
+	return b.PutRecord(path, &record)
+}
+
+// PutRecord is PutNode for a record that has passed its Check with this path.
+func (b *Builder) PutRecord(path []byte, record *Record) error {
+	if len(path) == 1 {
+		b.s.overwrite(tree.Root, path, record)
+		return nil
 	}
-	r, added := tree.Root, false
-	if len(path) > 1 {
-		parentPath, _ := wire.SplitPath(path)
-		if b.parent == 0 || !bytes.Equal(parentPath, b.parentPath) {
-			b.parent = b.s.Tree.Find(parentPath)
-			b.parentPath = append(b.parentPath[:0], parentPath...)
-		}
-		if b.parent == 0 {
-			return fmt.Errorf("node %.200q has no parent", path)
-		}
-		r, added = b.s.insert(b.parent, path, data, acl, meta)
+	parentPath, name := wire.SplitPath(path)
+	parent := b.findParent(parentPath)
+	if parent == 0 {
+		return fmt.Errorf("node %.200q has no parent", path)
 	}
+	r, added := b.s.insert(parent, name, record)
 	if !added {
-		b.s.overwrite(r, path, data, acl, meta)
+		b.s.overwrite(r, path, record)
 	}
 	return nil
+}
+
+// findParent remembers the last parent, since siblings arrive together.
+func (b *Builder) findParent(path []byte) tree.Ref {
+	if b.parent == 0 || !bytes.Equal(path, b.parentPath) {
+		b.parent = b.s.ahead.Parent(b.s.Tree, path)
+		b.parentPath = append(b.parentPath[:0], path...)
+	}
+	return b.parent
 }
 
 // removeNode removes a node and all below it, and leaves its parent's Meta
@@ -113,16 +122,22 @@ func (b *Builder) Replay(c *txn.Change, zxid, time int64) {
 		if IsReserved(c.Path) {
 			return
 		}
-		if err := b.PutNode(c.Path, c.Data, c.ACL, createdMeta(c, zxid, time)); err == nil {
-			s.touchParent(b.parent, c, zxid)
+		var record Record
+		record.setCreated(c, zxid, time)
+		if record.Check(c.Path) != nil {
+			return
+		}
+		if err := b.PutRecord(c.Path, &record); err == nil {
+			s.touchParent(b.parent, b.parentPath, c, zxid)
 		}
 	case wire.OpDelete:
 		if !wire.ValidPath(c.Path) || IsReserved(c.Path) {
 			return
 		}
-		if parent := s.findParent(c.Path); parent != 0 {
+		parentPath, _ := wire.SplitPath(c.Path)
+		if parent := b.findParent(parentPath); parent != 0 {
 			b.removeNode(c.Path)
-			s.touchParent(parent, c, zxid)
+			s.touchParent(parent, parentPath, c, zxid)
 		}
 	}
 }

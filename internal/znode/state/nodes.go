@@ -10,12 +10,11 @@ import (
 // the derived indexes in step with it.
 
 // track adds a node to the digest and the indexes.
-func (s *State) track(r tree.Ref, path []byte) {
-	m := s.Tree.Meta(r)
-	s.digest += keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
-	switch m.Lifetime {
+func (s *State) track(r tree.Ref, record *Record) {
+	s.digest += record.digest
+	switch record.Meta.Lifetime {
 	case txn.Ephemeral:
-		s.ephemerals.add(m.Owner, r)
+		s.ephemerals.add(record.Meta.Owner, r)
 	case txn.Container, txn.TTL:
 		s.expirable.Insert(r)
 	}
@@ -23,7 +22,8 @@ func (s *State) track(r tree.Ref, path []byte) {
 
 // untrack undoes track.
 func (s *State) untrack(r tree.Ref, path []byte) {
-	m := s.Tree.Meta(r)
+	var m tree.Meta
+	s.Tree.ReadMeta(r, &m)
 	s.digest -= keyOf(path).node(&m, s.Tree.Data(r), s.Tree.ACL(r))
 	switch m.Lifetime {
 	case txn.Ephemeral:
@@ -33,23 +33,22 @@ func (s *State) untrack(r tree.Ref, path []byte) {
 	}
 }
 
-// insert adds a node, or returns the one that is there with added false.
-func (s *State) insert(parent tree.Ref, path, data []byte, acl wire.ACLList, meta tree.Meta) (r tree.Ref, added bool) {
-	_, name := wire.SplitPath(path)
-	r, added = s.Tree.Insert(parent, name, data, acl, meta)
+// insert adds a node from a sealed record, or returns the one that is there with added false.
+func (s *State) insert(parent tree.Ref, name []byte, record *Record) (r tree.Ref, added bool) {
+	r, added = s.Tree.Insert(parent, name, record.Data, record.ACL, &record.Meta)
 	if added {
-		s.track(r, path)
+		s.track(r, record)
 	}
 	return r, added
 }
 
-// overwrite replaces all of a node but its children.
-func (s *State) overwrite(r tree.Ref, path, data []byte, acl wire.ACLList, meta tree.Meta) {
+// overwrite replaces a node by a sealed record, and keeps its children.
+func (s *State) overwrite(r tree.Ref, path []byte, record *Record) {
 	s.untrack(r, path)
-	s.Tree.SetData(r, data)
-	s.Tree.SetACL(r, acl)
-	s.Tree.SetMeta(r, &meta)
-	s.track(r, path)
+	s.Tree.SetData(r, record.Data)
+	s.Tree.SetACL(r, record.ACL)
+	s.Tree.SetMeta(r, &record.Meta)
+	s.track(r, record)
 }
 
 func (s *State) remove(r tree.Ref, path []byte) {
@@ -79,11 +78,11 @@ func (s *State) setACL(r tree.Ref, c *txn.Change) {
 	s.Tree.SetACL(r, c.ACL)
 }
 
-// touchParent records in a parent the creation or deletion of its child.
-func (s *State) touchParent(parent tree.Ref, c *txn.Change, zxid int64) {
-	path, _ := wire.SplitPath(c.Path)
+// touchParent records in the node at path that c creates or deletes its child.
+func (s *State) touchParent(parent tree.Ref, path []byte, c *txn.Change, zxid int64) {
+	var m tree.Meta
+	s.Tree.ReadMeta(parent, &m)
 	key := keyOf(path)
-	m := s.Tree.Meta(parent)
 	s.digest -= key.meta(&m)
 	m.Pzxid = zxid
 	if c.Op == wire.OpCreate {
@@ -91,21 +90,4 @@ func (s *State) touchParent(parent tree.Ref, c *txn.Change, zxid int64) {
 	}
 	s.digest += key.meta(&m)
 	s.Tree.SetMeta(parent, &m)
-}
-
-func (s *State) findParent(path []byte) tree.Ref {
-	parent, _ := wire.SplitPath(path)
-	return s.ahead.Parent(s.Tree, parent)
-}
-
-func createdMeta(c *txn.Change, zxid, time int64) tree.Meta {
-	return tree.Meta{
-		Czxid:    zxid,
-		Mzxid:    zxid,
-		Pzxid:    zxid,
-		Ctime:    time,
-		Mtime:    time,
-		Owner:    c.Owner,
-		Lifetime: c.Lifetime,
-	}
 }

@@ -52,14 +52,23 @@ type State struct {
 // New returns the state before any transaction. It must be closed.
 func New() *State {
 	s := &State{Tree: tree.New(), sessions: map[int64]*Session{}, ephemerals: newEphemeralIndex()}
-	empty := []byte{}
-	s.Tree.SetData(tree.Root, empty)
-	s.track(tree.Root, []byte("/"))
-	zookeeper, _ := s.insert(tree.Root, []byte("/zookeeper"), empty, nil, tree.Meta{})
+	s.Tree.SetData(tree.Root, []byte{})
+	root := Record{Data: []byte{}}
+	root.seal([]byte("/"))
+	s.track(tree.Root, &root)
 	readOnly := wire.EncodeACL([]wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
-	s.insert(zookeeper, []byte(member.ConfigPath), empty, readOnly, tree.Meta{Aversion: -1})
-	s.quotaRoot, _ = s.insert(zookeeper, []byte(quotaPath), empty, nil, tree.Meta{})
+	zookeeper := s.addReserved(tree.Root, "/zookeeper", Record{})
+	s.addReserved(zookeeper, member.ConfigPath, Record{ACL: readOnly, Meta: tree.Meta{Aversion: -1}})
+	s.quotaRoot = s.addReserved(zookeeper, quotaPath, Record{})
 	return s
+}
+
+func (s *State) addReserved(parent tree.Ref, path string, record Record) tree.Ref {
+	record.Data = []byte{}
+	record.seal([]byte(path))
+	_, name := wire.SplitPath([]byte(path))
+	r, _ := s.insert(parent, name, &record)
+	return r
 }
 
 const quotaPath = "/zookeeper/quota"

@@ -12,10 +12,10 @@ import (
 
 // fill adds /bench with count children that have 12-byte names and 100 bytes of data.
 func fill(t *Tree, count int) {
-	parent, _ := t.Insert(Root, []byte("bench"), nil, nil, Meta{})
+	parent, _ := t.Insert(Root, []byte("bench"), nil, nil, &Meta{})
 	data, name := make([]byte, 100), make([]byte, 0, 12)
 	for i := range int64(count) {
-		t.Insert(parent, strconv.AppendInt(name, 1e11+i, 10), data, nil, Meta{})
+		t.Insert(parent, strconv.AppendInt(name, 1e11+i, 10), data, nil, &Meta{})
 	}
 }
 
@@ -48,7 +48,7 @@ func BenchmarkRemoveAndInsertAmongAMillion(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		name := paths[i%len(paths)][len("/bench/"):]
 		t.Remove(t.Child(parent, name))
-		t.Insert(parent, name, data, nil, Meta{})
+		t.Insert(parent, name, data, nil, &Meta{})
 	}
 }
 
@@ -97,7 +97,7 @@ func BenchmarkLongestInsert(b *testing.B) {
 		t := New()
 		for i := range int64(3_000_000) {
 			start := time.Now()
-			t.Insert(Root, strconv.AppendInt(name, 1e11+i, 10), data, nil, Meta{})
+			t.Insert(Root, strconv.AppendInt(name, 1e11+i, 10), data, nil, &Meta{})
 			longest = max(longest, time.Since(start))
 		}
 		t.Close()

@@ -15,9 +15,9 @@ func TestWavesOfChurnInALargeTree(t *testing.T) {
 	for seed := range uint64(6) {
 		rng, tree := rand.New(rand.NewPCG(seed, 0)), New()
 		for i := range 100 {
-			tree.Insert(Root, fmt.Append(nil, "ballast", i), make([]byte, 8000), nil, Meta{})
+			tree.Insert(Root, fmt.Append(nil, "ballast", i), make([]byte, 8000), nil, &Meta{})
 		}
-		parent, _ := tree.Insert(Root, []byte("parent"), nil, nil, Meta{})
+		parent, _ := tree.Insert(Root, []byte("parent"), nil, nil, &Meta{})
 		model := map[string][]byte{}
 		value := func() []byte {
 			return bytes.Repeat([]byte{byte(rng.Uint32())}, []int{0, 100, 100, 100, rng.IntN(400), rng.IntN(1 << rng.IntN(16))}[rng.IntN(6)])
@@ -26,7 +26,7 @@ func TestWavesOfChurnInALargeTree(t *testing.T) {
 			for i := range size {
 				name := fmt.Sprintf("%d-%06d", wave, []int{i, rng.IntN(size)}[seed%2])
 				model[name] = value()
-				if r, added := tree.Insert(parent, []byte(name), model[name], nil, Meta{}); !added {
+				if r, added := tree.Insert(parent, []byte(name), model[name], nil, &Meta{}); !added {
 					tree.SetData(r, model[name])
 				}
 			}

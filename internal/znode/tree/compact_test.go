@@ -35,9 +35,9 @@ func thinned(count, size int, nested bool, meta Meta, keep func(i int) bool) *Tr
 	refs := make([]Ref, count)
 	for i := range refs {
 		name := fmt.Appendf(nil, "%08d", i)
-		refs[i], _ = tr.Insert(Root, name, valueOf(name, size), nil, meta)
+		refs[i], _ = tr.Insert(Root, name, valueOf(name, size), nil, &meta)
 		if nested {
-			tr.Insert(refs[i], []byte("child"), nil, nil, meta)
+			tr.Insert(refs[i], []byte("child"), nil, nil, &meta)
 		}
 	}
 	for i, r := range refs {
@@ -169,9 +169,9 @@ func TestWritesBetweenTheStepsOfCompaction(t *testing.T) {
 		name := fmt.Append(nil, rng.IntN(1<<15/len(parentName)>>(3*len(parentName)-3)))
 		path := fmt.Sprintf("/%s/%s", parentName, name)
 		if rng.IntN(100) < createPercent {
-			parent, _ := tr.Insert(Root, parentName, nil, nil, Meta{})
+			parent, _ := tr.Insert(Root, parentName, nil, nil, &Meta{})
 			model[path] = valueOf([]byte(path), rng.IntN(1<<rng.IntN(12)))
-			r, _ := tr.Insert(parent, name, nil, nil, Meta{Counter: rng.Int32N(2)})
+			r, _ := tr.Insert(parent, name, nil, nil, &Meta{Counter: rng.Int32N(2)})
 			tr.SetData(r, model[path])
 		} else if r := tr.Find([]byte(path)); r != 0 {
 			parent := tr.Parent(r)

@@ -47,27 +47,6 @@ func (t *Tree) Child(parent Ref, name []byte) Ref {
 	return 0
 }
 
-// BeginLoad prepares for about this many nodes. Until EndLoad, inserts are
-// faster and lookups slower: new nodes enter the index in groups, so that their
-// cache misses overlap. For a large load, other goroutines prepare the memory.
-func (t *Tree) BeginLoad(nodes int) {
-	const manyNodes = 50_000
-	if nodes >= manyNodes {
-		t.nodes.Expect(nodes)
-		t.arena.BeginFill()
-	}
-	t.reserve(nodes)
-	t.loading = true
-}
-
-// EndLoad undoes BeginLoad.
-func (t *Tree) EndLoad() {
-	t.linkWaiting()
-	t.loading = false
-	t.nodes.Expect(0)
-	t.arena.EndFill()
-}
-
 // reserve splits buckets in groups, and first touches their chains so that the cache misses overlap.
 func (t *Tree) reserve(nodes int) {
 	const groupSize, chainAhead = 32, 4
@@ -92,23 +71,18 @@ func (t *Tree) reserve(nodes int) {
 	}
 }
 
-// BeginFill says that the tree may now grow quickly, so that another goroutine
-// can prepare memory for names and data. EndLoad undoes it.
-func (t *Tree) BeginFill() { t.arena.BeginFill() }
-
 func (t *Tree) hash(parent Ref, name []byte) uint32 {
 	high, low := bits.Mul64(maphash.Bytes(t.seed, name)^uint64(parent)*0x9e3779b97f4a7c15, t.multiplier)
 	return uint32(high ^ low>>32)
 }
 
+// bucket drops the top bit of an index that is not yet split off. It does so without
+// a branch, which would be mispredicted and keep the cache misses from overlapping.
 func (t *Tree) bucket(hash uint32) *Ref {
 	count := t.buckets.Len()
 	mask := uint32(uint64(1)<<bits.Len32(count) - 1)
-	i := hash & mask
-	if i >= count {
-		i &= mask >> 1
-	}
-	return t.buckets.At(i)
+	unsplit := (uint64(count) - 1 - uint64(hash&mask)) >> 63
+	return t.buckets.At(hash & (mask >> unsplit))
 }
 
 func (t *Tree) splitBucket() {
@@ -150,30 +124,19 @@ func (t *Tree) mergeBucket() {
 }
 
 func (t *Tree) index(r Ref, n *node, name []byte) {
-	const groupSize = 64
-	t.reserve(t.nodeCount)
 	n.hash = t.hash(n.parent, name)
-	if !t.loading {
-		t.link(r, n)
+	if t.loading {
+		t.indexLater(r)
 		return
 	}
-	t.unlinked = append(t.unlinked, r)
-	if len(t.unlinked) == groupSize {
-		t.linkWaiting()
-	}
+	t.reserve(t.nodeCount)
+	t.link(r, n)
 }
 
 func (t *Tree) link(r Ref, n *node) {
 	head := t.bucket(n.hash)
 	n.next = *head
 	*head = r
-}
-
-func (t *Tree) linkWaiting() {
-	for _, r := range t.unlinked {
-		t.link(r, t.node(r))
-	}
-	t.unlinked = t.unlinked[:0]
 }
 
 func (t *Tree) unindex(r Ref, n *node) {

@@ -21,8 +21,8 @@ func TestEachInvariantCanFail(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			tr := New()
 			defer tr.Close()
-			a, _ := tr.Insert(Root, []byte("a"), []byte("12"), nil, Meta{})
-			tr.Insert(a, []byte("b"), []byte("345"), nil, Meta{})
+			a, _ := tr.Insert(Root, []byte("a"), []byte("12"), nil, &Meta{})
+			tr.Insert(a, []byte("b"), []byte("345"), nil, &Meta{})
 			tr.CheckInvariants()
 			damage(tr)
 			defer func() {
@@ -42,7 +42,7 @@ func TestRemovedNodeIsPoisoned(t *testing.T) {
 	tr := New()
 	defer tr.Close()
 	// The first bytes of a freed slot link it to the next, so the name covers them.
-	r, _ := tr.Insert(Root, []byte("name"), []byte("data"), nil, Meta{})
+	r, _ := tr.Insert(Root, []byte("name"), []byte("data"), nil, &Meta{})
 	stale := tr.Data(r)
 	tr.Remove(r)
 	if string(stale) != "\xdb\xdb\xdb\xdb" {

@@ -34,7 +34,7 @@ func TestQuickLookupsAgreeWithFindWhileTheTreeChanges(t *testing.T) {
 					if r := tree.Find(changed); r != 0 && tree.NumChildren(r) == 0 {
 						tree.Remove(r)
 					} else if r := tree.Find(parent); r != 0 {
-						tree.Insert(r, name, nil, nil, Meta{})
+						tree.Insert(r, name, nil, nil, &Meta{})
 					}
 				}
 				if got, want := ahead.Find(tree, path), tree.Find(path); got != want {

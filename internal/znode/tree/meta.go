@@ -45,12 +45,19 @@ func (t *Tree) SetMeta(r Ref, m *Meta) {
 	n.czxid, n.ctime = m.Czxid, m.Ctime
 	n.mzxid, n.mtime = m.Mzxid, m.Mtime
 	n.version = m.Version
-	a := annex{m.Pzxid - m.Czxid, m.Owner, m.Aversion, m.Counter, m.Lifetime}
 	if n.annex == 0 {
-		if a == (annex{}) {
+		if !m.needsAnnex() {
 			return
 		}
 		n.annex = t.annexes.Alloc()
 	}
-	*t.annexes.At(n.annex) = a
+	a := t.annexes.At(n.annex)
+	a.pzxidOffset = m.Pzxid - m.Czxid
+	a.aversion = m.Aversion
+	a.counter = m.Counter
+	a.lifetime, a.owner = m.Lifetime, m.Owner
+}
+
+func (m *Meta) needsAnnex() bool {
+	return m.Pzxid != m.Czxid || m.Owner != 0 || m.Aversion != 0 || m.Counter != 0 || m.Lifetime != txn.Persistent
 }

@@ -10,12 +10,12 @@ func TestStampEndsWithItsNode(t *testing.T) {
 		t.Error("the zero Stamp should never hold, and a new root's should")
 	}
 	// An imported node can have zxids of 0, as a freed record does.
-	r, _ := tr.Insert(Root, []byte("a"), nil, nil, Meta{})
+	r, _ := tr.Insert(Root, []byte("a"), nil, nil, &Meta{})
 	stamp := tr.Stamp(r)
 	if !tr.Unchanged(stamp) {
 		t.Error("a fresh stamp does not hold")
 	}
-	other.Insert(Root, []byte("b"), nil, nil, Meta{})
+	other.Insert(Root, []byte("b"), nil, nil, &Meta{})
 	if other.Unchanged(stamp) {
 		t.Error("a stamp holds in another tree")
 	}
@@ -23,7 +23,7 @@ func TestStampEndsWithItsNode(t *testing.T) {
 	if tr.Unchanged(stamp) {
 		t.Error("a removed node's stamp holds")
 	}
-	reused, _ := tr.Insert(Root, []byte("a"), nil, nil, Meta{Czxid: 1})
+	reused, _ := tr.Insert(Root, []byte("a"), nil, nil, &Meta{Czxid: 1})
 	if reused != r || tr.Unchanged(stamp) {
 		t.Errorf("the stamp of %d holds for the new node %d, or the Ref was not reused", r, reused)
 	}

@@ -131,7 +131,7 @@ func TestAgainstAPlainMap(t *testing.T) {
 				t.Fatalf("seed %d: %s exists: %v, but Find gives %d", seed, p, exists, r)
 			case parent == 0:
 			case !exists || step%7 == 0:
-				if got, added := tr.Insert(parent, []byte(path.Base(p)), n.data, n.acl, n.meta); added == exists || exists && got != r {
+				if got, added := tr.Insert(parent, []byte(path.Base(p)), n.data, n.acl, &n.meta); added == exists || exists && got != r {
 					t.Fatalf("seed %d: Insert of %s gave %d, %v", seed, p, got, added)
 				}
 				if !exists {
@@ -191,7 +191,7 @@ func TestManyChildrenStayInOrder(t *testing.T) {
 			for i := range count {
 				name := fmt.Sprintf("%06d", orders[label](i))
 				if round%2 == 0 {
-					tr.Insert(Root, []byte(name), nil, nil, Meta{})
+					tr.Insert(Root, []byte(name), nil, nil, &Meta{})
 					present[name] = true
 				} else if present[name] && (round == 3 || i%1000 != 7) {
 					tr.Remove(tr.Child(Root, []byte(name)))
@@ -210,8 +210,8 @@ func TestManyChildrenStayInOrder(t *testing.T) {
 func TestMalformedPathsAreAbsent(t *testing.T) {
 	tr := New()
 	defer tr.Close()
-	a, _ := tr.Insert(Root, []byte("a"), nil, nil, Meta{})
-	tr.Insert(a, []byte("b"), nil, nil, Meta{})
+	a, _ := tr.Insert(Root, []byte("a"), nil, nil, &Meta{})
+	tr.Insert(a, []byte("b"), nil, nil, &Meta{})
 	for _, p := range []string{"", "a", "a/b", "//", "//a", "/a/", "/a//b", "/a/b/", "/a/.", "/a/..", "/a\x00"} {
 		if tr.Find([]byte(p)) != 0 {
 			t.Errorf("%q was found", p)
@@ -227,7 +227,7 @@ func TestDeepChain(t *testing.T) {
 	tr := New()
 	defer tr.Close()
 	for r, i := Root, 0; i < depth; i++ {
-		r, _ = tr.Insert(r, []byte("d"), nil, nil, Meta{})
+		r, _ = tr.Insert(r, []byte("d"), nil, nil, &Meta{})
 	}
 	visited := 0
 	for range tr.Walk([]byte("/"), []byte(strings.Repeat("/d", 1000))) {
@@ -255,9 +255,9 @@ func TestSimilarNamesSpreadOverTheIndex(t *testing.T) {
 	tr := New()
 	defer tr.Close()
 	for i := range count {
-		parent, _ := tr.Insert(Root, fmt.Append(nil, i), nil, nil, Meta{})
+		parent, _ := tr.Insert(Root, fmt.Append(nil, i), nil, nil, &Meta{})
 		for j := range count {
-			tr.Insert(parent, fmt.Append(nil, j), nil, nil, Meta{})
+			tr.Insert(parent, fmt.Append(nil, j), nil, nil, &Meta{})
 		}
 	}
 	probes := 0

@@ -8,7 +8,7 @@ import (
 
 // Insert adds a child to parent, copying its arguments. If parent already has a
 // child of that name, Insert returns it unchanged, with added false.
-func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta Meta) (r Ref, added bool) {
+func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta *Meta) (r Ref, added bool) {
 	if len(name) == 0 {
 		panic("tree: a node needs a name")
 	}
@@ -25,7 +25,7 @@ func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta Meta
 	n.nameLen, n.dataLen = uint32(len(name)), storedLen(data)
 	n.text = t.newText(name, data)
 	n.link = t.acls.acquire(acl)
-	t.SetMeta(r, &meta)
+	t.SetMeta(r, meta)
 	t.index(r, n, name)
 	t.addChild(t.needBranch(t.node(parent)), r, name, last)
 	pathLen := t.account(n, 1, len(data))
