@@ -111,7 +111,7 @@ func (d *decoder) text() string { return string(d.buffer()) }
 func (d *decoder) bufferUpTo(limit int) []byte {
 	n := d.count()
 	if n > limit {
-		d.fail("a field of %d bytes is over the limit of %d", n, limit)
+		d.fail("a field of %d bytes is over the limit of %d: shrink or delete its node in ZooKeeper", n, limit)
 	}
 	if n < 0 {
 		return nil
@@ -122,8 +122,8 @@ func (d *decoder) bufferUpTo(limit int) []byte {
 func (d *decoder) acl() wire.ACLList {
 	n := d.count()
 	start := d.offset
-	if n < 0 {
-		return nil
+	if n <= 0 {
+		return nil // ZooKeeper checks nothing against an empty list
 	}
 	var entries []wire.ACL
 	for ; n > 0 && d.err == nil; n-- {
@@ -135,12 +135,12 @@ func (d *decoder) acl() wire.ACLList {
 	return wire.EncodeACL(entries)
 }
 
-// fileHeader reads | magic 4 | version 4 | database id 8 |.
+// fileHeader reads | magic 4 | version 4 | database id 8 |. ZooKeeper checks only the magic.
 func (d *decoder) fileHeader(magic string) {
 	b := d.take(fileHeaderBytes)
-	if d.err == nil && (string(b[:4]) != magic || binary.BigEndian.Uint32(b[4:]) != formatVersion) {
+	if d.err == nil && string(b[:4]) != magic {
 		d.offset = 0
-		d.fail("it does not start with %s and version %d", magic, formatVersion)
+		d.fail("it does not start with %s", magic)
 	}
 }
 

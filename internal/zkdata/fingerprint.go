@@ -13,6 +13,8 @@ type Fingerprint struct {
 	Logs         []int64 `json:"logs"`
 	LastLogCRC   uint32  `json:"lastLogCRC"` // ZooKeeper appends to no other
 	CurrentEpoch uint32  `json:"currentEpoch"`
+	// Renamed counts files such as snapshot.5.bak. They are data, but no sign that ZooKeeper has run.
+	Renamed int `json:"renamed,omitempty"`
 }
 
 // Fingerprint reads the folders' names, and the newest log.
@@ -21,6 +23,11 @@ func (f Folders) Fingerprint() (p Fingerprint, err error) {
 	if err != nil {
 		return p, err
 	}
+	all := len(snapshots) + len(logs)
+	isRenamed := func(file dataFile) bool { return file.renamed }
+	snapshots = slices.DeleteFunc(snapshots, isRenamed)
+	logs = slices.DeleteFunc(logs, isRenamed)
+	p.Renamed = all - len(snapshots) - len(logs)
 	for _, s := range snapshots {
 		p.Snapshots = append(p.Snapshots, s.zxid)
 	}
@@ -42,7 +49,7 @@ func (f Folders) Fingerprint() (p Fingerprint, err error) {
 }
 
 // Empty reports that there is no snapshot and no log.
-func (p Fingerprint) Empty() bool { return len(p.Snapshots)+len(p.Logs) == 0 }
+func (p Fingerprint) Empty() bool { return len(p.Snapshots)+len(p.Logs)+p.Renamed == 0 }
 
 // WrittenSince names a file that ZooKeeper has written since old was taken, when
 // the data stood at zxid, or returns "". Files that are gone do not count, nor

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,8 @@ func (e *DamageError) Error() string {
 type dataFile struct {
 	path string
 	zxid int64
+	// renamed marks a name that ZooKeeper reads and gives no finished file, such as log.1.bak or snapshot.5.tmp.
+	renamed bool
 }
 
 // SnapshotName returns the name of an uncompressed snapshot of the state at zxid.
@@ -76,16 +79,29 @@ func (f Folders) list(dir, prefix string) (files []dataFile, err error) {
 		return nil, nil
 	}
 	for _, name := range names {
-		digits, ok := strings.CutPrefix(name, prefix)
-		if prefix == snapshotPrefix {
-			digits = strings.TrimSuffix(strings.TrimSuffix(digits, gzipSuffix), snappySuffix)
+		rest, hasPrefix := strings.CutPrefix(name, prefix)
+		digits, _, _ := strings.Cut(rest, ".")
+		zxid, err := strconv.ParseUint(digits, 16, 63)
+		if !hasPrefix || err != nil {
+			continue
 		}
-		if zxid, err := strconv.ParseUint(digits, 16, 63); ok && err == nil {
-			files = append(files, dataFile{filepath.Join(dir, name), int64(zxid)})
-		}
+		suffix := rest[len(digits):]
+		compressed := prefix == snapshotPrefix && (suffix == gzipSuffix || suffix == snappySuffix)
+		files = append(files, dataFile{filepath.Join(dir, name), int64(zxid), suffix != "" && !compressed})
 	}
-	slices.SortStableFunc(files, func(a, b dataFile) int { return cmp.Compare(a.zxid, b.zxid) })
+	slices.SortStableFunc(files, compareFiles)
 	return files, err
+}
+
+// compareFiles puts a copy before its original, to which ZooKeeper may still append.
+func compareFiles(a, b dataFile) int {
+	switch {
+	case a.zxid != b.zxid || a.renamed == b.renamed:
+		return cmp.Compare(a.zxid, b.zxid)
+	case a.renamed:
+		return -1
+	}
+	return 1
 }
 
 // epoch reads currentEpoch or acceptedEpoch. A standalone server has neither.
@@ -97,9 +113,42 @@ func (f Folders) epoch(name string) (uint32, error) {
 	} else if err != nil {
 		return 0, err
 	}
-	epoch, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 31)
+	line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
+	epoch, err := strconv.ParseUint(strings.TrimSpace(line), 10, 31)
 	if err != nil {
 		return 0, &DamageError{path, 0, fmt.Sprintf("%.40q is not an epoch", text)}
 	}
 	return uint32(epoch), nil
+}
+
+func (f Folders) read(path string, use func(*io.SectionReader) error) error {
+	file, err := f.FS.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return err
+	}
+	source := &errorRecorder{ReaderAt: file}
+	err = use(io.NewSectionReader(source, 0, size))
+	if source.failure != nil {
+		return source.failure
+	}
+	return err
+}
+
+// errorRecorder remembers a failed read, which the decoders above it take for damage.
+type errorRecorder struct {
+	io.ReaderAt
+	failure error
+}
+
+func (r *errorRecorder) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		r.failure = err
+	}
+	return n, err
 }

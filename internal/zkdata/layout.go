@@ -46,7 +46,7 @@ func (f Folders) checkNotSubfolder(key, dir string) error {
 		if err != nil {
 			return err
 		}
-		if len(strays) > 0 && f.startsWith(strays[0].path, kind.magic) {
+		if len(strays) > 0 && !strays[0].renamed && f.startsWith(strays[0].path, kind.magic) {
 			const format = "%s is directly in %s, which must be the folder above %s"
 			return fmt.Errorf(format, strays[0].path, key, Subfolder)
 		}

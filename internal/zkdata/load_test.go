@@ -150,23 +150,38 @@ func TestTornTailAndDamagedLog(t *testing.T) {
 func TestChoiceOfFiles(t *testing.T) {
 	empty := emptySnapshot(t)
 	r := sampleRecords()
+	broken := logOf(1, r[:4]...)
+	broken[len(logOf(1, r[:2]...))-1] = 0
+	malformed := sampleRecords()[12]
 	for name, c := range map[string]struct {
 		files    files
 		zxid     int64
 		accepted uint32
 		err      string
 	}{
-		"names sort as numbers":   {files{"snapshot.0": empty, "log.1": logOf(1, r[:8]...), "log.9": logOf(9, r[8:15]...), "log.10": logOf(16, r[15:]...), "log.14": nil}, 19, 0, ""},
-		"old logs are not read":   {files{"snapshot.5": empty, "log.1": []byte("not a log, and long enough"), "log.6": logOf(6, r[0])}, 6, 0, ""},
-		"fallback":                {files{"snapshot.0": empty, "snapshot.3": empty[:50], "log.1": logOf(1, r[:4]...)}, 4, 0, ""},
-		"fallback that loses":     {files{"snapshot.0": empty, "snapshot.9": empty[:50], "log.1": logOf(1, r[:4]...)}, 0, 0, "snapshot.9 is damaged at offset"},
-		"gap":                     {files{"snapshot.0": empty, "log.1": logOf(1, r[0]), "log.3": logOf(3, r[1])}, 0, 0, "log.3 is damaged at offset 16: zxid 0x3 follows 0x1"},
-		"gap in a new epoch":      {files{"snapshot.0": empty, "log.200000002": logOf(2<<32|2, r[1])}, 0, 0, "transactions are missing"},
-		"new epoch":               {files{"snapshot.0": empty, "log.200000001": logOf(2<<32|1, r[1])}, 2<<32 | 1, 2, ""},
-		"epoch without a write":   {files{"snapshot.100000005": empty, "currentEpoch": []byte("3"), "acceptedEpoch": []byte("4\n")}, 3 << 32, 4, ""},
-		"epoch that is no number": {files{"snapshot.0": empty, "currentEpoch": []byte("x")}, 0, 0, "currentEpoch is damaged"},
-		"no snapshot":             {files{"log.1": logOf(1, r[0])}, 0, 0, "holds no snapshot"},
-		"unknown type":            {files{"snapshot.0": empty, "log.1": logOf(1, record{kind: 99})}, 0, 0, "type 99 is unknown"},
+		"names sort as numbers":                        {files{"snapshot.0": empty, "log.1": logOf(1, r[:8]...), "log.9": logOf(9, r[8:15]...), "log.10": logOf(16, r[15:]...), "log.14": nil}, 19, 0, ""},
+		"old logs are not read":                        {files{"snapshot.5": empty, "log.1": []byte("not a log, and long enough"), "log.6": logOf(6, r[0])}, 6, 0, ""},
+		"fallback":                                     {files{"snapshot.0": empty, "snapshot.3": empty[:50], "log.1": logOf(1, r[:4]...)}, 4, 0, ""},
+		"fallback that loses":                          {files{"snapshot.0": empty, "snapshot.9": empty[:50], "log.1": logOf(1, r[:4]...)}, 0, 0, "snapshot.9 is damaged at offset"},
+		"gap":                                          {files{"snapshot.0": empty, "log.1": logOf(1, r[0]), "log.3": logOf(3, r[1])}, 0, 0, "log.3 is damaged at offset 16: zxid 0x3 follows 0x1"},
+		"gap in a new epoch":                           {files{"snapshot.0": empty, "log.200000002": logOf(2<<32|2, r[1])}, 0, 0, "transactions are missing"},
+		"new epoch":                                    {files{"snapshot.0": empty, "log.200000001": logOf(2<<32|1, r[1])}, 2<<32 | 1, 2, ""},
+		"epoch without a write":                        {files{"snapshot.100000005": empty, "currentEpoch": []byte("3"), "acceptedEpoch": []byte("4\n")}, 3 << 32, 4, ""},
+		"epoch that is no number":                      {files{"snapshot.0": empty, "currentEpoch": []byte("x")}, 0, 0, "currentEpoch is damaged"},
+		"epoch with a second line":                     {files{"snapshot.0": empty, "currentEpoch": []byte("3\r\nx")}, 3 << 32, 3, ""},
+		"malformed request":                            {files{"snapshot.0": empty, "log.1": logOf(1, r[:2]...), "log.2": logOf(2, malformed, r[2])}, 3, 0, ""},
+		"malformed request opens an epoch":             {files{"snapshot.0": empty, "log.200000000": logOf(2<<32, malformed, r[1])}, 2<<32 | 1, 2, ""},
+		"broken end that the next log replaces":        {files{"snapshot.0": empty, "log.1": broken, "log.2": logOf(2, r[1:3]...)}, 3, 0, ""},
+		"broken end before a new epoch":                {files{"snapshot.0": empty, "log.1": broken, "log.200000001": logOf(2<<32|1, r[1])}, 0, 0, "others follow it"},
+		"member killed in a snapshot ahead of its log": {files{"snapshot.0": empty, "snapshot.100000009": empty[:50], "log.100000001": logOf(1<<32|1, r[0]), "currentEpoch": []byte("1")}, 1<<32 | 1, 1, ""},
+		"unfinished temporary snapshot":                {files{"snapshot.0": empty, "snapshot.9.tmp": empty[:50]}, 0, 0, ""},
+		"finished temporary snapshot":                  {files{"snapshot.0": empty, "snapshot.9.tmp": empty}, 9, 0, ""},
+		"suffix in capitals":                           {files{"snapshot.9.GZ": compress(t, gzipSuffix, empty)}, 9, 0, ""},
+		"repaired log":                                 {files{"snapshot.0": empty, "log.1.fixed": logOf(1, r[:4]...)}, 4, 0, ""},
+		"copies beside a log":                          {files{"snapshot.0": empty, "log.1": logOf(1, r[:4]...), "log.1.bak": logOf(1, r[0]), "log.1.gz": []byte("not a log, and long enough")}, 4, 0, ""},
+		"path that 3.4 allowed":                        {files{"snapshot.0": empty, "log.1": logOf(1, persistent("/\x7f", 1))}, 0, 0, "delete that node in ZooKeeper"},
+		"no snapshot":                                  {files{"log.1": logOf(1, r[0])}, 0, 0, "holds no snapshot"},
+		"unknown type":                                 {files{"snapshot.0": empty, "log.1": logOf(1, record{kind: 99})}, 0, 0, "type 99 is unknown"},
 	} {
 		loaded, err := tryLoad(t, c.files)
 		if (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
@@ -191,6 +206,7 @@ func TestWrittenSince(t *testing.T) {
 		{files{}, ""},
 		{files{"snapshot.0": nil, "log.1": {1}}, ""},
 		{files{"snapshot.7": nil, "log.5": {2}}, ""},
+		{files{"log.5": {2}, "log.9.bak": nil, "snapshot.9.bak": nil}, ""},
 		{files{"log.5": {2, 3}}, "log.5"},
 		{files{"log.5": {2}, "log.8": nil}, "log.8"},
 		{files{"snapshot.8": nil}, "snapshot.8"},

@@ -3,6 +3,7 @@ package zkdata
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -41,21 +42,28 @@ func (l *loader) replay(payload []byte) error {
 	d.int32() // the client's id
 	h := txnHead{session: session, zxid: d.int64(), time: d.int64()}
 	kind := d.int32()
+	// ZooKeeper 3.9 logs a malformed request as an error with the last zxid given out.
+	// Before an epoch's first write, that is the epoch's start.
 	if d.err != nil || h.zxid <= l.zxid {
 		return d.err
 	}
 	epoch := txn.Epoch(h.zxid)
-	opensEpoch := epoch > txn.Epoch(l.zxid) && h.zxid == txn.FirstZxid(epoch)+1
+	opensEpoch := epoch > txn.Epoch(l.zxid) && h.zxid-txn.FirstZxid(epoch) <= 1
 	if h.zxid != l.zxid+1 && !opensEpoch {
-		return fmt.Errorf("zxid %#x follows %#x, so transactions are missing", h.zxid, l.zxid)
+		const remedy = "put the missing log back, or have ZooKeeper write a newer snapshot"
+		return fmt.Errorf("zxid %#x follows %#x, so transactions are missing: %s", h.zxid, l.zxid, remedy)
+	}
+	if opensEpoch {
+		l.epochEnds[txn.Epoch(l.zxid)] = l.zxid
 	}
 	l.zxid = h.zxid
 	l.transactions++
-	delete(l.damaged, h.zxid)
 	switch kind {
 	case typeCreateSession:
+		l.reclaimEphemerals(h.session)
 		l.openSession(h.session, d.int32())
 	case typeCloseSession:
+		l.reclaimEphemerals(h.session)
 		if !onlyDigest(d.record) {
 			for n := d.count(); n > 0 && d.err == nil; n-- {
 				l.remove(d.buffer(), h.zxid)
@@ -133,7 +141,7 @@ func (l *loader) create(d *decoder, kind int32, h txnHead) {
 		c.Owner = d.int64() & ttlMask
 	}
 	if !wire.ValidPath(c.Path) || len(c.Path) == 1 {
-		d.fail("%.200q cannot be created", c.Path)
+		d.fail("%.200q %s", c.Path, invalidPathText)
 	}
 	if d.err != nil {
 		return
@@ -188,6 +196,24 @@ func (l *loader) parentOf(path []byte) *tree.Meta {
 func (l *loader) openSession(id int64, timeout int32) {
 	password := Password(id)
 	l.builder.PutSession(id, timeout, txn.SecretOf(password[:]))
+}
+
+// reclaimEphemerals corrects nodes that were taken for TTL nodes because the snapshot's
+// table lacks their session. ZooKeeper copies that table before the nodes.
+func (l *loader) reclaimEphemerals(session int64) {
+	lifetime, ttl := lifetimeOf(session)
+	if lifetime != txn.TTL {
+		return
+	}
+	st := l.builder.State()
+	for _, r := range slices.Collect(st.ExpirableAfter(0)) {
+		m := st.Tree.Meta(r)
+		if m.Lifetime == txn.TTL && m.Owner == ttl && st.Tree.NumChildren(r) == 0 {
+			m.Lifetime, m.Owner = txn.Ephemeral, session
+			// PutNode fails only for a node that could not be in the tree.
+			_ = l.builder.PutNode(st.Tree.AppendPath(nil, r), bytes.Clone(st.Tree.Data(r)), st.Tree.ACL(r), m)
+		}
+	}
 }
 
 func (l *loader) closeSession(id int64) {

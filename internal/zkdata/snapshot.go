@@ -2,11 +2,14 @@ package zkdata
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
+	"fmt"
 	"hash/adler32"
 	"io"
 	"math"
 	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -32,6 +35,11 @@ const (
 	ttlMask        = 1<<40 - 1
 )
 
+// invalidPathText follows a path that only ZooKeeper 3.4 and older could have created.
+const invalidPathText = "is not a valid path: delete that node in ZooKeeper, and have it write a new snapshot"
+
+// lifetimeOf reads an owner that is no known session. The id of one that began on server
+// 128 or 255, in the first hours of its host's clock, would pass for a TTL.
 func lifetimeOf(stored int64) (lifetime txn.Lifetime, owner int64) {
 	switch {
 	case stored == 0:
@@ -54,12 +62,29 @@ func storedOwner(m *tree.Meta) int64 {
 	return m.Owner
 }
 
+// compression returns the suffix that decides how ZooKeeper reads a snapshot.
+func compression(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// mayBeFinished is a quick test that a plain snapshot ends as a finished one does.
+func mayBeFinished(path string, file *io.SectionReader) bool {
+	if suffix := compression(path); suffix == gzipSuffix || suffix == snappySuffix {
+		return true
+	}
+	want := encoder{}.text("/")
+	end := make([]byte, len(want))
+	n, _ := file.ReadAt(end, max(0, file.Size()-int64(len(end)))) // a short read does not match
+	return bytes.Equal(end[:n], want)
+}
+
 func (l *loader) readSnapshot(path string, source io.Reader) (err error) {
-	switch filepath.Ext(path) {
+	switch compression(path) {
 	case gzipSuffix:
 		source, err = gzip.NewReader(source)
 	case snappySuffix:
 		source, err = newSnappyReader(source)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCutShort
 	}
 	if err != nil {
 		return &DamageError{path, 0, err.Error()}
@@ -104,7 +129,11 @@ func (l *loader) readNodes(d *decoder, acls map[int64]wire.ACLList) {
 			Czxid: d.int64(), Mzxid: d.int64(), Ctime: d.int64(), Mtime: d.int64(),
 			Version: d.int32(), Counter: d.int32(), Aversion: d.int32(),
 		}
-		m.Lifetime, m.Owner = lifetimeOf(d.int64())
+		owner := d.int64()
+		m.Lifetime, m.Owner = lifetimeOf(owner)
+		if m.Lifetime == txn.TTL && l.builder.State().Session(owner) != nil {
+			m.Lifetime, m.Owner = txn.Ephemeral, owner
+		}
 		m.Pzxid = d.int64()
 		if d.err != nil {
 			return
@@ -117,6 +146,9 @@ func (l *loader) readNodes(d *decoder, acls map[int64]wire.ACLList) {
 		d.err = l.builder.PutNode(path, data, acl, m)
 		if d.err != nil {
 			d.offset = start
+		}
+		if d.err != nil && !wire.ValidPath(path) {
+			d.err = fmt.Errorf("%.200q %s", path, invalidPathText)
 		}
 	}
 }
@@ -144,6 +176,9 @@ func (l *loader) readTrailers(d *decoder) {
 // left counts the stream's remaining bytes, up to more than any trailer takes.
 func (d *decoder) left() int {
 	rest, err := d.stream.Peek(128)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCutShort
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		d.fail("%w", err)
 	}
