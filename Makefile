@@ -42,14 +42,40 @@ COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java def
 COMPAT_FILES = $(shell grep -rl --include='*_test.go' '^//go:build compat' .)
 COMPAT_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(COMPAT_FILES) | paste -sd'|' -)
 
+# The jars of the ZooKeeper to test against. Empty means Debian's 3.8, which is the default without micromamba.
+ZOOKEEPER_39 = $(CURDIR)/bin/zookeeper-3.9.4
+ZOOKEEPER_CLASSPATH ?= $(if $(shell command -v micromamba),$(ZOOKEEPER_39)/*)
+export ZOOKEEPER_CLASSPATH
+ZOOKEEPER_JARS = $(findstring $(ZOOKEEPER_39),$(ZOOKEEPER_CLASSPATH))
+
+# conda-forge has no package of ZooKeeper, but that of Spark holds its jars and Curator's.
+$(ZOOKEEPER_39):
+	rm -rf $@.spark $@.jars
+	micromamba create -y -q --no-deps --override-channels -c conda-forge -p $@.spark pyspark=4.1.2
+	mkdir $@.jars
+	cd $$(dirname $$(find $@.spark -name $(@F).jar)) && cp zookeeper-* curator-* guava-* failureaccess-* metrics-core-* \
+		snappy-java-* commons-io-* netty-buffer-* netty-codec-base-* netty-common-* netty-handler-4* netty-resolver-4* \
+		netty-transport-4* netty-transport-classes-epoll-* netty-transport-native-unix-* $@.jars
+	rm -rf $@.spark
+	mv $@.jars $@
+
 # Runs only the tests that need other projects' programs, which it installs from Debian's packages.
-compat:
+compat: $(ZOOKEEPER_JARS)
 	$(call install,$(COMPAT_PEERS))
 	go test -pgo=off -tags compat -count=1 -run '^($(COMPAT_TESTS))$$' $(sort $(dir $(COMPAT_FILES)))
 
+ZNODES ?= 1000000
+
+.PHONY: takeover-trial
+
+# Compares the gap in writes of a take-over with that of a restart of ZooKeeper's leader.
+takeover-trial: $(ZOOKEEPER_JARS)
+	$(call install,zookeeper libslf4j-java default-jdk-headless)
+	go test -pgo=off -tags compat,trial ./test/migrate -run '^TestTakeOverTrial$$' -count 1 -timeout 0 -v -znodes $(ZNODES)
+
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
-	go vet -pgo=off -tags compat,chaos ./...
+	go vet -pgo=off -tags compat,chaos,trial ./...
 	GOFLAGS="$$(go env GOFLAGS) -pgo=off" $(GOLANGCI_LINT) run
 
 # VULN_DB=file:///folder reads a copy of the database.

@@ -13,7 +13,7 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// startApache runs Debian's ZooKeeper, with one SASL user, until the test ends.
+// startApache runs Apache ZooKeeper, with one SASL user, until the test ends.
 func startApache(t *testing.T) (address string) {
 	jaas := filepath.Join(t.TempDir(), "jaas.conf")
 	check(t, os.WriteFile(jaas, []byte(`Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_ann="secret"; };`), 0o600))

@@ -40,14 +40,14 @@ func startAdmin(s *Server) (*admin, error) {
 	settings := s.cfg.monitorSettings()
 	settings.Certificates = s.certificates.monitored()
 	a := &admin{monitor: monitor.New(settings, s.replica, s.started, s.gate.refusals)}
-	metrics, err := listen("metricsProvider.httpPort", &s.cfg.MetricsAddress)
+	metrics, err := listenUnlessInherited(s.inherited.metrics, "metricsProvider.httpPort", &s.cfg.MetricsAddress)
 	if err != nil {
 		return nil, err
 	}
 	if metrics != nil {
 		a.serve(s, metrics, a.monitor.MetricsHandler())
 	}
-	commands, err := listen("admin.serverPort", &s.cfg.AdminAddress)
+	commands, err := listenUnlessInherited(s.inherited.admin, "admin.serverPort", &s.cfg.AdminAddress)
 	switch {
 	case commands != nil:
 		a.serve(s, s.withAdminTLS(commands), a.monitor.AdminHandler())

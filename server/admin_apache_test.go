@@ -51,7 +51,8 @@ func TestMonitoringHasApachesShapes(t *testing.T) {
 	apacheAdmin := processtest.FreeAddr(t)
 	_, port, _ := net.SplitHostPort(apacheAdmin)
 	apache := apachetest.Start(t, apachetest.Options{
-		Config: []string{"admin.enableServer=true", "admin.serverAddress=127.0.0.1", "admin.serverPort=" + port},
+		Config:    []string{"admin.enableServer=true", "admin.serverAddress=127.0.0.1", "admin.serverPort=" + port},
+		ClassPath: apachetest.ClassPath, // another may lack Jetty
 		// Debian leaves this jar, which the admin server needs, off the class path.
 		JavaFlags: []string{"-Xbootclasspath/a:/usr/share/java/servlet-api.jar"},
 	})

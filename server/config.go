@@ -42,6 +42,7 @@ type Config struct {
 	SnapRetainCount    int           // snapshots kept; the default and the least is 3
 	LogRetainBytes     int64         // log kept for followers and watch streams; default 256 MiB
 	KeepAllFiles       bool          // never remove old snapshots and logs
+	TrustEmptySnapshot bool          // import ZooKeeper's logs even if they come with no snapshot
 	NoSync             bool          // acknowledge without fsync; a power cut loses writes
 	SlowSyncWarning    time.Duration // log an fsync slower than this; default 1 s
 

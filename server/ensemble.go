@@ -53,7 +53,7 @@ func StartEnsemble(size int, base Config) (_ Ensemble, err error) {
 		base.Members = append(base.Members, line)
 	}
 	for i, l := range listeners {
-		s, err := start(base.forMember(i), l)
+		s, err := start(base.forMember(i), inheritance{peer: l})
 		if err != nil {
 			return nil, err
 		}

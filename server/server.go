@@ -22,7 +22,6 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/logging"
-	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/transport"
 	"github.com/paddock/paddock/pipeline"
 )
@@ -41,6 +40,8 @@ type Server struct {
 	network *network
 	lanes   lanes
 	gate    *gate
+
+	inherited inheritance
 
 	certificates  certificates
 	handshaker    *transport.Handshaker
@@ -62,10 +63,9 @@ type Server struct {
 // Start recovers the data folder and begins to listen. A server that needs no
 // peers is serving when Start returns; a member of an ensemble serves once it
 // has found a quorum, which WaitReady awaits.
-func Start(cfg Config) (*Server, error) { return start(cfg, nil) }
+func Start(cfg Config) (*Server, error) { return start(cfg, inheritance{}) }
 
-// start listens for peers on peerListener, if that is given.
-func start(cfg Config, peerListener net.Listener) (*Server, error) {
+func start(cfg Config, inherited inheritance) (*Server, error) {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
@@ -76,7 +76,8 @@ func start(cfg Config, peerListener net.Listener) (*Server, error) {
 		logger:     cfg.Logger,
 		started:    time.Now(),
 		workers:    newWorkers(),
-		network:    newNetwork(peerListener),
+		network:    newNetwork(inherited.peer),
+		inherited:  inherited,
 		handshaker: transport.NewHandshaker(),
 		done:       make(chan struct{}),
 	}
@@ -132,7 +133,7 @@ func (s *Server) open() (err error) {
 		return err
 	}
 	// A first start takes over what Apache ZooKeeper left in the folders.
-	if err := offline.Import(s.cfg.folders(), len(s.cfg.Members) > 1, s.logger); err != nil {
+	if err := s.importZooKeeper(&opts); err != nil {
 		return err
 	}
 	// The folders come first: a second server on them is then told so, whatever its ports.
@@ -144,11 +145,14 @@ func (s *Server) open() (err error) {
 }
 
 func (s *Server) openPorts(listed member.Set) (err error) {
-	s.plain, err = listen("clientPort", &s.cfg.ClientAddress)
+	if err := s.inherited.admitClients(); err != nil {
+		return err
+	}
+	s.plain, err = listenUnlessInherited(s.inherited.plain, "clientPort", &s.cfg.ClientAddress)
 	if err != nil {
 		return err
 	}
-	s.secure, err = listen("secureClientPort", &s.cfg.SecureClientAddress)
+	s.secure, err = listenUnlessInherited(s.inherited.secure, "secureClientPort", &s.cfg.SecureClientAddress)
 	if err != nil {
 		return err
 	}
@@ -281,6 +285,7 @@ func (s *Server) shutDown(cause error) {
 			s.err = err
 		}
 	}
+	s.inherited.close()
 	s.logs.Close()
 	close(s.done)
 }

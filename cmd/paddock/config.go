@@ -19,8 +19,8 @@ func configCommand() *cobra.Command {
 		Short: "Validate a configuration, and say what a start would do",
 		Long: `Validate a configuration with its key stores, and print the settings that serve
 would use, defaults included and secrets hidden. Compare the server.N lines with the
-members in the data, and say what a start would do. It opens no port and changes no
-file, so the server may be running.`,
+members in the data, and say what a start would do. Read any data of ZooKeeper's that
+it would import. It opens no port and changes no file, so the server may be running.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -30,6 +30,9 @@ file, so the server may be running.`,
 			cfg, err := flags.loadForServers(cmd, 1, memlimit.FromCgroup) // logs the notices
 			if err == nil {
 				err = cfg.Validate()
+			}
+			if err == nil {
+				err = cfg.RehearseImport()
 			}
 			var plan []server.Notice
 			if err == nil {

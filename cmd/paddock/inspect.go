@@ -22,10 +22,12 @@ func inspectCommand() *cobra.Command {
 		Use:   "inspect PATH",
 		Short: "Verify and print logs, snapshots and backups",
 		Long: "Verify a data folder, a log folder or one file, and print a line for each thing found.\n" +
+			"Given ZooKeeper's version-2, rehearse its import.\n" +
 			"It changes nothing and may run beside a server. It exits 1 on damage, naming the file and the offset.",
 		Example: `  paddock inspect /var/lib/paddock
   paddock inspect --transactions /var/lib/paddock | grep /locks
-  paddock inspect --nodes --data --json monday.backup`,
+  paddock inspect --nodes --data --json monday.backup
+  paddock inspect /var/lib/zookeeper/version-2`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			listing := inspector.Nodes || inspector.Transactions
@@ -38,6 +40,7 @@ func inspectCommand() *cobra.Command {
 			if asJSON {
 				inspector.Out = slog.New(slog.NewJSONHandler(out, options))
 			}
+			inspector.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			bar := newByteProgress(cmd, -1)
 			if listing {
 				// The lines show the progress. An invisible bar, unlike a silent one, starts no goroutine.
@@ -53,6 +56,7 @@ func inspectCommand() *cobra.Command {
 	flags.BoolVar(&inspector.Nodes, "nodes", false, "print the sessions and nodes of the newest snapshot")
 	flags.BoolVar(&inspector.Transactions, "transactions", false, "print every transaction in the log")
 	flags.BoolVar(&inspector.Data, "data", false, "print the nodes' data too: quoted, or base64 in JSON")
+	flags.StringVar(&inspector.ZooKeeperLogDir, "data-log-dir", "", "with version-2: ZooKeeper's dataLogDir")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
 }

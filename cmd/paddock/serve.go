@@ -14,6 +14,7 @@ import (
 func serveCommand() *cobra.Command {
 	var flags settings
 	var devEnsemble int
+	var takeOver bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a server",
@@ -21,6 +22,7 @@ func serveCommand() *cobra.Command {
 exit 0. SIGHUP reloads the certificates and the log level.`,
 		Example: `  paddock serve
   paddock serve --config /etc/paddock/zoo.cfg
+  paddock serve --config /etc/zookeeper/conf/zoo.cfg --take-over
   paddock serve --dev-ensemble 3`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -33,8 +35,13 @@ exit 0. SIGHUP reloads the certificates and the log level.`,
 				return err
 			}
 			defer runtime.KeepAlive(tuneRuntime())
-			servers, err := startServers(cfg, devEnsemble)
-			if err != nil {
+			var servers server.Ensemble
+			if takeOver {
+				servers, err = flags.takeOver(cmd, &cfg)
+			} else {
+				servers, err = startServers(cfg, devEnsemble)
+			}
+			if err != nil || len(servers) == 0 {
 				return err
 			}
 			ctx, stop := context.WithCancel(cmd.Context())
@@ -64,6 +71,9 @@ exit 0. SIGHUP reloads the certificates and the log level.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().IntVar(&devEnsemble, "dev-ensemble", 0, "run `N` servers in this process, on consecutive client ports")
+	const takeOverUsage = "follow the ZooKeeper that runs on these folders and ports, and replace it when it exits"
+	cmd.Flags().BoolVar(&takeOver, "take-over", false, takeOverUsage)
+	cmd.MarkFlagsMutuallyExclusive("dev-ensemble", "take-over")
 	return cmd
 }
 

@@ -41,6 +41,7 @@ type Config struct {
 	SnapRetainCount    int
 	LogRetainBytes     int64
 	KeepAllFiles       bool
+	TrustEmptySnapshot bool
 	NoSync             bool
 	SlowSyncWarning    time.Duration
 

@@ -13,7 +13,7 @@ func ignoredKeys() []string {
 	return strings.Fields(`
 		serverCnxnFactory nio.* netty.* commitProcessor.* jvm.pause.* watchManagerName watcherClean*
 		preAllocSize txnLogSizeLimitInKb commitLogCount snapshotSizeFactor snapshot.compression.method
-		snapshot.trust.empty digest.enabled serializeLastProcessedZxid.enabled flushDelay maxBatchSize
+		digest.enabled serializeLastProcessedZxid.enabled flushDelay maxBatchSize
 		maxWriteQueuePollTime maxResponseCacheSize maxGetChildrenResponseCacheSize globalOutstandingLimit
 		largeRequest* connection* request_* throttled_op_wait_time clientPortListenBacklog
 		electionPortBindRetry cnxTimeout quorumCnxnTimeoutMs quorum.cnxn.threads.size

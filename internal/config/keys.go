@@ -90,6 +90,7 @@ func (d *draft) keys() []binding {
 		durationKey("peerTimeout", &d.PeerTimeout, time.Second, time.Hour),
 		boolKey("readonlymode.enabled", &d.ReadOnlyMode),
 
+		boolKey("snapshot.trust.empty", &d.TrustEmptySnapshot),
 		invertedKey("extendedTypesEnabled", &d.TTLDisabled),
 		boolKey("enforceQuota", &d.EnforceQuota),
 		durationKey("znode.container.checkIntervalMs", &d.ContainerCheckInterval, time.Minute, maxDuration),

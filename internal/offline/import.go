@@ -7,104 +7,120 @@
 package offline
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
 	"path/filepath"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/store"
-	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/zkdata"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-// markerName is the file in dataDir that holds the marker.
-const markerName = "zookeeper-import.json"
-
-// marker records the ZooKeeper folder that Paddock's data has superseded. It is
-// written before that data, so the data is never there without it. It is a separate
-// file, so that Import can tell a first start from the loss of Paddock's data.
-type marker struct {
-	Source zkdata.Fingerprint `json:"source"`
-	Zxid   int64              `json:"zxid"`
-	// Importing is cleared before a server may use the data. Until then the marker
-	// also keeps the promise of the data that is being replaced.
-	Importing     bool   `json:"importing,omitempty"`
-	AcceptedEpoch uint32 `json:"acceptedEpoch,omitempty"`
+// Importer prepares folders that ZooKeeper may have used for a server's start.
+type Importer struct {
+	// Reader names the folders. What it has read already is not read again.
+	Reader *zkdata.Reader
+	// HasPeers says whether lost data can come from other servers.
+	HasPeers bool
 }
 
-func markerPath(f store.Folders) string { return filepath.Join(f.DataDir, markerName) }
+// importStep is what a start does about ZooKeeper's data.
+type importStep uint8
 
-func loadMarker(f store.Folders) (m marker, err error) {
-	text, err := vfs.ReadFile(f.FS, markerPath(f))
-	if errors.Is(err, fs.ErrNotExist) {
-		return m, nil
-	} else if err != nil {
-		return m, err
-	}
-	if err := json.Unmarshal(text, &m); err != nil {
-		return m, fmt.Errorf("%s is damaged: %w. Move %s away to start without it", markerPath(f), err, zkdata.Subfolder)
-	}
-	return m, nil
+const (
+	leaveAlone importStep = iota
+	endImport             // an import was interrupted, and its source is gone
+	catchUp               // the imported data is gone, and the peers have it
+	importAfresh
+)
+
+type importPlan struct {
+	step          importStep
+	source        zkdata.Fingerprint
+	marker        marker
+	acceptedEpoch uint32 // promised by the data that an import replaces
 }
 
-func (m marker) save(f store.Folders) error {
-	text, err := json.Marshal(m)
+func (i Importer) folders() store.Folders { return store.Folders(i.Reader.Folders) }
+
+// Run imports ZooKeeper's data the first time, and from then on fails if ZooKeeper
+// has written more. It closes the Reader.
+func (i Importer) Run() error {
+	defer i.Reader.Close()
+	p, err := i.plan()
 	if err != nil {
 		return err
 	}
-	// The lock keeps the marker of a running server as it is.
-	lock, err := f.FS.Lock(f.DataDir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(vfs.WriteAtomic(f.FS, markerPath(f), append(text, '\n')), lock.Close())
-}
-
-// Import prepares folders that ZooKeeper may have used for a server's start. It
-// imports ZooKeeper's data the first time, and from then on fails if ZooKeeper
-// has written more. hasPeers says whether lost data can come from other servers.
-func Import(f store.Folders, hasPeers bool, logger *slog.Logger) error {
-	source, err := zkdata.Folders(f).Fingerprint()
-	if err != nil {
-		return err
-	}
-	m, err := loadMarker(f)
-	if source.Empty() && m.Importing {
+	switch p.step {
+	case endImport:
 		// A server may use the folders from here on, so nothing may be imported over them.
-		return marker{Source: m.Source, Zxid: m.Zxid}.save(f)
-	} else if source.Empty() {
-		return checkNothingIsMisplaced(f)
-	} else if err != nil {
-		return err
+		return marker{Source: p.marker.Source, Zxid: p.marker.Zxid}.save(i.folders())
+	case catchUp:
+		i.Reader.Logger.Warn("Paddock's files are gone, and ZooKeeper's are older: "+
+			"starting empty, to catch up from the other servers", "marker", markerPath(i.folders()))
+	case importAfresh:
+		return i.importAfresh(p)
+	}
+	return nil
+}
+
+// Rehearse fails as Run would, and changes nothing. ZooKeeper may be running. It describes
+// the data that Run would import, or returns false if there is none.
+func (i Importer) Rehearse() (_ Result, imports bool, _ error) {
+	p, err := i.plan()
+	if err != nil || p.step != importAfresh {
+		return Result{}, false, err
+	}
+	loaded, err := i.load()
+	if err != nil {
+		return Result{}, false, err
+	}
+	defer loaded.State.Close()
+	return resultOf(filepath.Join(i.Reader.DataDir, zkdata.Subfolder), loaded.State), true, nil
+}
+
+func (i Importer) plan() (p importPlan, err error) {
+	f := i.folders()
+	p.source, err = i.Reader.Fingerprint()
+	if err != nil {
+		return p, err
+	}
+	p.marker, err = loadMarker(f)
+	m := p.marker
+	switch {
+	case p.source.Empty() && m.Importing:
+		p.step = endImport
+		return p, nil
+	case p.source.Empty():
+		return p, checkNothingIsMisplaced(f)
+	case err != nil:
+		return p, err
 	}
 	empty, err := f.Empty()
 	if err != nil {
-		return err
+		return p, err
 	}
-	written := source.WrittenSince(m.Source, m.Zxid)
+	written := p.source.WrittenSince(m.Source, m.Zxid)
 	switch {
 	case m.Importing, empty && m.Source.Empty():
 		// No server has used these folders since the marker was written, if it was.
-		return importFrom(f, source, m.AcceptedEpoch, logger)
-	case empty && hasPeers && written == "":
+		p.step, p.acceptedEpoch = importAfresh, m.AcceptedEpoch
+		return p, nil
+	case empty && i.HasPeers && written == "":
 		// Do not import again: the server would vote with stale data, as if it had lost no write.
-		logger.Warn("Paddock's files are gone, and ZooKeeper's are older: starting empty, to catch up from the other servers",
-			"marker", markerPath(f))
-		return nil
+		p.step = catchUp
+		return p, nil
 	case empty:
-		return fmt.Errorf("the Paddock data that replaced ZooKeeper's in %s is gone: restore a backup, "+
+		return p, fmt.Errorf("the Paddock data that replaced ZooKeeper's in %s is gone: restore a backup, "+
 			"or delete %s to import ZooKeeper's data again and lose what Paddock wrote", f.DataDir, markerPath(f))
 	case written == "":
-		return nil
+		return p, nil
 	}
 	if accepted, unused := m.unused(f); unused {
-		return importFrom(f, source, accepted, logger)
+		p.step, p.acceptedEpoch = importAfresh, accepted
+		return p, nil
 	}
-	return fmt.Errorf("ZooKeeper's files have changed since Paddock's data in %s was made (%s is new), "+
+	return p, fmt.Errorf("ZooKeeper's files have changed since Paddock's data in %s was made (%s is new), "+
 		"so that data may be stale. "+
 		"To go on from ZooKeeper's data, delete promise, snapshot-*, txnlog-* and %s on every member. "+
 		"To go on from Paddock's, move %s out of dataDir and dataLogDir",
@@ -123,38 +139,65 @@ func checkNothingIsMisplaced(f store.Folders) error {
 	return misplaced
 }
 
-// unused reports whether the folders hold the import and nothing since, as they
-// do when Paddock was started beside ZooKeeper and found its ports taken.
-func (m marker) unused(f store.Folders) (acceptedEpoch uint32, unused bool) {
-	st, promise, err := f.Load()
-	if err != nil {
-		return 0, false
+// CheckCanTakeOver fails unless the folders hold ZooKeeper's data, or have held it. If ZooKeeper is
+// running, it also fails unless Run would import whatever ZooKeeper writes from now on.
+func (i Importer) CheckCanTakeOver(zooKeeperRuns bool) error {
+	p, err := i.plan()
+	if err != nil || p.step == importAfresh {
+		return err
 	}
-	defer st.Close()
-	return promise.AcceptedEpoch, !m.Source.Empty() && st.Zxid == m.Zxid && len(st.Members.Members) == 0
+	f := i.folders()
+	empty, err := f.Empty()
+	switch {
+	case err != nil:
+		return err
+	case empty && p.source.Empty() && p.marker.Source.Empty():
+		const format = "there is nothing to take over: %s holds no data of ZooKeeper's. " +
+			"Give the dataDir that ZooKeeper has, or start without --take-over"
+		return fmt.Errorf(format, f.DataDir)
+	case !zooKeeperRuns:
+		return nil
+	}
+	if _, unused := p.marker.unused(f); unused {
+		return nil
+	}
+	const format = "Paddock has already taken over %s, and another process holds its ports: " +
+		"stop it, and if it is ZooKeeper, keep it from starting again"
+	return fmt.Errorf(format, f.DataDir)
 }
 
-func importFrom(f store.Folders, source zkdata.Fingerprint, acceptedEpoch uint32, logger *slog.Logger) error {
+func (i Importer) load() (zkdata.Loaded, error) {
+	loaded, err := i.Reader.Finish()
+	if err != nil {
+		return loaded, fmt.Errorf("importing ZooKeeper's data: %w", err)
+	}
+	return loaded, nil
+}
+
+func (i Importer) importAfresh(p importPlan) error {
+	f := i.folders()
+	logger := i.Reader.Logger
 	started := time.Now()
 	logger.Info("importing ZooKeeper's data", "from", filepath.Join(f.DataDir, zkdata.Subfolder))
-	loaded, err := zkdata.Folders(f).Load(logger)
+	loaded, err := i.load()
 	if err != nil {
-		return fmt.Errorf("importing ZooKeeper's data: %w", err)
+		return err
 	}
 	st := loaded.State
 	defer st.Close()
-	after, err := zkdata.Folders(f).Fingerprint()
+	after, err := i.Reader.Fingerprint()
 	if err != nil {
 		return err
 	}
-	if written := after.WrittenSince(source, st.Zxid); written != "" {
-		return fmt.Errorf("ZooKeeper wrote %s during the import: stop it, then start Paddock again", written)
+	if written := after.WrittenSince(p.source, st.Zxid); written != "" {
+		const remedy = "stop it first, or start Paddock on ZooKeeper's own ports with --take-over"
+		return fmt.Errorf("ZooKeeper wrote %s during the import: %s", written, remedy)
 	}
-	importing := marker{Source: source, Zxid: st.Zxid, Importing: true, AcceptedEpoch: acceptedEpoch}
+	importing := marker{Source: p.source, Zxid: st.Zxid, Importing: true, AcceptedEpoch: p.acceptedEpoch}
 	if err := importing.save(f); err != nil {
 		return err
 	}
-	if err := f.Seed(st, max(acceptedEpoch, loaded.AcceptedEpoch), logger); err != nil {
+	if err := f.Seed(st, max(p.acceptedEpoch, loaded.AcceptedEpoch), logger); err != nil {
 		return err
 	}
 	logger.Info("imported ZooKeeper's data",
@@ -164,5 +207,5 @@ func importFrom(f store.Folders, source zkdata.Fingerprint, acceptedEpoch uint32
 		"znodes", st.Tree.Len(),
 		"sessions", st.SessionCount(),
 		"took", time.Since(started).Round(time.Millisecond))
-	return marker{Source: source, Zxid: st.Zxid}.save(f)
+	return marker{Source: p.source, Zxid: st.Zxid}.save(f)
 }

@@ -37,6 +37,10 @@ func mustFail(t *testing.T, err error, want string) {
 
 func on(fs vfs.FS) store.Folders { return store.Folders{FS: fs, DataDir: "/data", LogDir: "/log"} }
 
+func importer(f store.Folders, hasPeers bool) Importer {
+	return Importer{Reader: &zkdata.Reader{Folders: zkdata.Folders(f), Logger: quiet()}, HasPeers: hasPeers}
+}
+
 func stateAfter(t *testing.T, batches int) *state.State {
 	st, history := state.New(), statetest.NewHistory(1)
 	t.Cleanup(st.Close)
@@ -96,7 +100,7 @@ func wipe(t *testing.T, f store.Folders) {
 func TestEmptyFolderIsNoImport(t *testing.T) {
 	f := on(vfs.NewMem())
 	must(t, f.FS.MkdirAll("/data/version-2"))
-	must(t, Import(f, false, quiet()))
+	must(t, importer(f, false).Run())
 	wantEmpty(t, f)
 }
 
@@ -106,17 +110,17 @@ func TestInterruptedImport(t *testing.T) {
 			disk := vfs.NewMem()
 			if replacing {
 				zooKeeperWrites(t, on(disk), 10)
-				must(t, Import(on(disk), true, quiet()))
+				must(t, importer(on(disk), true).Run())
 			}
 			zxid := zooKeeperWrites(t, on(disk), 50)
 			disk.FailAfter(n, errors.New("power cut"))
-			finished = Import(on(disk), true, quiet()) == nil
+			finished = importer(on(disk), true).Run() == nil
 			for _, left := range []*vfs.Mem{disk.Kill(), disk.Crash(rand.New(rand.NewPCG(1, uint64(n))))} {
 				f := on(left)
-				must(t, Import(f, true, quiet()))
+				must(t, importer(f, true).Run())
 				wantZxid(t, f, zxid)
 				served := paddockServes(t, f)
-				must(t, Import(f, true, quiet()))
+				must(t, importer(f, true).Run())
 				wantZxid(t, f, served)
 			}
 		}
@@ -126,14 +130,14 @@ func TestInterruptedImport(t *testing.T) {
 func TestStaleCopyIsRefused(t *testing.T) {
 	f := on(vfs.NewMem())
 	first := zooKeeperWrites(t, f, 10)
-	must(t, Import(f, false, quiet()))
+	must(t, importer(f, false).Run())
 	served := paddockServes(t, f)
 	later := zooKeeperWrites(t, f, 50)
-	mustFail(t, Import(f, false, quiet()), zkdata.SnapshotName(later)+" is new")
+	mustFail(t, importer(f, false).Run(), zkdata.SnapshotName(later)+" is new")
 
 	for _, zxid := range []int64{later, first} {
 		must(t, f.FS.Remove("/data/version-2/"+zkdata.SnapshotName(zxid)))
-		must(t, Import(f, false, quiet()))
+		must(t, importer(f, false).Run())
 		wantZxid(t, f, served)
 	}
 }
@@ -142,20 +146,20 @@ func TestZooKeeperAfterPaddockIsNoticed(t *testing.T) {
 	f := on(vfs.NewMem())
 	paddockServes(t, f)
 	zooKeeperWrites(t, f, 10)
-	mustFail(t, Import(f, false, quiet()), "may be stale")
+	mustFail(t, importer(f, false).Run(), "may be stale")
 }
 
 func TestWipedServerDoesNotImportAgain(t *testing.T) {
 	f := on(vfs.NewMem())
 	zxid := zooKeeperWrites(t, f, 10)
-	must(t, Import(f, true, quiet()))
+	must(t, importer(f, true).Run())
 	wipe(t, f)
-	must(t, Import(f, true, quiet()))
+	must(t, importer(f, true).Run())
 	wantEmpty(t, f)
-	mustFail(t, Import(f, false, quiet()), "delete /data/"+markerName)
+	mustFail(t, importer(f, false).Run(), "delete /data/"+markerName)
 
 	must(t, f.FS.Remove(markerPath(f)))
-	must(t, Import(f, false, quiet()))
+	must(t, importer(f, false).Run())
 	wantZxid(t, f, zxid)
 }
 
@@ -172,7 +176,7 @@ func TestRestoreSupersedesZooKeeperAndEarlierRestores(t *testing.T) {
 	for _, o.AfterEpoch = range []uint32{1 << 20, 0} {
 		_, err = Restore(f, o, quiet())
 		must(t, err)
-		must(t, Import(f, false, quiet()))
+		must(t, importer(f, false).Run())
 		st, promise, err := f.Load()
 		must(t, err)
 		if st.Zxid>>32 != info.Zxid>>32+restoreEpochGap || promise.AcceptedEpoch != 1<<20 || st.SessionCount()+st.EphemeralCount() > 0 {
@@ -205,11 +209,26 @@ func TestMisplacedFilesAreRefused(t *testing.T) {
 			must(t, f.FS.MkdirAll(filepath.Dir(path)))
 			must(t, vfs.WriteAtomic(f.FS, path, []byte("ZKLG")))
 		}
-		mustFail(t, Import(f, false, quiet()), want)
+		mustFail(t, importer(f, false).Run(), want)
 		wantEmpty(t, f)
 
 		// A server that has data of its own still starts.
 		paddockServes(t, f)
-		must(t, Import(f, false, quiet()))
+		must(t, importer(f, false).Run())
 	}
+}
+
+func TestWhatCanBeTakenOver(t *testing.T) {
+	f := on(vfs.NewMem())
+	mustFail(t, importer(f, true).CheckCanTakeOver(false), "nothing to take over")
+	zooKeeperWrites(t, f, 10)
+	must(t, importer(f, true).CheckCanTakeOver(true))
+
+	// ZooKeeper may come back to a member whose import never served.
+	must(t, importer(f, true).Run())
+	must(t, importer(f, true).CheckCanTakeOver(true))
+
+	paddockServes(t, f)
+	must(t, importer(f, true).CheckCanTakeOver(false))
+	mustFail(t, importer(f, true).CheckCanTakeOver(true), "already taken over")
 }

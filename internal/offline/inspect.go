@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/zkdata"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
@@ -29,6 +30,9 @@ type Inspector struct {
 	Out *slog.Logger
 	// These add a snapshot's nodes and sessions, a log's transactions, and the data of both.
 	Nodes, Transactions, Data bool
+	// ZooKeeperLogDir is ZooKeeper's dataLogDir, if it has one.
+	ZooKeeperLogDir string
+	Logger          *slog.Logger // for what an import would warn of
 }
 
 // inspection is one run of an Inspector.
@@ -49,6 +53,8 @@ func (i Inspector) Inspect(path string) error {
 	run := inspection{Inspector: i}
 	dir, name := filepath.Split(path)
 	switch {
+	case info.IsDir() && filepath.Base(path) == zkdata.Subfolder:
+		err = run.zooKeeper(filepath.Dir(filepath.Clean(path)))
 	case info.IsDir():
 		err = run.folder(path)
 	case strings.Contains(name, segmentPrefix):
@@ -62,6 +68,9 @@ func (i Inspector) Inspect(path string) error {
 		return err
 	}
 	if run.files+len(run.faults) == 0 {
+		if _, err := os.Stat(filepath.Join(path, zkdata.Subfolder)); err == nil {
+			return i.Inspect(filepath.Join(path, zkdata.Subfolder))
+		}
 		return fmt.Errorf("%s holds no Paddock snapshot or log", path)
 	}
 	i.Out.Info("summary", "lastZxid", txn.Hex(run.lastZxid), "faults", len(run.faults))

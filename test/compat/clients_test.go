@@ -27,7 +27,7 @@ func TestCClient(t *testing.T) {
 
 func TestJavaClientAndCurator(t *testing.T) {
 	classes := t.TempDir()
-	classPath := classes + ":" + apachetest.ClassPath
+	classPath := classes + ":" + apachetest.ChosenClassPath()
 	for _, jar := range []string{"curator-client", "curator-framework", "curator-recipes", "guava", "netty-codec", "netty-resolver", "netty-transport-native-unix-common"} {
 		classPath += ":/usr/share/java/" + jar + ".jar"
 	}
@@ -57,7 +57,7 @@ func TestJavaClientAndCurator(t *testing.T) {
 		}
 		s := processtest.Start(t, jaas("Server", `user_ann="secret"`))
 		for password, outcome := range map[string]string{"secret": "ann", "wrong": "refused"} {
-			command := java("-D" + jaas("Client", `username="ann" password="`+password+`"`))
+			command := java("-Dzookeeper.fips-mode=false", "-D"+jaas("Client", `username="ann" password="`+password+`"`))
 			launch(t, append(command, "identity", s.Addr, "sasl", outcome)...).expect("passed")
 		}
 	})

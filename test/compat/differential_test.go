@@ -69,8 +69,10 @@ func newDifferential(t *testing.T, seed uint64) *differential {
 		NoSync: true, EnforceQuota: true, MinSessionTimeout: 5 * time.Minute, MaxSessionTimeout: 15 * time.Minute,
 		SuperDigest: digestID(superCredential), ContainerCheckInterval: time.Hour, PeerTimeout: 20 * time.Second,
 	}
+	t.Log("Apache ZooKeeper", apache.Version())
+	is38 := strings.HasPrefix(apache.Version(), "3.8.")
 	d := &differential{
-		t: t, g: &generator{Rand: rand.New(rand.NewPCG(seed, 0))}, outcomes: map[string]int{}, numbered: regexp.MustCompile(`"(/[^"\\]*\d{10})"`),
+		t: t, g: &generator{Rand: rand.New(rand.NewPCG(seed, 0)), for38: is38}, outcomes: map[string]int{}, numbered: regexp.MustCompile(`"(/[^"\\]*\d{10})"`),
 		apache: newSide(t, "Apache", apache.Address),
 		paddocks: []*side{
 			newSide(t, "one server", servertest.Start(t, cfg).Addr()),
@@ -78,7 +80,7 @@ func newDifferential(t *testing.T, seed uint64) *differential {
 		},
 	}
 	for _, s := range d.paddocks {
-		s.as38 = true
+		s.as38 = is38
 	}
 	return d
 }
@@ -193,7 +195,11 @@ func (d *differential) run(slot int, requests ...request) []answer {
 		answers, lines = d.exchange(s, slot, requests)
 		got = append(got, lines)
 	}
-	answers, want := d.exchange(d.apache, slot, rewriteFor38(requests, answers))
+	forApache := requests
+	if d.g.for38 {
+		forApache = rewriteFor38(requests, answers)
+	}
+	answers, want := d.exchange(d.apache, slot, forApache)
 	for i, s := range d.paddocks {
 		if !slices.Equal(want, got[i]) {
 			d.compare(s, fmt.Sprintf("session %d: %v", slot, requests), want, got[i])
@@ -218,10 +224,12 @@ func (d *differential) exchange(s *side, slot int, requests []request) (answers 
 	note := func(receiver int, events []event, zxids []int64) {
 		start := len(lines)
 		for _, e := range events {
-			// 3.8 gives every notification the zxid -1, and 3.9 that of the change.
 			if s == d.apache {
 				d.outcomes["event"+e.text[6:7]]++
-			} else if !slices.Contains(zxids, e.zxid) {
+			}
+			// 3.8 gives every notification the zxid -1, and 3.9 that of the change.
+			hasZxid := s != d.apache || !d.g.for38
+			if hasZxid && !slices.Contains(zxids, e.zxid) {
 				e.text += fmt.Sprintf(" with zxid %#x, not one of %#x", e.zxid, zxids)
 			}
 			lines = append(lines, fmt.Sprintf("to %d: %s", receiver, e.text))

@@ -14,6 +14,7 @@ type generator struct {
 	*rand.Rand
 	slot      int      // the session that will send them
 	numbered  []string // sequential nodes seen lately
+	for38     bool     // make only requests that 3.8 can answer as 3.9 would
 	onlyValid bool     // make only requests that can succeed, so that a multi has a chance
 }
 
@@ -93,7 +94,11 @@ func (g *generator) create(inMulti bool) request {
 	case op == opCreateTTL:
 		flags = pick(g, 5, 5, 6)
 	}
-	req := create(op, g.path(), g.data(), g.acl(5), flags)
+	path, data, acl := g.path(), g.data(), g.acl(5)
+	if acl == nil && inMulti && !g.for38 {
+		acl = []aclEntry{} // 3.9 fails to decode a multi with a null ACL
+	}
+	req := create(op, path, data, acl, flags)
 	if op == opCreateTTL {
 		ttl := int64(3_600_000)
 		// A negative TTL with a flag that has none makes a record that Apache cannot apply.
@@ -139,8 +144,11 @@ func (g *generator) multi() request {
 	return multi(req.op, req.ops...)
 }
 
-// watchMode is the only mode in which this session watches path, since in 3.8 one replaces another.
+// watchMode picks a mode in which to watch path. For 3.8, where one mode replaces another, a session keeps to one.
 func (g *generator) watchMode(path string) int {
+	if !g.for38 {
+		return min(oneShot, g.IntN(5))
+	}
 	return min(oneShot, int(crc32.ChecksumIEEE(fmt.Append(nil, g.slot, path))>>8%5))
 }
 
@@ -169,7 +177,9 @@ func (g *generator) watchOp() request {
 		return withNumber(opAddWatch, path, mode)
 	}
 	req := withNumber(op, path, pick(g, 3, 4+mode))
-	req.asIn38 = 3
+	if g.for38 {
+		req.asIn38 = 3
+	}
 	return req
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // These tests need no Apache ZooKeeper. They pin, byte for byte, what the Go
-// client cannot send, and the places where 3.9 differs from the 3.8 at hand.
+// client cannot send, and the places where 3.9 differs from Debian's 3.8.
 
 type rawSession struct{ *side }
 

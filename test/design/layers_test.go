@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"txnlog", "snapshot", "internal/zkdata", "internal/session"},
 	{"internal/ensemble/store"},
 	{"pipeline", "internal/transport", "internal/offline"},
-	{"internal/monitor", "internal/config"},
+	{"internal/monitor", "internal/config", "internal/takeover"},
 	{"server"},
 	{"client"},
 	{"client/recipe", "client/kerberos", "loadgen"},

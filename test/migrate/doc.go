@@ -1,3 +1,3 @@
 // Package migrate moves data between Apache ZooKeeper and Paddock. Its tests need
-// the build tag compat, and make all their files with Debian's ZooKeeper.
+// the build tag compat, and run a real ZooKeeper: see package apachetest.
 package migrate

@@ -1,9 +1,9 @@
-// Package apachetest runs Debian's Apache ZooKeeper, standalone and on loopback, for tests built
-// with the tag compat. A missing Java or ZooKeeper fails the test.
+// Package apachetest runs Apache ZooKeeper on loopback, for tests built with the tag compat. It
+// is Debian's, unless ZOOKEEPER_CLASSPATH names another. A missing Java or ZooKeeper fails the test.
 package apachetest
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -11,12 +11,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
-
-// ClassPath holds ZooKeeper's server, client and tools, and a logger that writes to standard error.
-const ClassPath = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
 
 // startTimeout bounds the wait for a start. It only ever runs out on a failure.
 const startTimeout = 2 * time.Minute
@@ -27,6 +25,9 @@ type Options struct {
 	Address   string   // a loopback host:port; a free port by default
 	Config    []string // further zoo.cfg lines, which win over the defaults
 	JavaFlags []string // such as "-Dzookeeper.snapshot.compression.method=gz"
+	// ConfigFile is a whole zoo.cfg, in place of Config and the defaults. DataDir and Address must agree with it.
+	ConfigFile string
+	ClassPath  string // ChosenClassPath by default
 }
 
 // Server is one running ZooKeeper.
@@ -34,6 +35,7 @@ type Server struct {
 	Address string // for clients
 	DataDir string // holds version-2
 
+	t       testing.TB
 	process *os.Process
 	exited  chan struct{}
 	logFile string
@@ -43,12 +45,20 @@ type Server struct {
 // four-letter words are on; the admin server and the connection limit are off.
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
-	dir := t.TempDir()
+	s := Launch(t, options)
+	s.WaitServing()
+	return s
+}
+
+// Launch is Start without the wait.
+func Launch(t testing.TB, options Options) *Server {
+	t.Helper()
 	s := &Server{
 		Address: options.Address,
 		DataDir: options.DataDir,
+		t:       t,
 		exited:  make(chan struct{}),
-		logFile: filepath.Join(dir, "log"),
+		logFile: filepath.Join(t.TempDir(), "log"),
 	}
 	if s.DataDir == "" {
 		s.DataDir = t.TempDir()
@@ -59,10 +69,34 @@ func Start(t testing.TB, options Options) *Server {
 		s.Address = listener.Addr().String()
 		must(t, listener.Close())
 	}
-	host, port, err := net.SplitHostPort(s.Address)
+	config := options.ConfigFile
+	if config == "" {
+		config = s.writeConfig(options.Config)
+	}
+	log, err := os.Create(s.logFile)
 	must(t, err)
-	config := filepath.Join(dir, "zoo.cfg")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, `dataDir=%s
+	defer log.Close()
+	java := exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+	java.Args = append(java.Args, "-Dzookeeper.jmx.log4j.disable=true")
+	java.Args = append(java.Args, options.JavaFlags...)
+	java.Args = append(java.Args, "-cp", cmp.Or(options.ClassPath, ChosenClassPath()))
+	java.Args = append(java.Args, "org.apache.zookeeper.server.quorum.QuorumPeerMain", config)
+	java.Stdout, java.Stderr = log, log
+	must(t, java.Start())
+	s.process = java.Process
+	go func() {
+		_ = java.Wait() // it ends by a signal, or WaitServing reports it with its log
+		close(s.exited)
+	}()
+	t.Cleanup(s.Stop)
+	return s
+}
+
+func (s *Server) writeConfig(lines []string) (path string) {
+	host, port, err := net.SplitHostPort(s.Address)
+	must(s.t, err)
+	path = filepath.Join(filepath.Dir(s.logFile), "zoo.cfg")
+	must(s.t, os.WriteFile(path, fmt.Appendf(nil, `dataDir=%s
 clientPortAddress=%s
 clientPort=%s
 admin.enableServer=false
@@ -70,57 +104,61 @@ extendedTypesEnabled=true
 maxClientCnxns=0
 4lw.commands.whitelist=*
 %s
-`, s.DataDir, host, port, strings.Join(options.Config, "\n")), 0o600))
+`, s.DataDir, host, port, strings.Join(lines, "\n")), 0o600))
+	return path
+}
 
-	log, err := os.Create(s.logFile)
-	must(t, err)
-	defer log.Close()
-	java := exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
-	java.Args = append(java.Args, "-Dzookeeper.jmx.log4j.disable=true")
-	java.Args = append(java.Args, options.JavaFlags...)
-	java.Args = append(java.Args, "-cp", ClassPath, "org.apache.zookeeper.server.quorum.QuorumPeerMain", config)
-	java.Stdout, java.Stderr = log, log
-	must(t, java.Start())
-	s.process = java.Process
-	go func() {
-		_ = java.Wait() // it ends by a signal, or is reported below with its log
-		close(s.exited)
-	}()
-	t.Cleanup(s.Stop)
-
-	for deadline := time.Now().Add(startTimeout); !s.serving(); {
+// WaitServing waits until the server takes sessions.
+func (s *Server) WaitServing() {
+	s.t.Helper()
+	for deadline := time.Now().Add(startTimeout); s.Field("Mode") == ""; {
 		select {
 		case <-s.exited:
-			t.Fatalf("Apache ZooKeeper exited:\n%s", s.Log())
+			s.t.Fatalf("Apache ZooKeeper exited:\n%s", s.Log())
 		case <-time.After(50 * time.Millisecond):
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("Apache ZooKeeper did not start:\n%s", s.Log())
+			s.t.Fatalf("Apache ZooKeeper did not start:\n%s", s.Log())
 		}
 	}
-	return s
 }
 
-// serving asks with a four-letter word, since a session would change the data.
-func (s *Server) serving() bool {
+// Field returns a line of the answer to srvr, or "". Unlike a session, that does not change the data.
+func (s *Server) Field(name string) string {
 	conn, err := net.DialTimeout("tcp", s.Address, time.Second)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer conn.Close()
 	if conn.SetDeadline(time.Now().Add(2*time.Second)) != nil {
-		return false
+		return ""
 	}
 	if _, err := io.WriteString(conn, "srvr"); err != nil {
-		return false
+		return ""
 	}
 	answer, _ := io.ReadAll(conn) // whatever arrived decides
-	return bytes.Contains(answer, []byte("Mode: "))
+	_, rest, _ := strings.Cut(string(answer), name+": ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
 }
+
+// Version returns the release of a server that is serving, such as 3.9.4.
+func (s *Server) Version() string {
+	release, _, _ := strings.Cut(s.Field("Zookeeper version"), "-")
+	return release
+}
+
+// Signal sends the process a signal.
+func (s *Server) Signal(signal syscall.Signal) {
+	_ = s.process.Signal(signal) // fails only if it has exited already
+}
+
+// Exited is closed once the process has ended.
+func (s *Server) Exited() <-chan struct{} { return s.exited }
 
 // Stop kills the process and waits for its end. Acknowledged writes are on disk. It may be repeated.
 func (s *Server) Stop() {
-	_ = s.process.Kill() // fails only if it has exited already
+	s.Signal(syscall.SIGKILL)
 	<-s.exited
 }
 

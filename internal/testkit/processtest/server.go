@@ -73,6 +73,8 @@ type Server struct {
 	Wrap []string
 	// Binary, if set, is another build to run in place of this source's.
 	Binary string
+	// Flags are added to its command line.
+	Flags []string
 
 	t       testing.TB
 	logPath string
@@ -153,6 +155,7 @@ func (s *Server) Start() {
 	log := s.appendTo(s.logPath)
 	defer log.Close()
 	args := append(s.Wrap[:len(s.Wrap):len(s.Wrap)], cmp.Or(s.Binary, Binary(s.t)), "serve", "--config", s.Config)
+	args = append(args, s.Flags...)
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = dieWithParent()

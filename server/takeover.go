@@ -1,0 +1,146 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/paddock/paddock/internal/offline"
+	"github.com/paddock/paddock/internal/takeover"
+	"github.com/paddock/paddock/internal/zkdata"
+	"github.com/paddock/paddock/pipeline"
+)
+
+// inheritance is what a server is given at its start, and would otherwise open by itself. Any of it may be missing.
+type inheritance struct {
+	plain, secure, peer net.Listener
+	admin, metrics      net.Listener
+	ports               *takeover.Ports   // those for clients and peers that were ZooKeeper's
+	follower            *offline.Importer // has followed a ZooKeeper that was running
+}
+
+func (i inheritance) admitClients() error {
+	if i.ports == nil {
+		return nil
+	}
+	return i.ports.AdmitClients()
+}
+
+func (i inheritance) close() {
+	for _, l := range []net.Listener{i.admin, i.metrics} {
+		if l != nil {
+			l.Close()
+		}
+	}
+	if i.ports != nil {
+		i.ports.Close()
+	}
+}
+
+// TakeOver is Start beside a running Apache ZooKeeper that has the same folders and ports. It
+// follows ZooKeeper's files, and changes nothing until ZooKeeper has exited. It then takes
+// ZooKeeper's ports, imports the rest and starts the server. If the ports are free, it does so at once.
+//
+// ctx ends the wait. So does an error from check, which is called now and then and once more before
+// the import. It may be nil; use it to notice that ZooKeeper's membership is no longer that of cfg.
+func TakeOver(ctx context.Context, cfg Config, check func() error) (*Server, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	addresses, err := cfg.zooKeeperAddresses()
+	if err != nil {
+		return nil, err
+	}
+	importer := cfg.importer(cfg.Logger)
+	defer importer.Reader.Close()
+	standby := takeover.Standby{Importer: importer, Addresses: addresses, Check: check, Logger: cfg.Logger}
+	ports, followed, err := standby.Wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inherited := inheritance{plain: ports.Client, secure: ports.SecureClient, peer: ports.Quorum, ports: ports}
+	if followed {
+		inherited.follower = &importer
+		inherited.metrics = takeHTTPPort("metricsProvider.httpPort", &cfg.MetricsAddress, cfg.Logger)
+		inherited.admin = takeHTTPPort("admin.serverPort", &cfg.AdminAddress, cfg.Logger)
+	}
+	return start(cfg, inherited)
+}
+
+// takeHTTPPort binds *address ahead of the import, since a restarted ZooKeeper binds its HTTP ports
+// before it fails on the others. With ZooKeeper gone the server must start, so a failure clears *address.
+func takeHTTPPort(key string, address *string, logger *slog.Logger) net.Listener {
+	// A process that exits does not close all its ports at one instant.
+	const retries, pause = 10, 10 * time.Millisecond
+	l, err := listen(key, address)
+	for n := 0; err != nil && n < retries; n++ {
+		time.Sleep(pause)
+		l, err = listen(key, address)
+	}
+	if err != nil {
+		logger.Warn("taking over without an HTTP port: free it or set another, and restart this server", "reason", err)
+		*address = ""
+	}
+	return l
+}
+
+// listenUnlessInherited is listen, if there is no listener already.
+func listenUnlessInherited(inherited net.Listener, key string, address *string) (net.Listener, error) {
+	if inherited != nil {
+		return inherited, nil
+	}
+	return listen(key, address)
+}
+
+func (c Config) zooKeeperAddresses() (takeover.Addresses, error) {
+	addresses := takeover.Addresses{Client: c.ClientAddress, SecureClient: c.SecureClientAddress}
+	listed, err := c.internal().MemberSet()
+	if err != nil || listed.Standalone() {
+		return addresses, err
+	}
+	self, _ := listed.Find(c.ID)
+	addresses.Quorum = peerListenAddress(&c, self)
+	host, _, err := net.SplitHostPort(addresses.Quorum)
+	addresses.Election = net.JoinHostPort(host, strconv.Itoa(self.ElectionPort))
+	return addresses, err
+}
+
+func (c Config) importer(logger *slog.Logger) offline.Importer {
+	reader := &zkdata.Reader{
+		Folders:            zkdata.Folders(c.folders()),
+		TrustEmptySnapshot: c.TrustEmptySnapshot,
+		Logger:             logger,
+	}
+	return offline.Importer{Reader: reader, HasPeers: len(c.Members) > 1}
+}
+
+// importZooKeeper prepares the folders for a replica with opts.
+func (s *Server) importZooKeeper(opts *pipeline.Options) error {
+	if s.inherited.follower == nil {
+		return s.cfg.importer(s.logger).Run()
+	}
+	// ZooKeeper was just running here, so no grown Paddock ensemble can be about to call.
+	opts.Zab.FoundingDelay = 0
+	return s.inherited.follower.Run()
+}
+
+// RehearseImport reads whatever a start would import from Apache ZooKeeper's files, and fails as
+// that start would. It logs what it finds and changes nothing, so ZooKeeper may be running.
+func (c Config) RehearseImport() error {
+	c, err := c.withDefaults()
+	if err != nil {
+		return err
+	}
+	found, imports, err := c.importer(c.Logger).Rehearse()
+	if imports {
+		c.Logger.Info("ZooKeeper's data can be imported",
+			"from", found.Path, "zxid", found.Zxid, "znodes", found.Znodes, "sessions", found.Sessions)
+	}
+	return err
+}
