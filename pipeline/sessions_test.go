@@ -106,15 +106,20 @@ func TestExpiriesStayInTheWindow(t *testing.T) {
 	}
 }
 
-func TestSessionThatClosesDuringAdoptionIsNotAdoptedAgain(t *testing.T) {
+func TestClosedSessionIsNotAdoptedAgain(t *testing.T) {
 	g := newRig(t, nil)
 	id := g.native().welcome.Session
-	table := newSessionTable(g.state.State, g.core.prep.sessions.clock, 0, nil)
-	s := table.get(g.clock, id)
-	table.markClosing(s)
-	table.remove(s)
-	if table.get(g.clock, id) != nil {
-		t.Error("it lives again, since its close is not yet applied")
+	for _, isAdopting := range []bool{true, false} {
+		table := newSessionTable(g.state.State, g.core.prep.sessions.clock, 0, nil)
+		if !isAdopting {
+			table.keepUp(g.clock)
+		}
+		s := table.get(g.clock, id)
+		table.markClosing(s)
+		table.remove(s)
+		if table.get(g.clock, id) != nil {
+			t.Errorf("it lives again, since its close is not yet applied; adopting: %v", isAdopting)
+		}
 	}
 }
 
@@ -192,12 +197,7 @@ func TestSyncThatIsLostWithItsLinkIsAskedAgain(t *testing.T) {
 	g := e.followers()[0]
 	c := e.idleCaller(g)
 	c.startSync()
-	e.inFlight = nil
-	g.LinkUp(e.leader.opts.Zab.ID)
-	e.leader.LinkUp(g.opts.Zab.ID)
-	g.stepWorker(Core)
-	e.leader.stepWorker(Core)
-	g.settle()
+	e.breakLink(g)
 	if c.hasOutput() {
 		t.Fatal("it is answered with no leader")
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -120,6 +121,43 @@ func TestPromiseThatAStartFindsSurvivesAPowerCut(t *testing.T) {
 		for range 6 {
 			if kept, _, _ := options(fs.Crash(rng), 3).Promise(); kept != found.Promise {
 				t.Fatalf("%+v becomes %+v", found.Promise, kept)
+			}
+		}
+	})
+}
+
+func TestPieceWithoutRoomIsRefused(t *testing.T) {
+	fs := used(t, 3)
+	s, _ := mustOpen(t, options(fs, 3))
+	fs.SetFreeBytes(incomingSpareBytes)
+	_, err := s.Receive(0, []byte("a first piece"), false)
+	if !errors.Is(err, ErrNoRoom) || slices.Contains(fileNames(t, fs), incomingName) {
+		t.Errorf("got %v, leaving %q", err, fileNames(t, fs))
+	}
+}
+
+func TestPowerCutDoesNotInstallAnAbandonedTransfer(t *testing.T) {
+	data := foreignSnapshot(t)
+	rng := rand.New(rand.NewPCG(1, 2))
+	crashEverywhere(t, used(t, 3), func(fs *vfs.Mem, arm func()) error {
+		s, _ := mustOpen(t, options(fs, 3))
+		_, err := s.Receive(0, data[:20], false)
+		check(t, errors.Join(err, fs.SyncDir("/data"), s.DropIncoming()))
+		arm()
+		st, err := s.Receive(0, data, true)
+		if st != nil {
+			st.Close()
+		}
+		return err
+	}, func(t *testing.T, fs *vfs.Mem, _ bool) {
+		if r, _, _ := options(fs, 3).loadRecord(); r.intent != installing {
+			return
+		}
+		for range 32 {
+			o := options(fs.Crash(rng), 3)
+			r, _, _ := o.loadRecord()
+			if _, err := snapshot.Verify(o.FS, o.path(incomingName)); r.intent == installing && errors.Is(err, snapshot.ErrDamaged) {
+				t.Fatal("the next start would install half a snapshot")
 			}
 		}
 	})

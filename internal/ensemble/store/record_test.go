@@ -18,9 +18,10 @@ func TestRecordOnDisk(t *testing.T) {
 	folder := member.Folder{ID: 5, Joined: 6}
 	const extras = "04000000" + "0500000000000000" + "0600000000000000"
 	for want, p := range map[string]zab.Promise{
-		"01030000000100":          ownPromise,
-		"01030000000000" + extras: {AcceptedEpoch: 3, Doubt: 4, Folder: folder},
-		"02030000000000" + extras: {AcceptedEpoch: 3, Doubt: 4, Folder: folder, Level: member.LevelFolders},
+		"01030000000100":                      ownPromise,
+		"01030000000000" + extras:             {AcceptedEpoch: 3, Doubt: 4, Folder: folder},
+		"0103000000000000000000" + extras[8:]: {AcceptedEpoch: 3, Folder: folder},
+		"02030000000000" + extras:             {AcceptedEpoch: 3, Doubt: 4, Folder: folder, Level: member.LevelFolders},
 	} {
 		s, _ := mustOpen(t, options(vfs.NewMem(), 3))
 		check(t, s.SavePromise(p))

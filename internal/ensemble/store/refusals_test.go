@@ -10,6 +10,7 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/txnlog"
 )
@@ -112,7 +113,14 @@ func TestOfflineLoadRefusesFoldersThatMayLackWrites(t *testing.T) {
 	running, logless := used(t, 3), withSnapshot(t)
 	mustOpen(t, options(running, 3))
 	check(t, txnlog.Erase(logless, "/log"))
-	for name, fs := range map[string]*vfs.Mem{"in use": running, "half installed": halfInstalled(t), "logless": logless} {
+	unused := vfs.NewMem()
+	mustOpen(t, options(unused, 3))
+	for name, fs := range map[string]*vfs.Mem{
+		"in use":         running,
+		"half installed": halfInstalled(t),
+		"logless":        logless,
+		"empty":          unused.Kill(),
+	} {
 		if st, _, err := options(fs, 3).Load(); err == nil {
 			st.Close()
 			t.Errorf("folders that are %s load", name)
@@ -159,4 +167,68 @@ func TestSnapshotThatWasSetAsideDoesNotComeBack(t *testing.T) {
 			t.Error("the change is recorded as finished ahead of its renames")
 		}
 	})
+}
+
+func TestUnfinishedSeedIsEmptyEvenInEpochZero(t *testing.T) {
+	s, _ := mustOpen(t, options(withSnapshot(t), 3))
+	check(t, s.saveRecord(record{intent: seeding}))
+	if empty, err := s.Empty(); !empty || err != nil {
+		t.Errorf("empty is %v, %v, so the import could not be run again", empty, err)
+	}
+}
+
+func TestSeedRefusesFoldersInUse(t *testing.T) {
+	o := options(used(t, 3), 3)
+	mustOpen(t, o)
+	if err := o.Seed(foreignState(t), 0, quiet); !errors.Is(err, vfs.ErrLocked) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestStoredMembersAreNotGuessed(t *testing.T) {
+	logless, damaged := withSnapshot(t), used(t, 3)
+	check(t, txnlog.Erase(logless, "/log"))
+	if _, err := options(logless, 3).StoredMembers(); !errors.Is(err, ErrLogMissing) {
+		t.Errorf("with no log, got %v", err)
+	}
+	check(t, txnlog.Scan(damaged.Kill(), "/log", func(file string, offset int64, b txn.Batch) error {
+		if !b.SetsMembers() {
+			return nil
+		}
+		return damaged.FlipByte(file, offset+50)
+	}))
+	if members, err := options(damaged, 3).StoredMembers(); err == nil {
+		t.Errorf("a damaged membership reads as %+v", members)
+	}
+}
+
+// withDamagedNewestSnapshot returns a disk that also has an older, sound one.
+func withDamagedNewestSnapshot(t *testing.T) (*Store, *vfs.Mem) {
+	fs := withSnapshot(t)
+	s, r := mustOpen(t, options(fs, 3))
+	tail, _ := r.History.After(r.State.Zxid)
+	check(t, r.State.ApplyBatch(tail[0]))
+	info, _, err := s.StepSnapshot(lendOf(r.State))
+	check(t, err)
+	check(t, fs.FlipByte(s.path(info.Name), 30))
+	return s, fs
+}
+
+func TestOfflineLoadFallsBackOnAnOlderSnapshot(t *testing.T) {
+	_, fs := withDamagedNewestSnapshot(t)
+	st, _, err := options(fs.Kill(), 3).Load()
+	check(t, err)
+	defer st.Close()
+	if st.Zxid != ownLast {
+		t.Errorf("it loads up to %#x", st.Zxid)
+	}
+}
+
+func TestShortDiskKeepsTheLastSoundSnapshot(t *testing.T) {
+	s, fs := withDamagedNewestSnapshot(t)
+	s.RetainSnapshots = 2
+	_, err := s.Reclaim(func(Usage) bool { return false })
+	if kept := snapshotZxids(t, fs); len(kept) != 2 || !errors.Is(err, snapshot.ErrDamaged) {
+		t.Errorf("it keeps %#x, and reports %v", kept, err)
+	}
 }

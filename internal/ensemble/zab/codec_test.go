@@ -76,13 +76,21 @@ func FuzzMessage(f *testing.F) {
 	})
 }
 
-func TestUnknownKindAndNegativeZxidAreMalformed(t *testing.T) {
-	unknown := (&Message{Kind: KindAck}).AppendHead(nil)
+func TestMalformedMessagesAreRefused(t *testing.T) {
+	encode := func(m Message) []byte { return m.AppendHead(nil) }
+	unknown := encode(Message{Kind: KindAck})
 	unknown[0] = byte(kindCount)
-	negative := (&Message{Kind: KindAck, Zxid: -1}).AppendHead(nil)
-	for _, head := range [][]byte{unknown, negative} {
+	for name, head := range map[string][]byte{
+		"an unknown kind":          unknown,
+		"an unknown role":          encode(Message{Status: Status{Role: Leading + 1}}),
+		"a negative zxid":          encode(Message{Kind: KindAck, Zxid: -1}),
+		"a negative rank":          encode(Message{Status: Status{Last: -1}}),
+		"a short ack":              encode(Message{Kind: KindAck})[:5],
+		"a short status":           encode(Message{})[:5],
+		"a listing with no voters": encode(Message{Kind: KindAckEpoch, Listing: &Listing{}}),
+	} {
 		if new(Message).Decode(head) == nil {
-			t.Errorf("%x decodes", head)
+			t.Errorf("%s decodes", name)
 		}
 	}
 }

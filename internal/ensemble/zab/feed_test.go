@@ -112,3 +112,14 @@ func TestEmptyLogIsNoImport(t *testing.T) {
 		t.Error("it would need a snapshot where the leader's log will do")
 	}
 }
+
+func TestFollowerThatIsFedFromDiskIsNotSynced(t *testing.T) {
+	s, fetch := readingForThird(t)
+	opening := s.read(fetch)
+	s.proposeEmpty()
+	s.rest()
+	s.ackAll(2)
+	s.answer(*opening)
+	s.fromFollower(3, Message{Kind: KindAck, Zxid: zxid(2, 0)})
+	s.require(s.durableAt(3) == zxid(2, 0) && !s.IsSynced(3), "a new quorum could rest on it, however far behind it is")
+}

@@ -252,3 +252,10 @@ func TestRefusalOfAnEarlierSnapshotEndsNothing(t *testing.T) {
 	s.RefuseSnapshot()
 	s.require(s.Term() != 0, "it leaves a leader that sends it no snapshot")
 }
+
+func TestRefusedBatchCommitsNothing(t *testing.T) {
+	s := newSolo(t).following()
+	s.fromLeader(Message{Kind: KindAppend, Body: emptyBatch(zxid(2, 0), zxid(2, 1))})
+	s.fromLeader(Message{Kind: KindAppend, Body: emptyBatch(zxid(2, 0), zxid(2, 2)), Commit: zxid(2, 2)})
+	s.require(s.log.commit == zxid(2, 0), "it commits %#x, which that leader's log lacks", s.log.commit)
+}

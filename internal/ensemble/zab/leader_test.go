@@ -215,3 +215,11 @@ func TestLevelDoesNotFallWhileAMemberIsAway(t *testing.T) {
 	s.cfg.Known++
 	s.require(s.leading().Level() == member.LevelFolders, "the level is %d", s.Level())
 }
+
+func TestUnnamedSuccessorHasTheWholeLog(t *testing.T) {
+	s := newSolo(t).leading()
+	s.admit(3, s.supporter(3))
+	s.Resign(0, false)
+	s.rest()
+	s.require(s.told().Successor == 2, "it recommends %d", s.told().Successor)
+}
