@@ -37,7 +37,7 @@ race:
 	for run in $$(seq $(RUNS)); do echo "run $$run of $(RUNS)"; go test -pgo=off -race -count=1 ./... || exit 1; done
 
 COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
-	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium \
+	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium prometheus \
 	krb5-kdc krb5-admin-server krb5-user libsasl2-dev libsasl2-modules-gssapi-mit python3-pure-sasl python3-kerberos
 COMPAT_FILES = $(shell grep -rl --include='*_test.go' '^//go:build compat' .)
 COMPAT_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(COMPAT_FILES) | paste -sd'|' -)
@@ -72,6 +72,13 @@ ZNODES ?= 1000000
 takeover-trial: $(ZOOKEEPER_JARS)
 	$(call install,zookeeper libslf4j-java default-jdk-headless)
 	go test -pgo=off -tags compat,trial ./test/migrate -run '^TestTakeOverTrial$$' -count 1 -timeout 0 -v -znodes $(ZNODES)
+
+.PHONY: monitoring
+
+# Every state of every role, in a browser, in paddock status and under the alert rules.
+monitoring:
+	$(call install,chromium prometheus)
+	go test -pgo=off -tags compat,trial -count=1 -run '^TestMonitoringEveryState$$' ./server
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }

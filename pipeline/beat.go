@@ -11,8 +11,11 @@ type housekeeping struct {
 	beats    int
 	obstacle string // the last reason given for not serving
 	stop     *stopping
+	// lookingSince is zero while the server has a leader.
+	lookingSince time.Time
 
 	sinceSnapshot logGrowth
+	memory        MemoryFigures
 	diskLevel     diskLevel // of this server's disk
 	// shortage also takes in the memory, and on a leader the followers that its quorum needs.
 	shortage diskLevel
@@ -21,6 +24,7 @@ type housekeeping struct {
 
 func (c *core) keepHouse() {
 	c.followTerm()
+	c.timeElection()
 	if !c.now.Before(c.nextBeat) || c.disk.snapshotter.space.level() != c.diskLevel {
 		c.beat()
 	}
@@ -46,6 +50,18 @@ func (c *core) beat() {
 	}
 	c.tellLanes(true)
 	c.publish()
+}
+
+func (c *core) timeElection() {
+	switch _, hasLeader := c.node.Leader(); {
+	case !hasLeader && c.lookingSince.IsZero():
+		c.lookingSince = c.now
+	case hasLeader && !c.lookingSince.IsZero():
+		if !c.node.Members().Standalone() {
+			c.metrics.elections.record(1, c.now.Sub(c.lookingSince))
+		}
+		c.lookingSince = time.Time{}
+	}
 }
 
 func (c *core) orphanedFor() time.Duration { return c.now.Sub(c.node.OrphanedAt()) }

@@ -14,9 +14,10 @@ import (
 //
 // A client's sync is the same question without a write, so commit answers those too.
 type commit struct {
-	node   *zab.Node
-	waits  *timer
-	logged fifo.Queue[loggedBatch]
+	node    *zab.Node
+	metrics *metrics
+	logged  fifo.Queue[loggedBatch]
+	durable int // how many of logged have a durableAt
 
 	ticket    uint64 // of the newest sync request
 	waiters   fifo.Queue[syncWaiter]
@@ -25,8 +26,8 @@ type commit struct {
 
 // loggedBatch is a batch between this server's log queue and final.
 type loggedBatch struct {
-	last int64
-	at   time.Time
+	last          int64
+	at, durableAt time.Time
 }
 
 type syncWaiter struct {
@@ -37,7 +38,7 @@ type syncWaiter struct {
 func (c *commit) takeWork(now time.Time, work *zab.Work) {
 	for _, op := range work.Disk {
 		if op.Kind == zab.OpAppend {
-			c.logged.Push(loggedBatch{op.Batch.Last(), now})
+			c.logged.Push(loggedBatch{last: op.Batch.Last(), at: now})
 		}
 	}
 	c.confirmed.Push(work.Syncs...)
@@ -60,12 +61,27 @@ func (c *commit) release(now time.Time, room int) iter.Seq[txn.Batch] {
 	}
 }
 
-func (c *commit) recordWait(now time.Time, batch txn.Batch) {
-	var waited time.Duration
-	for c.logged.Len() > 0 && c.logged.First().last <= batch.Last() {
-		waited = now.Sub(c.logged.Pop().at)
+// noteDurable ends propose's share of the time of the batches that this server's disk now has.
+func (c *commit) noteDurable(now time.Time) {
+	logged := c.logged.Items()
+	for c.durable < len(logged) && logged[c.durable].last <= c.node.Log().Durable() {
+		logged[c.durable].durableAt = now
+		c.durable++
 	}
-	c.waits.record(batch.Count(), waited)
+}
+
+func (c *commit) recordWait(now time.Time, batch txn.Batch) {
+	b := loggedBatch{at: now} // one that was recovered from the log has not waited
+	for c.logged.Len() > 0 && c.logged.First().last <= batch.Last() {
+		b = c.logged.Pop()
+		c.durable = max(c.durable-1, 0)
+	}
+	if b.durableAt.IsZero() {
+		b.durableAt = now
+	}
+	c.metrics.stages[commitStage].record(batch.Count(), now.Sub(b.at))
+	c.metrics.untilDurable.record(batch.Count(), b.durableAt.Sub(b.at))
+	c.metrics.untilCommitted.record(batch.Count(), now.Sub(b.durableAt))
 }
 
 // hasBatch reports whether release has more for a state at this zxid.

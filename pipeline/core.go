@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/health"
 	"github.com/paddock/paddock/internal/mailbox"
 	"github.com/paddock/paddock/internal/session"
 	"github.com/paddock/paddock/internal/znode/state"
@@ -27,6 +28,7 @@ type core struct {
 	calls    *mailbox.Mailbox[func()]
 	view     atomic.Pointer[EnsembleView]
 	ensemble atomic.Uint64
+	ports    atomic.Pointer[health.Ports]
 	draining atomic.Bool
 	isQuiet  atomic.Bool // its last step left no more than a few small writes in flight
 
@@ -40,6 +42,7 @@ type core struct {
 	intake    intake
 	forwarder forwarder
 	digests   digestRing
+	wellbeing wellbeing
 	// released says that the state is an empty stand-in, while a leader's snapshot loads.
 	released bool
 	housekeeping
@@ -56,7 +59,7 @@ func newCore(env surroundings, node *zab.Node, shared *state.Shared, hub *sessio
 	c := &core{surroundings: env, node: node, state: shared, hub: hub, disk: disk, now: env.opts.Clock()}
 	c.calls = mailbox.New[func()](func() { env.opts.Wake(Core) })
 	c.propose = propose{node: node, opts: env.opts, metrics: env.metrics, laneRoom: hub.Room}
-	c.commit = commit{node: node, waits: &env.metrics.stages[commitStage]}
+	c.commit = commit{node: node, metrics: env.metrics}
 	c.final = newFinal(env, shared, hub)
 	c.intake = newIntake(hub.Recycle)
 	c.serving.OrphanedAt = node.OrphanedAt()
@@ -130,6 +133,7 @@ func (c *core) takeMail() {
 	c.tick()
 	for _, done := range c.disk.writer.done.Take() {
 		c.takeStored(done)
+		c.commit.noteDurable(c.now)
 	}
 	for _, call := range c.calls.Take() {
 		call()

@@ -135,6 +135,7 @@ func (d *diskSpace) check() (diskReport, error) {
 		u, err = d.makeRoom(u, roomOf)
 	}
 	d.setRoom(roomOf(u), logged)
+	d.metrics.disk.Store(&DiskFigures{u.DataFree, u.LogFree, roomOf(u), d.opts.MinFreeDisk, uncovered})
 	d.warn(min(u.DataFree, u.LogFree), nextSnapshot(u))
 	return diskReport{gain: uncovered + max(0, u.Newest.Bytes-nextSnapshot(u)), changed: zxid > u.Newest.Zxid}, err
 }

@@ -52,6 +52,8 @@ func (w *logWriter) receive(op *zab.DiskOp, stored *storedOps) (err error) {
 func (c *core) install(installed *state.State) {
 	c.node.Installed(installed.Zxid, installed.Members)
 	c.sinceSnapshot = logGrowth{}
+	c.metrics.lastSnapshot.Store(&SnapshotMark{installed.Zxid, c.now})
+	c.metrics.lastSnapshotFailed.Store(false)
 	c.adopt(installed)
 	c.opts.Logger.Info("installed the leader's snapshot", "zxid", txn.Hex(installed.Zxid),
 		"znodes", installed.Tree.Len())

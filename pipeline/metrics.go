@@ -17,14 +17,21 @@ const (
 	stageCount
 )
 
-// metrics are updated per batch, never per request.
+// metrics are updated per batch, or for a sample of the requests.
 type metrics struct {
-	stages    [stageCount]timer
-	snapshots timer
-	recovery  time.Duration
+	stages [stageCount]timer
+	// The two parts of commit's time: until this server's disk has a batch, and from then on.
+	untilDurable, untilCommitted timer
+
+	snapshots, elections, reads timer
+	recovery                    time.Duration
 
 	expired, digestMismatches, snapshotFailures atomic.Int64
+	revalidations                               atomic.Int64
 	lastSnapshot                                atomic.Pointer[SnapshotMark]
+	lastSnapshotFailed                          atomic.Bool
+	disk                                        atomic.Pointer[DiskFigures]
+	quotaRefusals                               quotaRefusals
 
 	mu        sync.Mutex
 	proposals ProposalSizes
@@ -34,6 +41,8 @@ type metrics struct {
 type Timing struct {
 	Count, Items    int64
 	Total, Min, Max time.Duration
+	// ItemSeconds counts each time once for every item. As a Duration it would overflow within days.
+	ItemSeconds float64
 }
 
 // recentTimes is the number of a timer's latest times that are kept for quantiles.
@@ -55,6 +64,7 @@ func (t *timer) record(items int, took time.Duration) {
 	all.Count++
 	all.Items += int64(items)
 	all.Total += took
+	all.ItemSeconds += float64(items) * took.Seconds()
 	all.Min = min(all.Min, took)
 	all.Max = max(all.Max, took)
 	t.mu.Unlock()
@@ -66,14 +76,31 @@ func (t *timer) read() Timing {
 	return t.total
 }
 
-// RecentStageTimes returns the times of each stage's latest batches, unsorted, indexed like Status.Stages.
-func (r *Replica) RecentStageTimes() (times [stageCount][]time.Duration) {
-	for i := range times {
-		t := &r.metrics.stages[i]
-		t.mu.Lock()
-		times[i] = slices.Clone(t.recent[:min(t.total.Count, recentTimes)])
-		t.mu.Unlock()
+func (t *timer) readRecent() []time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.recent[:min(t.total.Count, recentTimes)])
+}
+
+// ownTimers do not overlap, so they add up to a transaction's time in the four stages.
+func (m *metrics) ownTimers() [stageCount]*timer {
+	return [...]*timer{&m.stages[prepStage], &m.untilDurable, &m.untilCommitted, &m.stages[finalStage]}
+}
+
+// RecentTimes are the latest times, unsorted. The arrays are indexed like Status.Stages.
+type RecentTimes struct {
+	Stages, Own [stageCount][]time.Duration
+	Reads       []time.Duration
+}
+
+// RecentTimes returns what quantiles are made of.
+func (r *Replica) RecentTimes() (times RecentTimes) {
+	m := &r.metrics
+	for i, own := range m.ownTimers() {
+		times.Stages[i] = m.stages[i].readRecent()
+		times.Own[i] = own.readRecent()
 	}
+	times.Reads = m.reads.readRecent()
 	return times
 }
 

@@ -204,6 +204,9 @@ func (p *prep) prepWrite(s *liveSession, requestID int64, body []byte) {
 		p.startReconfig(req)
 	default:
 		p.planner.Plan(req, p.sender.Who)
+		if t.Failure.Err == wire.ErrQuotaExceeded {
+			p.metrics.quotaRefusals.add(t.Failure.Path)
+		}
 		p.emit()
 	}
 }

@@ -13,6 +13,9 @@ func (p *prep) prepHello(hello *forward.Hello) {
 	t := p.begin(txn.RefuseSession)
 	t.Token = hello.Token
 	isNew := hello.Session == 0
+	if !isNew && p.message.from != p.opts.Zab.ID {
+		p.metrics.revalidations.Add(1)
+	}
 	s := p.sessions.get(p.now, hello.Session)
 	switch {
 	case hello.LastZxid >= p.zxid:

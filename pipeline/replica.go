@@ -76,6 +76,7 @@ func (r *Replica) laneOptions(warnings *logging.Throttle) session.Options {
 		Submitted:   r.handOver,
 		WakeAuditor: func() { o.Wake(Auditor) },
 		ReadHistory: r.logReader.readHistory,
+		NoteRead:    func(took time.Duration) { r.metrics.reads.record(1, took) },
 
 		PeerTimeout:       o.Zab.Timeout,
 		Beat:              o.beat(),

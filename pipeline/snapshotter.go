@@ -150,6 +150,7 @@ func (s *snapshotter) begin() {
 func (s *snapshotter) end(info snapshot.Info, err error) {
 	now := s.opts.Clock()
 	took := now.Sub(s.startedAt)
+	s.metrics.lastSnapshotFailed.Store(err != nil)
 	if err != nil {
 		s.metrics.snapshotFailures.Add(1)
 		s.warnings.Alarm("the snapshot failed", "reason", err)

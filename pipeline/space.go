@@ -6,12 +6,17 @@ import "github.com/paddock/paddock/internal/znode/tree"
 // are logged, and must not fill the disk before a snapshot can free it.
 const rationBytes = 64 << 10
 
+// MemoryFigures are the bytes of the tree and the watches, and their limit, which is 0 for none.
+type MemoryFigures struct{ Used, Limit int64 }
+
+func (m MemoryFigures) isShort() bool { return m.Limit > 0 && m.Used >= m.Limit }
+
 // checkSpace decides which writes are refused for want of memory or disk.
 func (c *core) checkSpace() {
-	shortOfMemory := c.checkMemory()
+	c.checkMemory()
 	c.diskLevel = c.disk.snapshotter.space.level()
 	c.shortage = c.diskLevel
-	if shortOfMemory {
+	if c.memory.isShort() {
 		c.shortage = max(c.shortage, diskShort)
 	}
 	if c.prep == nil {
@@ -33,7 +38,7 @@ func (c *core) restrictWrites() {
 }
 
 // checkMemory shares out the memory, and starts a compaction if too much of it is idle.
-func (c *core) checkMemory() (isShort bool) {
+func (c *core) checkMemory() {
 	limit := c.opts.MemoryLimit
 	nearLimit := limit / 10 * 9
 	treeBytes := c.state.Tree.ResidentBytes()
@@ -48,11 +53,10 @@ func (c *core) checkMemory() (isShort bool) {
 	}
 	c.state.Tree.BeginCompaction(tolerance)
 
-	isShort = limit > 0 && used >= limit
-	if isShort {
+	c.memory = MemoryFigures{used, limit}
+	if c.memory.isShort() {
 		c.warnings.Warn("the tree and the watches have reached memoryLimit", "bytes", used, "memoryLimit", limit)
 	}
-	return isShort
 }
 
 // compact does one step of a compaction, if one is under way.

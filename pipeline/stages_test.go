@@ -119,7 +119,7 @@ func TestProposeLogsADraftAsOneBatchWithinItsWindows(t *testing.T) {
 
 func TestCommitReleasesDurableBatchesInOrderAndThenSyncs(t *testing.T) {
 	node := loneLeader(t, testSurroundings())
-	c := commit{node: node, waits: new(timer)}
+	c := commit{node: node, metrics: new(metrics)}
 	applied := node.Log().Last()
 	flush := func() {
 		node.Flush()

@@ -15,6 +15,13 @@ type SnapshotMark struct {
 	At   time.Time
 }
 
+// DiskFigures are in bytes, as of the last look at the disk.
+type DiskFigures struct {
+	DataFree, LogFree int64
+	Room, MinRoom     int64 // free space less the next snapshot, and the least at which the data may grow
+	SinceSnapshot     int64 // logged
+}
+
 // Stage is the work of one of the four stages. For prep and final, time is spent
 // computing; for propose, writing and syncing the log; for commit, it runs from
 // a batch's proposal until it may be applied.
@@ -22,6 +29,9 @@ type Stage struct {
 	Name  string
 	Depth int64 // transactions or requests waiting for it
 	Timing
+	// Own is the time that no other stage shares. For propose it runs from the
+	// proposal until this server's disk has the batch, and for commit from then on.
+	Own Timing
 }
 
 // Traffic counts requests and replies.
@@ -36,14 +46,16 @@ type Status struct {
 	Nodes, Ephemerals, Sessions int
 	DataBytes, TreeBytes        int64
 
-	ExpiredSessions                    int64
+	ExpiredSessions, Revalidations     int64
 	DigestMismatches, SnapshotFailures int64
 
-	Proposals    ProposalSizes
-	Stages       [stageCount]Stage
-	Snapshots    Timing
-	LastSnapshot *SnapshotMark
-	Recovery     time.Duration
+	Proposals               ProposalSizes
+	Stages                  [stageCount]Stage
+	Snapshots               Timing
+	LastSnapshot            *SnapshotMark
+	Recovery                time.Duration
+	Elections, SampledReads Timing
+	Disk                    *DiskFigures // nil until the disk has been looked at
 }
 
 // Status returns the replica's figures.
@@ -59,6 +71,10 @@ func (r *Replica) Status() Status {
 		Snapshots:        m.snapshots.read(),
 		LastSnapshot:     m.lastSnapshot.Load(),
 		Recovery:         m.recovery,
+		Revalidations:    m.revalidations.Load(),
+		Elections:        m.elections.read(),
+		SampledReads:     m.reads.read(),
+		Disk:             m.disk.Load(),
 	}
 	r.state.Lend(s.addState)
 	s.Stages = [stageCount]Stage{
@@ -67,8 +83,9 @@ func (r *Replica) Status() Status {
 		{Name: "commit", Depth: txn.Distance(s.Commit, s.Durable)},
 		{Name: "final", Depth: txn.Distance(s.Zxid, min(s.Commit, s.Durable))},
 	}
-	for i := range s.Stages {
+	for i, own := range m.ownTimers() {
 		s.Stages[i].Timing = m.stages[i].read()
+		s.Stages[i].Own = own.read()
 	}
 	return s
 }

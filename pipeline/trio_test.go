@@ -39,7 +39,7 @@ func (n *trioNetwork) Send(e zab.Envelope) {
 	n.trio.inFlight = append(n.trio.inFlight, letter{n.id, e.To, slices.Concat(e.Head, e.Body)})
 }
 
-func newTrio(t *testing.T) *trio {
+func newTrio(t *testing.T, adjustments ...func(*Options)) *trio {
 	e := &trio{}
 	listed := member.Set{Members: []member.Member{{ID: 1, Host: "a"}, {ID: 2, Host: "b"}, {ID: 3, Host: "c"}}}
 	for _, m := range listed.Members {
@@ -52,6 +52,9 @@ func newTrio(t *testing.T) *trio {
 			o.SnapshotTxns = 10
 			o.ReadOnlyAfter = time.Second
 			o.Network = &trioNetwork{trio: e, id: m.ID}
+			for _, adjust := range adjustments {
+				adjust(o)
+			}
 		}))
 	}
 	for _, g := range e.all {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
+	"github.com/paddock/paddock/internal/health"
 )
 
 // EnsembleView is the replica's place in its ensemble, at most a beat old.
@@ -26,10 +27,12 @@ type EnsembleView struct {
 	Counters  zab.Counters
 
 	Last, Durable, Commit int64
-	ShortOfSpace          bool
+	Memory                MemoryFigures
 	ForwardedBytes        int
 
 	contacts []member.Member // as last given to the network
+	facts    health.Facts
+	at       time.Time
 }
 
 // publish lets other goroutines see the Core's state.
@@ -43,7 +46,7 @@ func (c *core) publish() {
 		Last:           log.Last(),
 		Durable:        log.Durable(),
 		Commit:         log.Commit(),
-		ShortOfSpace:   c.shortage >= diskShort,
+		Memory:         c.memory,
 		ForwardedBytes: c.intake.bytesExcept(c.opts.Zab.ID),
 	}
 	v.Leader, v.HasLeader = c.node.Leader()
@@ -51,6 +54,7 @@ func (c *core) publish() {
 		v.Obstacle = c.node.Obstacle()
 		v.Claimed = c.node.Claimed()
 	}
+	v.facts = c.gatherFacts(v)
 	c.ensemble.Store(log.Ensemble())
 	v.contacts = c.node.Contacts()
 	if old := c.replaceView(v); old == nil || !slices.Equal(old.contacts, v.contacts) {
@@ -75,11 +79,14 @@ func (c *core) mode() string {
 }
 
 func (c *core) publishStopped() {
-	c.replaceView(&EnsembleView{Obstacle: "the server has stopped", Members: c.view.Load().Members})
+	last := c.view.Load()
+	facts := last.facts.WithSelf(health.Condition{Role: health.Looking, Stopping: true})
+	c.replaceView(&EnsembleView{Obstacle: "the server has stopped", Members: last.Members, facts: facts})
 }
 
 func (c *core) replaceView(v *EnsembleView) (old *EnsembleView) {
 	old = c.view.Load()
+	v.at = c.now
 	v.Since = c.now
 	if old != nil && old.Mode == v.Mode {
 		v.Since = old.Since

@@ -70,8 +70,21 @@ func openBrowser(t *testing.T) *browser {
 	b.session = b.call("Target.attachToTarget", fmt.Sprintf(`{"targetId":%q,"flatten":true}`, target)).SessionID
 	b.call("Runtime.enable", "{}")
 	b.call("Log.enable", "{}")
-	b.call("Emulation.setDeviceMetricsOverride", `{"width":1280,"height":1120,"deviceScaleFactor":1,"mobile":false}`)
+	b.resize(desktopWidth)
 	return b
+}
+
+const desktopWidth, phoneWidth = 1280, 390
+
+// nothingIsCutOff holds if the verdicts, the members and the stages lie within the window and within their boxes.
+const nothingIsCutOff = `document.documentElement.scrollWidth <= innerWidth &&
+	[...document.querySelectorAll(".verdict *, #members *, #stages *")].every(node =>
+		node.getBoundingClientRect().right <= node.closest("section").getBoundingClientRect().right)`
+
+func (b *browser) resize(width int) {
+	height := map[int]int{desktopWidth: 1400, phoneWidth: 2200}[width]
+	b.call("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width":%d,"height":%d,"deviceScaleFactor":1,"mobile":false}`, width, height))
+	b.await(fmt.Sprint("innerWidth == ", width))
 }
 
 func (b *browser) call(method, params string) browserResult {
@@ -127,7 +140,7 @@ func TestStatusPage(t *testing.T) {
 	e := servertest.StartEnsemble(t, 3, server.Config{AdminAddress: anyLoopbackPort, PeerTimeout: 3 * time.Second})
 	leader := e.Leader()
 	b.visit(leader)
-	b.await(`text("mode") == "leader" && text("members").match(/follower\s+0/g).length == 2 && document.getElementById("alert").hidden`)
+	b.await(`text("mode") == "leader" && text("members").match(/follower\s+healthy\s+0/g).length == 2 && document.title.startsWith("healthy")`)
 
 	load := exec.CommandContext(servertest.Context(t), binary, "loadgen", "--server", e.Addr(), "--duration", "6s", "--rate", "20000")
 	if err := load.Start(); err != nil {
@@ -135,25 +148,38 @@ func TestStatusPage(t *testing.T) {
 	}
 	b.await(`parseInt(text("reads")) > 0 && parseInt(text("writes")) > 0 && /\d [µm]?s/.test(text("latency")) && !text("stages").includes("–")`)
 	b.await(`document.querySelector("#latency-chart path.green").getAttribute("d").split("L").length > 3`)
-	b.await(`[...document.querySelectorAll(".bar")].filter(bar => bar.style.width == "100%").length == 1 && !document.body.innerText.includes("loadgen-")`)
+	b.await(`Math.abs([...document.querySelectorAll("#stages .bar")].reduce((sum, bar) => sum + parseFloat(bar.style.width), 0) - 100) < 0.1`)
+	b.await(`!text("members").includes("loadgen-") && !text("stages").includes("loadgen-")`)
 	b.screenshot("load")
+	b.resize(phoneWidth)
+	b.await(nothingIsCutOff)
+	b.screenshot("load-phone")
+	b.resize(desktopWidth)
 	if err := load.Wait(); err != nil {
 		t.Errorf("loadgen: %v", err)
 	}
 
 	b.visit(notLeading(e))
-	b.await(`text("mode") == "follower" && text("members").includes("leader") && text("members").includes("unknown")`)
-	b.visit(leader)
+	b.await(`text("mode") == "follower" && text("members").match(/healthy\s+0/g).length == 3`)
+	b.await(fmt.Sprintf(`(link => link && (link.click(), true))(document.querySelector('#members a[href="http://%s/"]'))`, leader.AdminAddr()))
+	b.await(`text("mode") == "leader"`)
 	for _, s := range e {
 		if s != leader {
 			s.Close()
 		}
 	}
-	b.await(`text("mode") == "no quorum" && text("alert").includes("not serving")`)
-	b.screenshot("no-quorum")
+	b.await(`text("mode") == "looking" && text("ensemble-verdict").includes("1 more must return")`)
 	leader.Close()
-	b.await(`text("mode") == "unreachable" && text("alert").includes("has not answered")`)
+	b.await(`text("mode") == "unreachable" && text("server-verdict").includes("has not answered") && document.title.startsWith("server down")`)
+	b.await(`getComputedStyle(document.querySelector("main")).opacity == 1 && parseInt(text("znodes")) > 0 && text("as-of").includes("as of")`)
+	// The lines stay, however long ago they were drawn.
+	b.await(`(window.lines = document.querySelector("#throughput-chart path.green").getAttribute("d")).includes("M")`)
+	b.await(`(now => (performance.now = () => now() + 3600e3, window.polls = 0, true))(performance.now.bind(performance))`)
+	b.await(`(real => (window.fetch = (...args) => (polls += args[0] == "status.json", real(...args))))(fetch.bind(window))`)
+	b.await(`polls >= 2 && document.querySelector("#throughput-chart path.green").getAttribute("d") == lines`)
 	b.screenshot("unreachable")
+	b.resize(phoneWidth)
+	b.screenshot("unreachable-phone")
 	for _, problem := range b.problems {
 		t.Error(problem)
 	}

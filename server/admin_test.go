@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/server"
 )
@@ -84,7 +85,11 @@ func TestAdminReports(t *testing.T) {
 	s := e.Leader()
 	id := watchingSession(t, s.Addr()).Session().ID
 
-	links := regexp.MustCompile(`href="/zk/(\w+)"`).FindAllStringSubmatch(getAdmin(t, s, "/zk").body, -1)
+	list := getAdmin(t, s, "/zk").body
+	if changing := regexp.MustCompile(`href="[^"]*(reset|set_|restore|transfer)`).FindString(list); changing != "" {
+		t.Errorf("a link changes the server: %s", changing)
+	}
+	links := regexp.MustCompile(`/zk/(\w+)`).FindAllStringSubmatch(list, -1)
 	if len(links) != 29 {
 		t.Errorf("%d commands are listed", len(links))
 	}
@@ -166,6 +171,10 @@ func TestAdminInReadOnlyMode(t *testing.T) {
 		versionShape+"READ-ONLY mode; serving only read-only clients\n"+totalsShape+"Mode: read-only\nNode count: 5\n")
 	expectAnswer(t, getAdmin(t, s, "/commands/isro"), http.StatusOK, `"read_only": true`)
 	expectAnswer(t, getAdmin(t, s, "/readyz"), http.StatusServiceUnavailable, "read-only")
+	reader := servertest.Connect(t, s.Addr(), client.WithReadOnly())
+	expectAnswer(t, getAdmin(t, s, "/metrics"), http.StatusOK, "\nserving 0\n", "\nensemble_health 2\n", "\nlocal_sessions 1\n")
+	reader.Close()
+	awaitMetrics(t, s, "local_sessions 0")
 }
 
 // BenchmarkAdminScrape includes the client's work and a new connection each time.

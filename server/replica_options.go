@@ -82,6 +82,7 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		UnusedContainerLife: c.ContainerMaxNeverUsed,
 		SweepPerMinute:      c.ContainerMaxPerMinute,
 	}
+	o.Store.FS = s.disk
 	if c.KeepAllFiles {
 		o.Store.RetainSnapshots = 0
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/transport"
+	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/pipeline"
 )
 
@@ -35,6 +36,7 @@ type Server struct {
 	logs    *logging.Queue
 	logger  *slog.Logger // the caller's, which may block
 	started time.Time
+	disk    vfs.FS
 	replica *pipeline.Replica
 	workers *workers
 	network *network
@@ -66,6 +68,14 @@ type Server struct {
 func Start(cfg Config) (*Server, error) { return start(cfg, inheritance{}) }
 
 func start(cfg Config, inherited inheritance) (*Server, error) {
+	s, err := newServer(cfg, inherited)
+	if err != nil {
+		return nil, err
+	}
+	return s.launch()
+}
+
+func newServer(cfg Config, inherited inheritance) (*Server, error) {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
@@ -80,13 +90,20 @@ func start(cfg Config, inherited inheritance) (*Server, error) {
 		inherited:  inherited,
 		handshaker: transport.NewHandshaker(),
 		done:       make(chan struct{}),
+		disk:       vfs.OS{},
 	}
 	s.cfg.Logger = s.logs.Logger()
 	s.life, s.end = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// launch returns s, or nil if it could not start.
+func (s *Server) launch() (*Server, error) {
 	if err := s.open(); err != nil {
 		s.stop(nil)
 		return nil, err
 	}
+	s.describePorts()
 	s.workers.start(s)
 	if s.reconfigs != nil {
 		s.clients.Go(s.reconfigs.run)

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock/paddock/cmd/paddock/internal/shell"
+	"github.com/paddock/paddock/internal/health"
 )
 
 func (r remote) statusCommand() *cobra.Command {
@@ -11,11 +12,11 @@ func (r remote) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show each member's role, zxid, lag and health",
 		Args:  cobra.NoArgs,
-		Long: `Show each member's role, zxid, lag and health. The exit code is 0 for healthy,
-7 for degraded and 8 for down. Without a quorum the membership cannot be read,
-so name every member in --server.`,
+		Long: `Show each member's role, zxid, lag and health, and the ensemble's verdict with its
+reason and next step. The exit code is 0 for healthy, 7 for degraded and 8 for down.
+Without a quorum the membership cannot be read, so name every member in --server.`,
 	}
-	maxLag := cmd.Flags().Int64("max-lag", 100_000, "transactions that a healthy member may be behind")
+	maxLag := cmd.Flags().Int64("max-lag", health.MaxLag, "transactions that a healthy member may be behind")
 	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, _ []string) error {
 		return s.Status(cmd.Context(), *maxLag)
 	})

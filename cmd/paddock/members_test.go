@@ -22,10 +22,10 @@ func (o terminalUser) awaitHealth(want string) (status shell.Status) {
 		i := o.run("status --json --timeout 3s")
 		code := <-i.code
 		status = decodeOutput[shell.Status](o.t, i.out.String())
-		if code != map[string]int{"degraded": shell.ExitDegraded, "down": shell.ExitDown}[status.Health] {
+		if code != map[string]int{"degraded": shell.ExitDegraded, "down": shell.ExitDown}[string(status.Health)] {
 			o.t.Fatalf("exit code %d with %+v", code, status)
 		}
-		return status.Health == want
+		return string(status.Health) == want
 	})
 	return status
 }
@@ -45,8 +45,13 @@ func TestStatusAsMembersFail(t *testing.T) {
 	}
 	servers[1].Close()
 	servertest.Eventually(t, "the last server stops serving", func() bool { return servers[2].Mode() == "" })
-	if out := o.run("status").exits(shell.ExitDown, ""); strings.Count(out, "unreachable") != 2 || !strings.Contains(out, "no quorum") {
-		t.Errorf("printed %s", out)
+	out := o.run("status").exits(shell.ExitDown, "")
+	for text, want := range map[string]int{
+		"unreachable (": 2, "down (no quorum)": 1, "so 1 more must return\nnext: start, reconnect or repair 1 of servers 1, 2;": 1,
+	} {
+		if strings.Count(out, text) != want {
+			t.Errorf("want %q %d times in\n%s", text, want, out)
+		}
 	}
 }
 

@@ -13,7 +13,9 @@ type command struct {
 	names  []string // the first is the main one
 	access access
 	method string // the only one allowed, if set
-	run    func(*call)
+	// changes says that it changes something. ZooKeeper's clients may ask for that with GET, but no link does.
+	changes bool
+	run     func(*call)
 }
 
 type access uint8
@@ -43,10 +45,15 @@ func (m *Monitor) commands() []command {
 	report := func(access access, describe func() document, names ...string) command {
 		return command{names: names, access: access, run: func(c *call) { c.succeed(describe()) }}
 	}
+	reset := func(run func() document, names ...string) command {
+		c := report(whileServing, run, names...)
+		c.changes = true
+		return c
+	}
 	nothing := func() document { return nil }
 	return []command{
 		report(whileServing, m.configuration, "configuration", "conf", "config"),
-		report(whileServing, m.resetConnectionStats, "connection_stat_reset", "crst"),
+		reset(m.resetConnectionStats, "connection_stat_reset", "crst"),
 		report(whileServing, m.connectionDetails, "connections", "cons"),
 		report(whileServing, m.folderSizes, "dirs"),
 		report(whileServing, m.sessionDump, "dump"),
@@ -59,17 +66,20 @@ func (m *Monitor) commands() []command {
 		{names: []string{"leader", "lead"}, access: whileServing, run: m.inEnsemble(m.leader)},
 		report(always, m.monitor, "monitor", "mntr"),
 		// No figures are kept for an observer's connection, so there are none to reset.
-		report(whileServing, nothing, "observer_connection_stat_reset", "orst"),
+		reset(nothing, "observer_connection_stat_reset", "orst"),
 		report(whileServing, m.observers, "observers", "obsr"),
-		{names: []string{"restore", "rest"}, run: refuseRestore},
+		{names: []string{"restore", "rest"}, changes: true, run: refuseRestore},
 		report(whileServing, nothing, "ruok"),
 		report(whileServing, m.serverStats, "server_stats", "srvr"),
-		{names: []string{"set_trace_mask", "stmk"}, run: m.setTraceMask},
+		{names: []string{"set_trace_mask", "stmk"}, changes: true, run: m.setTraceMask},
 		{names: []string{"snapshot", "snap"}, access: superUserOnly, method: http.MethodGet, run: m.snapshot},
-		report(whileServing, m.resetServerStats, "stat_reset", "srst"),
+		reset(m.resetServerStats, "stat_reset", "srst"),
 		report(whileServing, m.stats, "stats", "stat"),
 		report(always, m.environmentFields, "system_properties", "sysp"),
-		{names: []string{"transfer_leader"}, access: superUserOnly, method: http.MethodPost, run: m.transferLeader},
+		{
+			names: []string{"transfer_leader"}, access: superUserOnly, method: http.MethodPost, changes: true,
+			run: m.transferLeader,
+		},
 		report(whileServing, m.votingView, "voting_view"),
 		report(whileServing, m.watchTotals, "watch_summary", "wchs"),
 		report(whileServing, m.watchesBySession, "watches", "wchc"),
@@ -81,7 +91,11 @@ func (m *Monitor) commands() []command {
 func (m *Monitor) listCommands(w http.ResponseWriter, commands []command) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	for _, c := range commands {
-		fmt.Fprintf(w, "<a href=\"%s/%s\">%[2]s</a>\n<br/>\n", html.EscapeString(m.cfg.CommandURL), c.names[0])
+		format := "<a href=\"%s/%s\">%[2]s</a>\n<br/>\n"
+		if c.changes {
+			format = "%[2]s (changes the server: <code>POST %[1]s/%[2]s</code>)\n<br/>\n"
+		}
+		fmt.Fprintf(w, format, html.EscapeString(m.cfg.CommandURL), c.names[0])
 	}
 }
 

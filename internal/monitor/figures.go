@@ -1,13 +1,16 @@
 package monitor
 
 import (
+	"iter"
 	"math"
+	"net/url"
 	"os"
 	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/paddock/paddock/internal/health"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/pipeline"
 )
@@ -46,6 +49,10 @@ func (l *figureList) counter(name string, value int64, help string) {
 	*l = append(*l, figure{kind: counterFigure, name: name, help: help, value: float64(value)})
 }
 
+func (l *figureList) labelled(kind figureKind, name string, label property, value int64, help string) {
+	*l = append(*l, figure{kind: kind, name: name, help: help, label: label, value: float64(value)})
+}
+
 // timing adds a summary in milliseconds, with the quantiles of recent.
 func (l *figureList) timing(name string, label property, t pipeline.Timing, recent []time.Duration, help string) {
 	*l = append(*l, figure{
@@ -65,7 +72,7 @@ func (l figureList) flattened(yield func(string, float64) bool) {
 	for _, f := range l {
 		name := f.name
 		if f.label.key != "" {
-			name = f.label.value + "_" + name
+			name = url.PathEscape(f.label.value) + "_" + name // a namespace may have spaces
 		}
 		for _, part := range f.parts() {
 			if !yield(part.prefix+name, part.value) {
@@ -95,27 +102,36 @@ func (f *figure) parts() []figurePart {
 	return parts
 }
 
-func (m *Monitor) figures(s *pipeline.Status) (l figureList) {
-	m.addClients(&l, s)
+// flatFigures are those of mntr, whose traffic counts from the last srst.
+func (m *Monitor) flatFigures(s *pipeline.Status) iter.Seq2[string, float64] {
+	verdicts := m.verdicts()
+	return m.figures(s, s.Traffic, &verdicts).flattened
+}
+
+func (m *Monitor) figures(s *pipeline.Status, totals pipeline.Traffic, verdicts *health.Report) (l figureList) {
+	recent := m.replica.RecentTimes()
+	addVerdicts(&l, verdicts)
+	m.addClients(&l, s, totals)
+	l.timing("readlatency", property{}, s.SampledReads, recent.Reads,
+		"Time from a read's admission to its reply, in ms, for a sample of the reads.")
 	addState(&l, s)
-	m.addStages(&l, s)
+	m.addQuotas(&l)
+	m.addCapacity(&l, s)
+	m.addStages(&l, s, &recent)
 	m.addProcess(&l)
 	m.addCertificates(&l)
-	if !s.Members.Standalone() {
-		addEnsemble(&l, s)
-	}
+	addEnsemble(&l, s)
 	if s.Mode == "leader" {
 		addLeader(&l, s)
 	}
 	return l
 }
 
-func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
-	t := s.Traffic
-	l.duration("avg_latency", averageLatency(t), "Mean time from a write's admission to its reply, in ms.")
+func (m *Monitor) addClients(l *figureList, s *pipeline.Status, t pipeline.Traffic) {
+	l.duration("avg_latency", averageLatency(s.Traffic), "Mean time from a write's admission to its reply, in ms.")
 	// Monitoring tools parse these two as integers. The summary below has their fractions.
-	l.gauge("min_latency", t.MinLatency.Milliseconds(), "Least latency of a write, in whole ms.")
-	l.gauge("max_latency", t.MaxLatency.Milliseconds(), "Greatest latency of a write, in whole ms.")
+	l.gauge("min_latency", s.MinLatency.Milliseconds(), "Least latency of a write, in whole ms.")
+	l.gauge("max_latency", s.MaxLatency.Milliseconds(), "Greatest latency of a write, in whole ms.")
 	writes := pipeline.Timing{Count: t.Writes, Total: t.TotalLatency, Min: t.MinLatency, Max: t.MaxLatency}
 	l.timing("updatelatency", property{}, writes, nil, "Time from a write's admission to its reply, in ms.")
 	l.gauge("packets_received", t.Received, "Requests received.")
@@ -130,6 +146,8 @@ func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
 	l.gauge("client_buffer_bytes", s.BufferedBytes, "Bytes of clients' buffers that count towards clientBufferLimit.")
 	l.gauge("auth_failed_count", s.AuthFailures, "Failed attempts of clients to authenticate.")
 	l.counter("connection_request_count", s.Handshakes, "Session handshakes.")
+	l.counter("connection_revalidate_count", s.Resumptions, "Handshakes that asked to resume a session.")
+	l.counter("revalidate_count", s.Revalidations, "Such handshakes of other members that this server checked as leader.")
 	l.counter("connection_drop_count", s.Dropped, "Connections that the server dropped.")
 	l.counter("connection_pause_count", s.Pauses,
 		"Times that a client was left unread for want of room, or read too slowly.")
@@ -137,9 +155,6 @@ func (m *Monitor) addClients(l *figureList, s *pipeline.Status) {
 }
 
 func addState(l *figureList, s *pipeline.Status) {
-	l.gauge("serving", oneIf(s.Mode != ""), "1 while the server serves clients.")
-	l.gauge("short_of_space", oneIf(s.ShortOfSpace),
-		"1 while writes that grow the data are refused for want of disk or memory.")
 	l.gauge("znode_count", int64(nodeCount(s)), "Znodes, with the root counted twice as in ZooKeeper.")
 	l.gauge("ephemerals_count", int64(s.Ephemerals), "Ephemeral znodes.")
 	l.gauge("watch_count", int64(s.Watches), "Watches on this server.")
@@ -147,6 +162,7 @@ func addState(l *figureList, s *pipeline.Status) {
 	l.gauge("approximate_data_size", s.DataBytes, "Total length of all paths and data.")
 	l.gauge("tree_resident_bytes", s.TreeBytes, "Memory that the tree holds.")
 	l.gauge("global_sessions", int64(s.Sessions), "Sessions in the ensemble.")
+	l.gauge("local_sessions", s.LocalSessions, "Sessions that only this server knows, which read-only mode opens.")
 	l.counter("stale_sessions_expired", s.ExpiredSessions, "Sessions that expired.")
 	l.counter("digest_mismatches_count", s.DigestMismatches, "Times that a follower's state differed from this leader's.")
 	l.counter("snapshot_error_count", s.SnapshotFailures, "Snapshots that failed.")
@@ -155,8 +171,7 @@ func addState(l *figureList, s *pipeline.Status) {
 	l.timing("dbinittime", property{}, recovery, nil, "Time to recover at start-up, in ms.")
 }
 
-func (m *Monitor) addStages(l *figureList, s *pipeline.Status) {
-	recent := m.replica.RecentStageTimes()
+func (m *Monitor) addStages(l *figureList, s *pipeline.Status, recent *pipeline.RecentTimes) {
 	for i, stage := range s.Stages {
 		label := property{"stage", stage.Name}
 		*l = append(*l, figure{
@@ -173,12 +188,20 @@ func (m *Monitor) addStages(l *figureList, s *pipeline.Status) {
 			value: float64(stage.Items),
 			count: stage.Count,
 		})
-		l.timing("stage_time", label, stage.Timing, recent[i], "Time that a batch spends in a stage, in ms.")
+		l.timing("stage_time", label, stage.Timing, recent.Stages[i], "Time that a batch spends in a stage, in ms.")
+		*l = append(*l, figure{
+			kind:  summaryFigure,
+			name:  "stage_own_time",
+			help:  "Time that a transaction spends in a stage and in no other, in ms.",
+			label: label,
+			value: 1000 * stage.Own.ItemSeconds,
+			count: stage.Own.Items,
+		})
 		switch {
 		case stage.Name == "prep":
 			l.counter("proposal_count", stage.Items, "Transactions that this server proposed.")
 		case stage.Name == "propose" && !m.cfg.NoSync:
-			l.timing("fsynctime", property{}, stage.Timing, recent[i],
+			l.timing("fsynctime", property{}, stage.Timing, recent.Stages[i],
 				"Time to write and fsync one group of log records, in ms.")
 		case stage.Name == "commit":
 			l.counter("commit_count", stage.Items, "Transactions committed.")
@@ -204,7 +227,8 @@ func addEnsemble(l *figureList, s *pipeline.Status) {
 	l.gauge("feature_level", int64(s.Members.Level), "The ensemble's feature level.")
 	l.counter("contradiction_count", int64(s.Counters.Contradictions),
 		"Times that a leader's history and a follower's committed one were found to conflict.")
-	l.gauge("quorum_size", int64(len(s.Members.Voters())), "Voting members.")
+	l.timing("election_time", property{}, s.Elections, nil,
+		"Time from losing a leader, or starting, to having one, in ms.")
 	l.counter("looking_count", int64(s.Counters.Elections), "Elections that this server entered.")
 	l.counter("diff_count", int64(s.Counters.Diffs), "Followers caught up from the log.")
 	l.counter("trunc_count", int64(s.Counters.Truncs), "Followers whose log had to be cut back.")

@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -59,25 +58,4 @@ func (m *Monitor) serveLiveness(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	fmt.Fprintln(w, "ok")
-}
-
-func (m *Monitor) serveReadiness(w http.ResponseWriter, _ *http.Request) {
-	if reason := m.unready(); reason != "" {
-		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
-		return
-	}
-	fmt.Fprintln(w, "ok")
-}
-
-// unready says why the server cannot take writes, if it cannot.
-func (m *Monitor) unready() string {
-	switch view := m.replica.View(); {
-	case m.replica.Draining():
-		return "the server is stopping"
-	case view.Mode == "":
-		return cmp.Or(view.Obstacle, "no quorum")
-	case view.Mode == "read-only":
-		return "no quorum: serving only read-only clients"
-	}
-	return ""
 }

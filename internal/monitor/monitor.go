@@ -51,6 +51,8 @@ type Monitor struct {
 	refused func() int64
 	started time.Time
 	build   buildinfo.Info
+	// snapshotAtStart is when the newest snapshot that the server found was written, if there was one.
+	snapshotAtStart time.Time
 
 	clientAddress atomic.Pointer[string] // a reconfig can move it
 
@@ -64,6 +66,7 @@ type Monitor struct {
 // New monitors a replica. refused counts the connections that never reached it.
 func New(cfg Settings, replica *pipeline.Replica, started time.Time, refused func() int64) *Monitor {
 	m := &Monitor{cfg: cfg, replica: replica, refused: refused, started: started, build: buildinfo.Read()}
+	m.snapshotAtStart = newestSnapshotTime(cfg.DataDir)
 	m.traceMask.Store(defaultTraceMask)
 	m.SetClientAddress(cfg.ClientAddress)
 	return m

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/health"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/wire"
 )
@@ -47,14 +48,14 @@ func (m *Monitor) admitSuperUser(c *call) bool {
 
 func (m *Monitor) snapshot(c *call) {
 	streaming := c.r.URL.Query().Get("streaming")
-	reason := m.unready()
+	verdict := m.verdicts().Server
 	switch {
 	case streaming != "" && !strings.EqualFold(streaming, "true") && !strings.EqualFold(streaming, "false"):
 		c.fail(http.StatusBadRequest, "streaming must be true or false")
 	case m.cfg.SnapshotDisabled:
 		c.fail(http.StatusServiceUnavailable, "snapshots are turned off by admin.snapshot.enabled")
-	case reason != "":
-		c.fail(http.StatusServiceUnavailable, reason)
+	case verdict.State == health.Down:
+		c.fail(http.StatusServiceUnavailable, verdict.Reason)
 	case !m.snapshotting.CompareAndSwap(false, true):
 		c.fail(http.StatusTooManyRequests, "another snapshot command is running")
 	default:

@@ -30,7 +30,14 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	about := prometheus.NewDesc("server_info", "The server's version and role, in its labels.", nil,
 		prometheus.Labels{"version": c.build.Version, "state": s.Mode})
 	out <- prometheus.MustNewConstMetric(about, prometheus.GaugeValue, 1)
-	for _, f := range c.figures(&s) {
+	verdicts := c.verdicts()
+	for _, v := range scoped(&verdicts) {
+		about := prometheus.NewDesc("health_info", "The verdicts and their causes, in its labels.", nil,
+			prometheus.Labels{"scope": v.scope, "state": string(v.State), "cause": string(v.Cause)})
+		out <- prometheus.MustNewConstMetric(about, prometheus.GaugeValue, 1)
+	}
+	// Prometheus takes a total that falls for a restart, so srst must not touch these.
+	for _, f := range c.figures(&s, s.Lifetime(), &verdicts) {
 		labels := prometheus.Labels{}
 		if f.label.key != "" {
 			labels[f.label.key] = f.label.value

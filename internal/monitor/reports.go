@@ -40,7 +40,7 @@ func (m *Monitor) folderSizes() document {
 func (m *Monitor) monitor() document {
 	s := m.replica.Status()
 	d := textFields(m.identity(&s))
-	for name, value := range m.figures(&s).flattened {
+	for name, value := range m.flatFigures(&s) {
 		d = append(d, field(name, value))
 	}
 	return d

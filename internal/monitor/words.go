@@ -18,7 +18,7 @@ func (m *Monitor) Word(word string, rest io.Reader) []byte {
 	var b bytes.Buffer
 	switch {
 	case write == nil:
-	case word != levelWord && !slices.Contains(m.cfg.Words, word):
+	case word != levelWord && word != verdictWord && !slices.Contains(m.cfg.Words, word):
 		b.WriteString(word + " is not executed because it is not in the whitelist.\n")
 	case needsQuorum && m.replica.View().Mode == "":
 		b.WriteString(notServing + "\n")
@@ -36,6 +36,8 @@ func (m *Monitor) lookUpWord(word string, rest io.Reader) (write func(*bytes.Buf
 		return m.isro, false
 	case levelWord:
 		return m.levl, false
+	case verdictWord:
+		return m.well, false
 	case "envi":
 		return m.envi, false
 	case "gtmk":
@@ -156,7 +158,7 @@ func (m *Monitor) mntr(b *bytes.Buffer) {
 	for _, p := range m.identity(&s) {
 		b.WriteString("zk_" + p.key + "\t" + p.value + "\n")
 	}
-	for name, value := range m.figures(&s).flattened {
+	for name, value := range m.flatFigures(&s) {
 		b.WriteString("zk_" + name + "\t" + decimal(value) + "\n")
 	}
 }

@@ -45,6 +45,7 @@ func (c *Conn) decodeRequests(data []byte) (used int) {
 			break
 		}
 		c.noteRequest()
+		c.sampleRead(&v.request)
 		if c.isPlainRead(&v.request) {
 			c.answerPlainRead(&v.request)
 		} else {

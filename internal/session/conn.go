@@ -143,6 +143,9 @@ func (c *Conn) hangUp() {
 		return
 	}
 	l := c.lane
+	if c.hasLocalSession() {
+		l.stats.LocalSessions--
+	}
 	c.state = closing
 	c.in.blocked = false
 	c.in.reserved = 0

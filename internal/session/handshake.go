@@ -36,6 +36,9 @@ func (c *Conn) takeHello(data []byte) int {
 	}
 	l := c.lane
 	l.stats.Handshakes++
+	if hello.Session != 0 {
+		l.stats.Resumptions++
+	}
 	c.noteRequest()
 	asked := time.Duration(hello.Timeout) * time.Millisecond
 	c.timeout = min(max(asked, l.opts.MinSessionTimeout), l.opts.MaxSessionTimeout)
@@ -70,6 +73,8 @@ func (c *Conn) forwardedHello() forward.Hello {
 // localSessionMark is the top byte of a session that only one connection knows.
 // Replicated ids are zxids, which never get this high.
 const localSessionMark = 0x7f
+
+func (c *Conn) hasLocalSession() bool { return c.readOnly && c.caller.Session>>56 == localSessionMark }
 
 // openReadOnly answers a hello without a quorum. No other server will know of the connection.
 func (c *Conn) openReadOnly() {
@@ -166,6 +171,9 @@ func (c *Conn) welcome() {
 	buffer.B = wire.AppendWelcome(buffer.B, &w)
 	c.noteOutput(len(buffer.B))
 	c.state = open
+	if c.hasLocalSession() {
+		c.lane.stats.LocalSessions++
+	}
 	c.active = true
 	if c.caller.Session == 0 {
 		c.hangUp()

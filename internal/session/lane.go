@@ -48,6 +48,8 @@ type Lane struct {
 	work       int // bytes that the running job may still make in this step
 	stats      Stats
 	warnings   logging.Deferred
+
+	readsUntilSample int
 }
 
 func newLane(h *Hub, index int) *Lane {

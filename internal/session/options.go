@@ -29,6 +29,7 @@ type Options struct {
 	WakeCore    func()
 	Submitted   func() // wakes the Core too, or runs its step, so the state must not be locked
 	WakeAuditor func()
+	NoteRead    func(took time.Duration) // for a sample of the reads
 	// ReadHistory later calls done with the batches that follow a zxid, or with none if they are gone.
 	ReadHistory func(after int64, done func([]txn.Batch))
 

@@ -81,6 +81,7 @@ func (h *Hub) ResetTraffic(ctx context.Context, perConn bool) {
 		return
 	}
 	h.askLanes(ctx, func(l *Lane, done func()) {
+		l.stats.beforeReset = l.stats.Lifetime()
 		l.stats.Traffic = Traffic{}
 		l.publish()
 		done()

@@ -37,22 +37,37 @@ func (t *Traffic) addWrite(latency time.Duration) {
 // Stats are the figures of a lane, or of all.
 type Stats struct {
 	Traffic
+	beforeReset Traffic
 	WatchUse
+	SteppedAt time.Time // of all lanes, the earliest
 
 	Connections   int64
+	LocalSessions int64
 	Outstanding   int64 // requests that are admitted and not answered
 	Unsubmitted   int64 // of those, writes that the Core has not been given
 	PendingSyncs  int64
 	BufferedBytes int64 // above the connections' floors
 
 	Handshakes, AuthFailures int64
+	Resumptions              int64 // handshakes that named a session
 	Dropped                  int64
 	Pauses                   int64 // times that a socket was left unread for want of room, or was found full
 	BytesReceived, BytesSent int64
 	Notifications            int64
 }
 
+// Lifetime returns the traffic since the start, whatever has been reset.
+func (s *Stats) Lifetime() Traffic {
+	all := s.beforeReset
+	all.add(&s.Traffic)
+	return all
+}
+
 func (s *Stats) add(more *Stats) {
+	if s.SteppedAt.IsZero() || !more.SteppedAt.IsZero() && more.SteppedAt.Before(s.SteppedAt) {
+		s.SteppedAt = more.SteppedAt
+	}
+	s.beforeReset.add(&more.beforeReset)
 	s.Traffic.add(&more.Traffic)
 	s.WatchUse.add(&more.WatchUse)
 	s.Connections += more.Connections
@@ -60,6 +75,8 @@ func (s *Stats) add(more *Stats) {
 	s.Unsubmitted += more.Unsubmitted
 	s.PendingSyncs += more.PendingSyncs
 	s.Handshakes += more.Handshakes
+	s.Resumptions += more.Resumptions
+	s.LocalSessions += more.LocalSessions
 	s.AuthFailures += more.AuthFailures
 	s.Dropped += more.Dropped
 	s.Pauses += more.Pauses
@@ -82,6 +99,7 @@ func (p *publishedStats) read() Stats {
 
 func (l *Lane) publish() {
 	l.stats.WatchUse = l.watches.laneUse()
+	l.stats.SteppedAt = l.now
 	l.stats.Connections = int64(len(l.conns))
 	l.stats.PendingSyncs = int64(l.syncs.waiters.Len())
 	l.published.mu.Lock()
@@ -105,6 +123,7 @@ type connStats struct {
 	lastOp           wire.Op
 	lastID, lastZxid int64
 	lastLatency      time.Duration
+	timed            timedRead
 
 	// What the lane's figures hold for it.
 	outstanding, unsubmitted int
@@ -124,6 +143,9 @@ func (c *Conn) noteReply(reply *wire.Reply) {
 	if reply.Op.IsRead() {
 		c.stats.Reads++
 		c.lane.stats.Reads++
+	}
+	if c.stats.timed.isSet && reply.ID == c.stats.timed.id {
+		c.endTimedRead()
 	}
 }
 

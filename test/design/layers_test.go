@@ -13,7 +13,7 @@ var layers = [][]string{
 		"internal/binread", "internal/buildinfo", "internal/ensemble/member", "internal/fifo", "internal/invariants",
 		"internal/keystore", "internal/logging", "internal/mailbox", "internal/sasl", "internal/vfs",
 	},
-	{"wire", "internal/kerberos", "internal/sniff"},
+	{"wire", "internal/health", "internal/kerberos", "internal/sniff"},
 	{"internal/serverlist", "internal/session/watch", "internal/znode/acl", "internal/znode/slab", "internal/znode/txn"},
 	{"internal/znode/tree"},
 	{"internal/znode/state"},

@@ -88,7 +88,7 @@ func (p *process) traceMessage(from uint64, data []byte) {
 // ambush aims faults at discovery and synchronisation, which are too short for chance to hit.
 func (p *process) ambush(end *linkEnd, kind zab.Kind) {
 	w := p.w
-	if w.healed || kind == zab.KindStatus || !p.synchronising() || !w.oneIn(2*w.ambushOdds) {
+	if w.healed || kind == zab.KindStatus || kind == zab.KindNotice || !p.synchronising() || !w.oneIn(2*w.ambushOdds) {
 		return
 	}
 	switch w.rng.IntN(4) {

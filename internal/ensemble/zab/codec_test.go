@@ -21,6 +21,7 @@ func TestMessagesOnTheWire(t *testing.T) {
 	for want, m := range map[string]Message{
 		"00032501020304050607020108090a": {Status: extended},
 		"0d0000000000000000":             {Kind: KindDistrust},
+		"0e00000000000000006e":           {Kind: KindNotice, Body: []byte("n")},
 		"00032501020304050607":           {Status: status},
 		"010001020000000000":             {Kind: KindNewEpoch, Epoch: 1, Attempt: 2},
 		"020000000003040000":             {Kind: KindCatchUp, Zxid: 3, JoinPoint: 4},

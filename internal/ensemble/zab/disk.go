@@ -103,7 +103,4 @@ func (n *Node) installing() bool {
 	return len(n.disk) > 0 && n.disk[len(n.disk)-1].installs
 }
 
-// diskStalled exempts an install, whose time grows with the tree.
-func (n *Node) diskStalled() bool {
-	return len(n.disk) > 0 && !n.disk[0].installs && n.now.Sub(n.disk[0].since) > n.cfg.DiskDeadline
-}
+func (n *Node) diskStalled() bool { return n.DiskWait() > n.cfg.DiskDeadline }

@@ -157,10 +157,14 @@ func (n *Node) successor() (uint64, bool) {
 	return id, p.status.Role == Following || p.status.Last >= n.log.last
 }
 
+func (n *Node) restoredAlone() bool {
+	return n.seeded() != 0 && slices.ContainsFunc(n.peers, n.foreign)
+}
+
 // Obstacle says why a server whose Term is 0 cannot serve.
 func (n *Node) Obstacle() string {
 	anyone := func(*peer) bool { return true }
-	able := func(p *peer) bool { return n.reachable(p) && n.credits(p) && !n.tooOld(p) && p.status.Willing }
+	able := n.able
 	switch {
 	case n.Halted():
 		return n.haltReason
@@ -172,7 +176,7 @@ func (n *Node) Obstacle() string {
 		return "synchronising a quorum of followers"
 	case n.levelObstacle() != "":
 		return n.levelObstacle()
-	case n.seeded() != 0 && slices.ContainsFunc(n.peers, n.foreign):
+	case n.restoredAlone():
 		return "the data is restored, but other members still hold the old ensemble's: " +
 			"restore them too, or empty this server's folders to rejoin them"
 	case n.Claimed():

@@ -50,6 +50,8 @@ const (
 
 	// KindDistrust tells a follower that its folder is not the one on record. It needs member.LevelFolders.
 	KindDistrust
+	// KindNotice goes from any server to any other. Only the callers understand its Body. It needs member.LevelFolders.
+	KindNotice
 	kindCount
 )
 
@@ -57,7 +59,7 @@ func (k Kind) toLeader() bool { return k >= KindAckEpoch && k <= KindSyncRequest
 
 func (k Kind) String() string {
 	return [...]string{"status", "newEpoch", "catchUp", "snapshot", "append", "trust", "syncReply", "dismiss",
-		"ackEpoch", "ackSnapshot", "ack", "forward", "syncRequest", "distrust"}[k]
+		"ackEpoch", "ackSnapshot", "ack", "forward", "syncRequest", "distrust", "notice"}[k]
 }
 
 // Status is what every server keeps telling every peer.

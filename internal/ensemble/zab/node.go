@@ -24,6 +24,7 @@
 package zab
 
 import (
+	"bytes"
 	"log/slog"
 	"math/rand/v2"
 	"time"
@@ -105,6 +106,7 @@ type Node struct {
 
 	claims     map[uint64]claim
 	haltReason string
+	notice     notice
 
 	role Role
 	// target is the server that this one follows or asks to. attempt rises with each
@@ -151,6 +153,8 @@ func (n *Node) Step(from uint64, m *Message) {
 	switch {
 	case m.Kind == KindStatus:
 		n.onStatus(p, m)
+	case m.Kind == KindNotice:
+		p.notice = bytes.Clone(m.Body) // which would hold on to all that arrived with it
 	case m.Kind.toLeader():
 		if f := p.follower; f != nil && m.Attempt == f.attempt && m.Epoch == n.promise.AcceptedEpoch {
 			n.stepLeader(p, m)
@@ -175,6 +179,7 @@ func (n *Node) Flush() {
 		n.elect()
 	}
 	n.announce()
+	n.sendNotices()
 }
 
 // NextCommitted returns the next batch to apply, or nil. A batch is released

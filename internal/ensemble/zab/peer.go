@@ -22,6 +22,9 @@ type peer struct {
 	// pinned is where its catch-up reads the files. It outlasts an attempt, since a laggard joins again.
 	pinned int64
 	hasPin bool
+
+	notice     []byte // its latest
+	toldNotice uint64 // the number of this node's latest that it has
 }
 
 func (n *Node) findPeer(id uint64) (int, bool) {

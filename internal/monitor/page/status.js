@@ -5,15 +5,13 @@ import { drawChart, historyMs } from "./chart.js";
 const pollMs = 1000;
 const patienceMs = 4000;
 const stageLooks = {
+  waiting: ["grey", "for a turn, and in transit"],
   prep: ["blue", "check and order"],
   propose: ["amber", "write and fsync the log"],
-  commit: ["violet", "wait for a quorum"],
-  final: ["green", "apply and reply"],
+  commit: ["violet", "then wait for a quorum"],
+  final: ["green", "apply"],
 };
-const roleColours = {
-  standalone: "green", leader: "green", follower: "blue", observer: "violet",
-  "catching up": "amber", "read-only": "amber", looking: "red", disconnected: "red",
-};
+const stateColours = { healthy: "green", degraded: "amber", down: "red", unknown: "grey" };
 
 const byId = (id) => document.getElementById(id);
 const orDash = (format) => (value) => (value === undefined ? "–" : format(value));
@@ -38,13 +36,30 @@ function element(tag, className, ...children) {
   return node;
 }
 
+// A cell's label stands in for its column's heading on a narrow screen.
+function labelled(label, text) {
+  const cell = element("td", "number", text);
+  if (text) cell.dataset.label = label;
+  return cell;
+}
+
+// A screen reader announces a live region each time it is set.
+function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+const sentence = (text) => (text ? `${text[0].toUpperCase()}${text.slice(1)}.` : "");
+
 // rates describes the time between two samples of the same run of the server.
 function rates(before, now) {
   if (before?.started !== now.started) before = now;
   const seconds = (now.uptime - before.uptime) / 1000;
   const stages = now.stages.map((stage, i) => {
-    const [batches, items, spent] = ["batches", "items", "time"].map((key) => stage[key] - before.stages[i][key]);
-    return { ...stage, rate: ratio(batches, seconds), flow: ratio(items, seconds), size: ratio(items, batches), mean: ratio(spent, batches) };
+    const rise = (key) => stage[key] - before.stages[i][key];
+    return {
+      ...stage, rate: ratio(rise("batches"), seconds), flow: ratio(rise("items"), seconds), size: ratio(rise("items"), rise("batches")),
+      mean: ratio(rise("time"), rise("batches")), own: ratio(rise("ownTime"), rise("ownItems")),
+    };
   });
   const writes = now.writes - before.writes;
   return {
@@ -53,58 +68,92 @@ function rates(before, now) {
   };
 }
 
-function showState(label, colour, alert) {
-  byId("mode").textContent = label;
-  byId("mode").className = `badge ${colour}`;
-  byId("alert").hidden = !alert;
-  // A screen reader announces the alert each time it is set.
-  if (byId("alert").textContent !== alert) byId("alert").textContent = alert;
-  document.title = `Paddock: ${label}`;
+function showVerdict(id, subject, verdict) {
+  const card = byId(id);
+  card.hidden = !verdict;
+  if (!verdict) return;
+  card.className = `verdict ${stateColours[verdict.state]}`;
+  setText(card.querySelector("h2"), `${subject} is ${verdict.state}`);
+  setText(card.querySelector(".reason"), sentence(verdict.reason));
+  setText(card.querySelector(".next"), verdict.next ? `${verdict.next}.` : "");
 }
 
-function trouble(s) {
-  return [
-    s.stopping && "This server is stopping.",
-    !s.mode && `This server is not serving (${s.obstacle}).`,
-    s.mode === "read-only" && "No quorum: this server serves only read-only clients.",
-    s.shortOfSpace && "Disk or memory is short: writes that grow the data are refused.",
-    s.digestMismatches > 0 && "A follower’s state has differed from this server’s. The log names it.",
-  ].filter(Boolean).join(" ");
+// A tab shows only the start of its title, so the worse verdict comes first.
+function showVerdicts(s, server, ensemble) {
+  const alone = s?.standalone ?? true;
+  showVerdict("server-verdict", "This server", server);
+  showVerdict("ensemble-verdict", "The ensemble", alone ? undefined : ensemble);
+  let states = server.state;
+  if (!alone && ensemble.state !== server.state) {
+    states = server.state === "healthy" ? `ensemble ${ensemble.state}, server healthy` : `server ${server.state}, ensemble ${ensemble.state}`;
+  }
+  document.title = `${states} · Paddock${alone ? "" : ` ${s.id}`}`;
 }
 
-function showStages(stages) {
-  const longest = Math.max(...stages.map((stage) => stage.mean ?? 0));
-  byId("stages").replaceChildren(...stages.map((stage) => {
-    const [colour, job] = stageLooks[stage.name];
+// The parts do not overlap. What the four stages leave of a write's latency, it spent waiting for them.
+function showStages({ stages, latency }) {
+  const staged = stages.reduce((sum, stage) => sum + (stage.own ?? 0), 0);
+  const waiting = { name: "waiting", own: latency === undefined ? undefined : Math.max(0, latency - staged) };
+  const total = staged + (waiting.own ?? 0);
+  const rows = [waiting, ...stages].map((part) => {
+    const [colour, job] = stageLooks[part.name];
     const bar = element("div", `bar ${colour}`);
-    bar.style.width = `${100 * (ratio(stage.mean, longest) ?? 0)}%`;
-    const figures = [count(stage.depth), count(stage.rate), orDash(digits)(stage.size), time(stage.p99), time(stage.mean)];
+    bar.style.width = `${100 * (ratio(part.own, total) ?? 0)}%`;
+    const figures = part === waiting ? [] : [time(part.ownP99), count(part.depth), count(part.rate), orDash(digits)(part.size)];
     return element("tr", "",
-      element("td", "", element("b", "", stage.name), " ", element("small", "", job)),
-      ...figures.map((text) => element("td", "number", text)), element("td", "", bar));
-  }));
+      element("td", "", element("b", "", part.name), " ", element("small", "", job)),
+      element("td", "number", time(part.own)), element("td", "", ...(part.own ? [bar] : [])),
+      ...["p99", "queue", "batches/s", "size"].map((label, i) => labelled(label, figures[i] ?? "")));
+  });
+  const sum = element("tr", "total", element("td", "", "In all"), element("td", "number", time(total || undefined)));
+  byId("stages").replaceChildren(...rows, sum);
 }
 
+function memberRow(m, isSelf) {
+  const name = element(m.page && !isSelf ? "a" : "span", "", element("b", "", `Server ${m.id}`));
+  if (m.page && !isSelf) name.href = m.page;
+  const { state, cause, reason } = m.verdict;
+  const verdict = element("span", `badge ${stateColours[state]}`, cause && cause !== m.role ? `${state}: ${cause}` : state);
+  verdict.title = sentence(reason);
+  const notes = [isSelf && "this one", !m.voter && "no vote"].filter(Boolean).join(", ");
+  return element("tr", "",
+    element("td", "", name, ...(notes ? [" ", element("small", "", notes)] : [])),
+    element("td", "", m.role), element("td", "", verdict), labelled("lag", count(m.lag)), labelled("at", m.address));
+}
+
+// A row that has not changed is left alone, so that its link keeps the focus.
 function showMembers(s) {
-  byId("members").replaceChildren(...s.members.map((m) => element("tr", "",
-    element("td", "", element("b", "", m.id), " ", element("small", "", m.id === s.id ? "this server" : "")),
-    element("td", "", m.address),
-    element("td", "", m.voter ? "yes" : "no"),
-    element("td", "", element("span", `badge ${roleColours[m.role] ?? ""}`, m.role || "unknown")),
-    element("td", "number", count(m.lag)))));
-  byId("members-note").hidden = !["follower", "observer"].includes(s.mode);
+  byId("members-section").hidden = s.standalone;
+  const table = byId("members");
+  s.members.forEach((m, i) => {
+    const [row, shown] = [memberRow(m, m.id === s.id), table.rows[i]];
+    if (!shown) return table.append(row);
+    [...row.cells].forEach((cell, column) => cell.isEqualNode(shown.cells[column]) || shown.cells[column].replaceWith(cell));
+  });
+  while (table.rows.length > s.members.length) table.deleteRow(-1);
 }
 
 function show(s, recent) {
-  showState(s.mode || "no quorum", roleColours[s.mode] ?? "red", trouble(s));
+  showVerdicts(s, s.server, s.ensemble);
   const texts = {
+    mode: s.role,
     about: `${s.standalone ? "" : `server ${s.id} · `}version ${s.version} · up ${age(s.uptime)} · zxid ${s.zxid}`,
     reads: count(recent.reads), writes: count(recent.writes), latency: time(recent.latency), connections: count(s.connections),
     sessions: count(s.sessions), watches: count(s.watches), znodes: count(s.znodes), memory: size(s.treeBytes),
   };
   for (const [id, text] of Object.entries(texts)) byId(id).textContent = text;
-  showStages(recent.stages);
+  showStages(recent);
   showMembers(s);
+}
+
+// The figures and the charts stay as they were, for as long as the server is silent.
+function showSilence(last, heardAt) {
+  const since = heardAt.toLocaleString();
+  byId("mode").textContent = "unreachable";
+  setText(byId("as-of"), `All below is as of ${since}, when the server last answered.`);
+  showVerdicts(last,
+    { state: "down", reason: `it has not answered this page since ${since}`, next: "check that it runs, and the network to its admin port" },
+    { state: "unknown", reason: "this server cannot tell", next: "open another member’s page, or run paddock status" });
 }
 
 async function fetchSample() {
@@ -114,7 +163,8 @@ async function fetchSample() {
 }
 
 let points = [];
-let previous;
+let last; // the latest sample
+let silent = false;
 let heardAt = new Date();
 
 function drawCharts() {
@@ -125,16 +175,18 @@ function drawCharts() {
 async function poll() {
   const sample = await fetchSample().catch(() => undefined);
   setTimeout(poll, pollMs);
-  const point = { at: performance.now(), ...(sample && rates(previous, sample)) };
-  points = [...points.filter((p) => point.at - p.at <= historyMs), point];
-  previous = sample;
-  document.body.classList.toggle("stale", !sample);
   if (sample) {
-    heardAt = new Date();
+    // A point with no figures leaves a gap for the silence.
+    const point = { at: performance.now(), ...rates(silent ? undefined : last, sample) };
+    points = [...points.filter((p) => point.at - p.at <= historyMs), point];
+    [last, heardAt] = [sample, new Date()];
     show(sample, point);
   } else {
-    showState("unreachable", "red", `This server has not answered since ${heardAt.toLocaleTimeString()}. The figures below are from then.`);
+    showSilence(last, heardAt);
   }
+  silent = !sample;
+  document.body.classList.toggle("stale", silent);
+  byId("as-of").hidden = !silent || !last;
   drawCharts();
 }
 

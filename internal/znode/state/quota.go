@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/wire"
 )
 
 // A quota on /p is the node /zookeeper/quota/p/zookeeper_limits. Usage is not
@@ -53,6 +54,27 @@ func (s *State) Quota(path []byte) (q Quota, ok bool) {
 	q.Path = string(governed)
 	q.Count, q.Bytes = s.usage(governed)
 	return q, true
+}
+
+// OutermostQuotas returns the quotas that lie in no other, in the order of their
+// paths. It looks at up to nodes nodes, from where an earlier call's next says,
+// or at first from nil. next is nil after the last.
+func (s *State) OutermostQuotas(after []byte, nodes int) (quotas []Quota, next []byte) {
+	for path := range s.Tree.Walk([]byte(quotaPath), after) {
+		governed, isLimits := bytes.CutSuffix(path[len(quotaPath):], []byte("/"+limitsName))
+		if isLimits && len(governed) > 0 {
+			parent, _ := wire.SplitPath(governed)
+			if _, isNested := s.Quota(parent); !isNested {
+				q, _ := s.Quota(governed)
+				quotas = append(quotas, q)
+			}
+		}
+		nodes--
+		if nodes == 0 {
+			return quotas, bytes.Clone(path)
+		}
+	}
+	return quotas, nil
 }
 
 func (s *State) usage(path []byte) (count, size int64) {

@@ -32,7 +32,7 @@ func (p *prober) askLevels(ctx context.Context, servers []serverView) {
 	var group sync.WaitGroup
 	for i := range servers {
 		s := &servers[i]
-		if s.version == "" || strings.HasPrefix(s.version, zooKeeperPrefix) {
+		if s.version == "" && s.verdicts == nil || strings.HasPrefix(s.version, zooKeeperPrefix) {
 			continue
 		}
 		group.Go(func() {

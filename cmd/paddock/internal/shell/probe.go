@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/paddock/paddock/internal/health"
 )
 
-const maxReportBytes = 64 << 10
+const maxReportBytes = 1 << 20
 
 // report is what a server said to the four-letter word srvr.
 type report struct {
@@ -23,6 +25,7 @@ type report struct {
 	connections int64
 	err         error
 	release
+	verdicts *health.Report // nil unless it gives them
 }
 
 // inQuorum reports whether the server takes writes.

@@ -5,15 +5,18 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 
+	"github.com/paddock/paddock/internal/health"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // Status is the result of Session.Status.
 type Status struct {
-	Health  string         `json:"health"` // healthy, degraded or down
+	Health  health.State   `json:"health"`
 	Reason  string         `json:"reason"`
+	Next    string         `json:"next,omitempty"`
 	Level   *int64         `json:"level,omitempty"` // the ensemble's feature level
 	Servers []ServerStatus `json:"servers"`
 }
@@ -29,12 +32,14 @@ type ServerStatus struct {
 	Connections *int64  `json:"connections,omitempty"`
 	Version     string  `json:"version,omitempty"`
 	KnownLevel  *int64  `json:"knownLevel,omitempty"` // the highest feature level of its build
-	Health      string  `json:"health"`               // ok, lagging, no quorum, unreachable or unknown
+	Health      string  `json:"health"`               // ok, unknown, or a health.Cause
 	Detail      string  `json:"detail,omitempty"`
+	// Verdict is the server's own, or its leader's if it could not be asked. ZooKeeper and the first release give none.
+	Verdict *health.Verdict `json:"verdict,omitempty"`
 }
 
-// Status prints each server's state. It fails with ExitDegraded or ExitDown
-// unless all serve and none is more than maxLag transactions behind.
+// Status prints each server's state and the ensemble's verdict. It fails with ExitDegraded
+// or ExitDown unless that is healthy. A member is not if it is over maxLag transactions behind.
 func (s *Session) Status(ctx context.Context, maxLag int64) error {
 	v, err := s.survey(ctx)
 	if err != nil {
@@ -44,6 +49,7 @@ func (s *Session) Status(ctx context.Context, maxLag int64) error {
 	if err != nil {
 		return err
 	}
+	p.askVerdicts(ctx, v.servers, maxLag)
 	p.askLevels(ctx, v.servers)
 	status, code := v.assess(maxLag)
 	if s.JSON {
@@ -58,61 +64,52 @@ func (s *Session) Status(ctx context.Context, maxLag int64) error {
 }
 
 func (v survey) assess(maxLag int64) (status Status, exitCode int) {
-	leader, hasLeader := v.leader()
-	serving, healthy := 0, 0
+	informed := v.bestInformed()
 	for _, s := range v.servers {
-		line := ServerStatus{Address: s.address, Role: s.mode, Health: "ok"}
-		line.Version = s.version
-		line.KnownLevel = s.known
-		if s.member != nil {
-			line.ID = &s.member.ID
-		}
-		if s.mode != "" {
-			line.Zxid = txn.Hex(s.zxid)
-			line.Nodes = &s.nodes
-			line.Connections = &s.connections
-		}
-		if s.inQuorum() {
-			serving++
-			if hasLeader {
-				line.Lag = new(lag(leader.zxid, s.zxid))
-			}
-		}
-		switch {
-		case s.address == "":
-			line.Health, line.Detail = "unknown", "its client port is not known: add it to --server"
-		case s.err != nil:
-			line.Health, line.Detail = "unreachable", s.err.Error()
-		case !s.inQuorum():
-			line.Health = "no quorum"
-		case hasLeader && *line.Lag > maxLag:
-			line.Health = "lagging"
-		default:
-			healthy++
-		}
-		status.Servers = append(status.Servers, line)
+		status.Servers = append(status.Servers, v.line(s, informed, maxLag))
 	}
+	// The servers cannot see all that goes wrong between them and a client.
+	verdict := v.judgeFromOutside(status.Servers)
+	if informed != nil && v.split() == "" && informed.Ensemble.State.Severity() >= verdict.State.Severity() {
+		verdict = informed.Ensemble
+	}
+	status.Health = verdict.State
+	status.Reason = verdict.Reason
+	status.Next = verdict.Next
 	status.Level = v.level()
-	status.Health, exitCode = "degraded", ExitDegraded
-	status.Reason = fmt.Sprintf("%d of %d servers are well", healthy, len(v.servers))
-	switch {
-	case serving == 0:
-		status.Health, exitCode = "down", ExitDown
-		status.Reason = "no server that was asked has a quorum"
-	case v.split() != "":
-		status.Reason = v.split()
-	case ExitCode(v.membershipErr) == ExitUnreachable:
-		status.Health, exitCode = "down", ExitDown
-		status.Reason = "no session could be opened: " + v.membershipErr.Error()
-	case v.membershipErr != nil:
-		status.Reason = "the membership could not be read: " + v.membershipErr.Error()
-	case healthy < len(v.servers):
-	case !hasLeader && v.servers[0].mode != "standalone":
-		status.Reason = "no leader was seen"
-	default:
-		status.Health, exitCode = "healthy", 0
+	return status, [...]int{0, ExitDegraded, ExitDown}[verdict.State.Severity()]
+}
+
+func (v survey) line(s serverView, informed *health.Report, maxLag int64) ServerStatus {
+	line := ServerStatus{Address: s.address, Role: s.mode, Version: s.version, KnownLevel: s.known, Health: isWell}
+	if s.member != nil {
+		line.ID = &s.member.ID
 	}
-	return status, exitCode
+	if s.mode != "" {
+		line.Zxid = txn.Hex(s.zxid)
+		line.Nodes = &s.nodes
+		line.Connections = &s.connections
+	}
+	if leader, hasLeader := v.leader(); hasLeader && s.inQuorum() {
+		line.Lag = new(lag(leader.zxid, s.zxid))
+	}
+	switch {
+	case s.address == "":
+		line.Health, line.Detail = "unknown", "its client port is not known: add it to --server"
+		line.takeFromRoster(informed)
+	case s.err != nil:
+		line.Health, line.Detail = string(health.Unreachable), s.err.Error()
+	case s.verdicts != nil:
+		line.take(&s.verdicts.Facts.Self, s.verdicts.Server)
+		if !s.verdicts.Facts.Alone {
+			line.ID = &s.verdicts.Facts.Self.ID
+		}
+	case !s.inQuorum():
+		line.Health = string(health.NoQuorum)
+	case line.Lag != nil && *line.Lag > maxLag:
+		line.Health = string(health.Lagging)
+	}
+	return line
 }
 
 // lag is the least number of transactions by which a follower is behind. Unlike
@@ -135,21 +132,36 @@ func (s *Session) printStatus(status Status) error {
 		if line.ID != nil {
 			id = strconv.FormatUint(*line.ID, 10)
 		}
-		if line.Detail != "" {
-			line.Health += " (" + line.Detail + ")"
-		}
 		address := Escape(cmp.Or(line.Address, "-"))
 		role := Escape(cmp.Or(line.Role, "-"))
 		zxid := cmp.Or(line.Zxid, "-")
 		version := Escape(cmp.Or(line.Version, "-"))
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", id, address, role, zxid)
 		fmt.Fprintf(table, "%s\t%s\t%s\t", number(line.Lag), number(line.Nodes), number(line.Connections))
-		fmt.Fprintf(table, "%s\t%s\t%s\n", version, number(line.KnownLevel), Escape(line.Health))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", version, number(line.KnownLevel), Escape(line.summary()))
 	}
 	fmt.Fprintln(table)
 	if status.Level != nil {
 		fmt.Fprintf(table, "feature level %d\n", *status.Level)
 	}
-	fmt.Fprintf(table, "%s: %s\n", status.Health, Escape(status.Reason))
+	for _, line := range status.Servers {
+		if v := line.Verdict; v != nil && v.State != health.Healthy && !strings.Contains(status.Reason, v.Reason) {
+			fmt.Fprintln(table, Escape(v.Reason))
+		}
+	}
+	fmt.Fprintf(table, "%s: %s\n", Escape(string(status.Health)), Escape(status.Reason))
+	if status.Next != "" {
+		fmt.Fprintf(table, "next: %s\n", Escape(status.Next))
+	}
 	return table.Flush()
+}
+
+func (line *ServerStatus) summary() string {
+	switch {
+	case line.Verdict != nil:
+		return line.Verdict.Brief()
+	case line.Detail != "":
+		return line.Health + " (" + line.Detail + ")"
+	}
+	return line.Health
 }
