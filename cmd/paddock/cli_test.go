@@ -167,9 +167,10 @@ func TestConfigCheck(t *testing.T) {
 	type result struct {
 		Valid    bool
 		Error    string
+		Start    []struct{ Level, Text string }
 		Settings map[string]string
 	}
-	if r := decodeOutput[result](t, invoke(t, nil, "config", "check", "-c", file, "--json").exits(0, "")); !r.Valid || r.Settings["dataDir"] != data {
+	if r := decodeOutput[result](t, invoke(t, nil, "config", "check", "-c", file, "--json").exits(0, "")); !r.Valid || len(r.Start) != 1 || r.Settings["dataDir"] != data {
 		t.Errorf("got %+v", r)
 	}
 	out = invoke(t, nil, "config", "check", file, "--json", "--set", "java.security.auth.login.config="+data).exits(1, data)

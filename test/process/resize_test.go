@@ -225,7 +225,9 @@ func TestCopiesOfAStandaloneServerDoNotServe(t *testing.T) {
 	copied := f.servers[1]
 	must(t, os.CopyFS(copied.DataDir, os.DirFS(original.DataDir)))
 	must(t, os.WriteFile(original.DataDir+"/myid", []byte("1"), 0o600))
-	f.roll(f.servers, linesOf(f.servers))
+	lines := linesOf(f.servers)
+	lines[1] = strings.Replace(lines[1], ";", ":observer;", 1) // a copy could lead whatever its line says
+	f.roll(f.servers, lines)
 	servertest.Eventually(t, "both say why they wait", func() bool {
 		return strings.Contains(original.Log(), "awaiting servers [2], which must start with empty") &&
 			strings.Contains(copied.Log(), "awaiting servers [1], which must start with empty")
@@ -234,6 +236,8 @@ func TestCopiesOfAStandaloneServerDoNotServe(t *testing.T) {
 	copied.Wipe()
 	copied.Start()
 	f.beginLoad()
-	f.awaitVoters(3)
+	servertest.Eventually(t, "the emptied copy is a member", func() bool {
+		return strings.Contains(copied.Word("conf"), ":observer") && strings.Contains(original.Word("conf"), ":observer")
+	})
 	f.audit()
 }

@@ -58,7 +58,7 @@ func (s Start) firstVoter() string {
 		"This server becomes the first voter, and adds each of the others once it has caught up. Start them empty"
 	text := fmt.Sprintf(format, s.Listed.Roles())
 	if was := s.Stored.Members[0].ID; was != s.Self {
-		text += fmt.Sprintf(". Its number changes from %d to %d, so it serves only once all voters run", was, s.Self)
+		text += fmt.Sprintf(". Its number changes from %d to %d, so it serves only once all of them run", was, s.Self)
 	}
 	return text
 }

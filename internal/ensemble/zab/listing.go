@@ -143,16 +143,20 @@ func (n *Node) renumbered() bool {
 	return n.trusted && set.Standalone() && set.Members[0].ID != n.cfg.ID
 }
 
-// awaitedEmpty returns the listed voters that a renumbered server must yet see empty. Its
+// awaitedEmpty returns the listed servers that a renumbered one must yet see empty. Its
 // data may have been copied to them, and each copy would take itself for the only voter.
-func (n *Node) awaitedEmpty() []uint64 {
+func (n *Node) awaitedEmpty() (ids []uint64) {
 	if !n.renumbered() {
 		return nil
 	}
-	return slices.DeleteFunc(n.cfg.Listed.Voters(), func(id uint64) bool {
-		p := n.peer(id)
-		return id == n.cfg.ID || p != nil && n.reachable(p) && (!p.status.Trusted || p.status.blank())
-	})
+	for _, m := range n.cfg.Listed.Members {
+		p := n.peer(m.ID)
+		isEmpty := p != nil && n.reachable(p) && (!p.status.Trusted || p.status.blank())
+		if m.ID != n.cfg.ID && !isEmpty {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
 }
 
 // unlistedObstacle explains the missing voters that the operator has taken out of the file, if there are any.
