@@ -54,11 +54,16 @@ func TestSASLSettingsThatMislead(t *testing.T) {
 	if text := fmt.Sprint(notices); c.KerberosRemoveRealm || !strings.Contains(text, "counts as false") || !strings.Contains(text, "does nothing") {
 		t.Errorf("got %v, with %s", c.KerberosRemoveRealm, text)
 	}
+	for line, key := range map[string]string{
+		"SASLAuthenticationProvider.superPasword=pw": keySuperPassword,
+		"kerberos.removeRealmFromPrinciple=true":     keyRemoveRealm,
+	} {
+		_, notices := mustLoad(t, minimalConfig+line)
+		expectWarning(t, line, notices, "nearest known key is "+key)
+	}
 	for line, want := range map[string]string{
-		keySuperPassword + "=":                       "let anyone in",
-		"SASLAuthenticationProvider.superPasword=pw": "nearest known key is " + keySuperPassword,
-		"kerberos.removeRealmFromPrinciple=true":     "nearest known key is " + keyRemoveRealm,
-		keyRules + "=RULE:[1:$3]":                    keyRules,
+		keySuperPassword + "=":    "let anyone in",
+		keyRules + "=RULE:[1:$3]": keyRules,
 	} {
 		_, _, err := Load(writeFile(t, t.TempDir(), "zoo.cfg", minimalConfig+line), nil, nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
