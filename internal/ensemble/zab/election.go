@@ -87,6 +87,9 @@ func (n *Node) electable() bool {
 	if n.outnumbered() || n.listening() || len(n.awaitedEmpty()) > 0 {
 		return false
 	}
+	if n.awaitsListed() || n.overtaker() != nil {
+		return false
+	}
 	if n.now.Before(n.election.successorUntil) && n.election.successor != n.cfg.ID {
 		return false
 	}
@@ -184,6 +187,10 @@ func (n *Node) Obstacle() string {
 	case len(n.awaitedEmpty()) > 0:
 		const format = "a standalone server's data has a new myid: awaiting servers %v, which must start with empty folders"
 		return fmt.Sprintf(format, n.awaitedEmpty())
+	case n.overtaker() != nil:
+		return overtakenObstacle(n.overtaker()) + ". Start the other voters, and it catches up from their leader"
+	case n.awaitsListed():
+		return "the data names no other voter: listening for the listed ones before leading alone"
 	case n.listening() && len(n.votersExcept(anyone)) == 0:
 		return "listening for an existing ensemble before founding one"
 	case n.blank() && len(n.votersExcept(anyone)) > 0:

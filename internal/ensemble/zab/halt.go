@@ -10,10 +10,15 @@ import (
 // It then takes no further part, so that its files stay as they are.
 func (n *Node) Halted() bool { return n.haltReason != "" }
 
+const haltRemedy = "Copy this server's folders, and then empty them to rejoin"
+
 func (n *Node) halt() {
 	const format = "leader %d contradicts this server's committed history, which reaches %#x: " +
-		"acknowledged writes may be lost. Copy this server's folders, and then empty them to rejoin"
-	reason := fmt.Sprintf(format, n.target, n.log.commit)
+		"acknowledged writes may be lost. %s"
+	n.haltFor(fmt.Sprintf(format, n.target, n.log.commit, haltRemedy))
+}
+
+func (n *Node) haltFor(reason string) {
 	n.cfg.Logger.Error("stopping service", "reason", reason)
 	n.haltReason = reason
 	n.Counters.Contradictions++

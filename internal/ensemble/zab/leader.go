@@ -42,6 +42,10 @@ func (n *Node) flushLeader() {
 		n.giveWay()
 		return
 	}
+	if p := n.overtaker(); p != nil && n.role == Leading {
+		n.haltOvertaken(p)
+		return
+	}
 	n.admitFollowers()
 	if n.role == Discovering {
 		n.flushDiscovery()
@@ -50,7 +54,7 @@ func (n *Node) flushLeader() {
 		return
 	}
 	// A lone voter keeps leading on a stalled disk, since no other server could take over.
-	if n.diskStalled() && !n.quorum(func(*peer) bool { return false }) {
+	if n.diskStalled() && !n.isOnlyVoter() {
 		n.look("the disk is stalled", n.now)
 	}
 	if n.role != Leading {

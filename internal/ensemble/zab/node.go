@@ -65,7 +65,8 @@ type Config struct {
 	Static bool
 	// Initialize lets an empty, trusted server found an ensemble with a bare quorum.
 	Initialize bool
-	// FoundingDelay is how long a server listens for an existing ensemble before it founds one.
+	// FoundingDelay is how long a server listens for an existing ensemble before it founds one,
+	// and how long the only voter waits for the other listed voters before it leads.
 	FoundingDelay time.Duration
 	// Known is the highest feature level that the node takes part in.
 	Known member.Level
