@@ -175,6 +175,15 @@ func TestStepsTowardsTLS(t *testing.T) {
 	}
 }
 
+func TestPeersWithoutCertificatesGetAWarning(t *testing.T) {
+	ca := keystoretest.NewCA(t)
+	base := threePeersConfig + "sslQuorum=true\n" + storeLines(quorumTLSPrefix, ca, ca.Issue(t, "a"))
+	for auth, want := range map[string]string{"need": "", "WANT": "pose as a member", "none": "pose as a member"} {
+		_, notices := mustLoad(t, base+"ssl.quorum.clientAuth="+auth)
+		expectWarning(t, auth, notices, want)
+	}
+}
+
 func TestCheckWarnsOfACertificateThatPeersWouldRefuse(t *testing.T) {
 	ca := keystoretest.NewCA(t)
 	base := threePeersConfig + "sslQuorum=true\n" + storeLines(quorumTLSPrefix, ca, ca.Issue(t, "shared", "127.0.0.9"))

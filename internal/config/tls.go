@@ -193,6 +193,9 @@ func (l *loader) assembleQuorumTLS() {
 	case hasKey && !l.standalone():
 		l.warnf("ssl.quorum.keyStore.location does nothing for peers without sslQuorum=true: they talk in plain text")
 	}
+	if auth := strings.ToLower(l.quorumTLS.ClientAuth); l.QuorumTLS != nil && (auth == "none" || auth == "want") {
+		l.warnf("ssl.quorum.clientAuth=%s: whoever reaches the quorum port can pose as a member, with no certificate", auth)
+	}
 }
 
 // assembleAdminTLS gives the admin port the peers' stores, as ZooKeeper does.
