@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
@@ -23,26 +24,27 @@ func (c Config) PlanStart() ([]Notice, error) {
 		return nil, err
 	}
 	folders := store.Options{Folders: c.folders(), Listed: listed}
-	empty, err := folders.Empty()
-	if err == nil && empty {
-		return []Notice{{slog.LevelInfo, c.planFirstStart(listed)}}, nil
+	if c.importsAtStart() {
+		return []Notice{{slog.LevelInfo, "the folders hold no Paddock data, so a start imports ZooKeeper's"}}, nil
 	}
-	stored, err := folders.StoredMembers()
-	if errors.Is(err, store.ErrLogMissing) {
-		return nil, err
-	} else if err != nil {
+	found, err := folders.Survey()
+	switch {
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist): // a running server may have purged a file
 		return []Notice{{slog.LevelWarn, fmt.Sprintf("the configuration cannot be compared with the data: %v", err)}}, nil
-	}
-	start := c.startWith(stored, listed)
-	if err := start.Refusal(); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.DataDir, err)
+	case err != nil:
+		return nil, err
+	case found.Damage != nil:
+		const format = "a start sets the data aside and copies it from the leader, with no vote until then: %v"
+		return []Notice{{slog.LevelWarn, fmt.Sprintf(format, found.Damage)}}, nil
+	case found.Empty:
+		return []Notice{planFirstStart(listed, found.Initialize)}, nil
 	}
 	var notices []Notice
-	for _, text := range start.Differences() {
+	for _, text := range c.startWith(found.Members, listed).Differences() {
 		notices = append(notices, Notice{slog.LevelWarn, text})
 	}
 	if len(notices) == 0 {
-		notices = append(notices, Notice{slog.LevelInfo, planPlainStart(stored, listed)})
+		notices = append(notices, Notice{slog.LevelInfo, planPlainStart(found.Members, listed)})
 	}
 	return notices, nil
 }
@@ -51,16 +53,23 @@ func (c Config) startWith(stored, listed member.Set) member.Start {
 	return member.Start{Self: c.ID, Stored: stored, Listed: listed, Static: !c.ReconfigEnabled}
 }
 
-func (c Config) planFirstStart(listed member.Set) string {
-	if source, err := zkdata.Folders(c.folders()).Fingerprint(); err != nil || !source.Empty() {
-		return "the folders hold no Paddock data, so a start imports ZooKeeper's"
+func (c Config) importsAtStart() bool {
+	empty, _ := c.folders().Empty() // Survey reports a failure
+	source, err := zkdata.Folders(c.folders()).Fingerprint()
+	return empty && (err != nil || !source.Empty())
+}
+
+func planFirstStart(listed member.Set, initialize bool) Notice {
+	const copies = "the folders hold no data, so a start copies it from the leader, or founds an ensemble once "
+	switch {
+	case listed.Standalone():
+		return Notice{slog.LevelInfo, "the folders hold no data, so a start serves an empty tree"}
+	case initialize:
+		const format = copies + "a majority of the voters %v run with an `initialize` file, as this one does. " +
+			"Remove that file if the ensemble exists"
+		return Notice{slog.LevelWarn, fmt.Sprintf(format, listed.Voters())}
 	}
-	if listed.Standalone() {
-		return "the folders hold no data, so a start serves an empty tree"
-	}
-	const format = "the folders hold no data, so a start copies it from the leader, " +
-		"or founds an ensemble once the voters %v all run and are empty"
-	return fmt.Sprintf(format, listed.Voters())
+	return Notice{slog.LevelInfo, fmt.Sprintf(copies+"the voters %v all run and are empty", listed.Voters())}
 }
 
 func planPlainStart(stored, listed member.Set) string {

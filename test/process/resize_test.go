@@ -241,3 +241,42 @@ func TestCopiesOfAStandaloneServerDoNotServe(t *testing.T) {
 	})
 	f.audit()
 }
+
+// Its log names no other voter, so it would otherwise lead beside the real leader.
+func TestStandaloneFolderThatComesBackAfterGrowthDoesNotLead(t *testing.T) {
+	f := newFleet(t, 3)
+	first, three := f.servers[0], linesOf(f.servers)
+	first.Start()
+	f.beginLoad()
+	first.Terminate()
+	old := t.TempDir()
+	must(t, os.CopyFS(old, os.DirFS(first.DataDir)))
+	f.roll(f.servers[1:], three)
+	f.roll(f.servers[:1], three)
+	f.awaitVoters(3)
+
+	first.Terminate()
+	f.ledger.advance(t, 200)
+	must(t, os.RemoveAll(first.DataDir))
+	must(t, os.CopyFS(first.DataDir, os.DirFS(old)))
+	first.Start()
+	first.WaitServing()
+	if mode := first.Field("Mode"); mode == "leader" {
+		t.Fatal("the old folder leads")
+	}
+	f.awaitVoters(3)
+	f.audit()
+}
+
+func TestSwappedFoldersAreRefused(t *testing.T) {
+	logDir := t.TempDir()
+	s := processtest.Start(t, "dataLogDir="+logDir)
+	s.WaitServing()
+	s.Terminate()
+	s.Configure("dataDir="+logDir, "dataLogDir="+s.DataDir)
+	checkConfig(t, s, 1, "look swapped")
+	s.Start()
+	if s.Wait() == 0 || !strings.Contains(s.Log(), "look swapped") {
+		t.Error("the server does not say why it stops")
+	}
+}

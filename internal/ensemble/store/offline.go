@@ -64,7 +64,7 @@ func (f Folders) Load() (*state.State, zab.Promise, error) {
 		err = fmt.Errorf("%s was being replaced from a leader: start the server to finish that", f.DataDir)
 	}
 	if err == nil {
-		err = s.checkLogExists(true)
+		err = s.checkLayout(r, true)
 	}
 	if err != nil {
 		return nil, zab.Promise{}, err

@@ -23,9 +23,6 @@ const (
 	asidePrefix    = "damaged-"
 )
 
-// ErrLogMissing reports a data folder that has been in use, and has no log.
-var ErrLogMissing = errors.New("the transaction log is missing")
-
 // Recovered is what the folders held.
 type Recovered struct {
 	State      *state.State // only what is known to be committed
@@ -52,9 +49,7 @@ func (s *Store) open() (*Recovered, error) {
 		return nil, err
 	}
 	recovered, err := s.recover()
-	var damage *txnlog.DamageError
-	damaged := errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord)
-	if damaged && len(s.Listed.Voters()) > 1 {
+	if s.heals(err) {
 		s.Logger.Error("the data is damaged: setting it aside, to be healed from the other servers", "reason", err)
 		untrusted := zab.Promise{AcceptedEpoch: max(s.record.AcceptedEpoch, 1)}
 		if err := s.saveRecord(record{untrusted, settingAside}); err != nil {
@@ -65,11 +60,19 @@ func (s *Store) open() (*Recovered, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.checkMembers(recovered), s.takeInitialize(recovered)); err != nil {
+	if err := errors.Join(s.checkMembers(recovered.History.Members()), s.takeInitialize(recovered)); err != nil {
 		recovered.State.Close()
 		return nil, err
 	}
 	return recovered, nil
+}
+
+// heals reports whether err is damage that the other voters can make good.
+func (o Options) heals(err error) bool { return isDamage(err) && len(o.Listed.Voters()) > 1 }
+
+func isDamage(err error) bool {
+	var damage *txnlog.DamageError
+	return errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord)
 }
 
 func (s *Store) recover() (_ *Recovered, err error) {
@@ -82,7 +85,7 @@ func (s *Store) recover() (_ *Recovered, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkLogExists(found); err != nil {
+	if err := s.checkLayout(s.record, found); err != nil {
 		return nil, err
 	}
 	// Until an install is finished, the incoming file may be the only copy of the data.
@@ -115,23 +118,6 @@ func (s *Store) recover() (_ *Recovered, err error) {
 	return r, nil
 }
 
-// checkLogExists refuses a used data folder without a log. That is not healed as
-// damage: the likely cause is a setting, which may be wrong on every member.
-func (s *Store) checkLogExists(hasRecord bool) error {
-	if exists, err := txnlog.Exists(s.FS, s.LogDir); err != nil || exists || s.record.intent != steady {
-		return err
-	}
-	if snapshots, err := snapshot.List(s.FS, s.DataDir); err != nil || len(snapshots) == 0 && !hasRecord {
-		return err
-	}
-	remedy := "check dataLogDir, and that its disk is mounted"
-	if len(s.Listed.Voters()) > 1 {
-		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s", recordName, s.DataDir)
-		remedy += ", and this server will copy the data from the others"
-	}
-	return fmt.Errorf("%w from %s, though %s has been in use: %s", ErrLogMissing, s.LogDir, s.DataDir, remedy)
-}
-
 func (s *Store) replay(r *Recovered) error {
 	defer r.State.Tree.EndLoad()
 	log, err := txnlog.Open(s.logOptions(), r.State.Zxid, func(b txn.Batch) error {
@@ -156,9 +142,13 @@ func (s *Store) finishIntent() error {
 	case settingAside:
 		return errors.Join(s.setAside(s.DataDir), s.setAside(s.LogDir))
 	case seeding:
-		return fmt.Errorf("%s holds an unfinished import or restore: run it again", s.DataDir)
+		return s.errUnfinishedSeed()
 	}
 	return nil
+}
+
+func (f Folders) errUnfinishedSeed() error {
+	return fmt.Errorf("%s holds an unfinished import or restore: run it again", f.DataDir)
 }
 
 // setAside renames the data files rather than deleting them: if every server is damaged, they are all there is.
@@ -189,12 +179,11 @@ func (s *Store) remove(name string) error {
 }
 
 // checkMembers refuses a configuration with which the server could never reach its quorum.
-func (s *Store) checkMembers(r *Recovered) error {
-	err := member.Start{Stored: r.History.Members(), Listed: s.Listed}.Refusal()
-	if err == nil || !r.Promise.Trusted {
-		return nil
+func (o Options) checkMembers(stored member.Set) error {
+	if err := (member.Start{Stored: stored, Listed: o.Listed}).Refusal(); err != nil {
+		return fmt.Errorf("%s: %w", o.DataDir, err)
 	}
-	return fmt.Errorf("%s: %w", s.DataDir, err)
+	return nil
 }
 
 // takeInitialize turns the operator's file into a promise, and removes it so that it cannot act twice.

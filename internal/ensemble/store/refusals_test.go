@@ -49,7 +49,7 @@ func TestMemberWithoutItsPromiseIsUntrusted(t *testing.T) {
 }
 
 func TestDistrustHoldsForAServerThatIsStartedAlone(t *testing.T) {
-	fs := used(t, 3)
+	fs := used(t, 1)
 	s, _ := mustOpen(t, options(fs, 3))
 	check(t, s.SavePromise(zab.Promise{AcceptedEpoch: 3}))
 	for _, disk := range []*vfs.Mem{fs.Kill(), vfs.NewMem()} {

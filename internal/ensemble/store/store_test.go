@@ -259,7 +259,7 @@ func TestStoredVotersGovernAndCannotRunStandalone(t *testing.T) {
 	if _, r := mustOpen(t, o); len(r.History.Members().Voters()) != 3 {
 		t.Error("the log does not govern")
 	}
-	if stored, err := o.StoredMembers(); err != nil || len(stored.Voters()) != 3 {
+	if stored, err := o.Survey(); err != nil || len(stored.Members.Voters()) != 3 {
 		t.Errorf("beside a running server, the stored members are %v, %v", stored, err)
 	}
 }
