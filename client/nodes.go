@@ -139,17 +139,12 @@ func getACLOp(path string, options []CallOption) Op {
 
 // SetACL replaces a node's ACL if its Aversion is this version, or with [AnyVersion].
 func (c *Client) SetACL(ctx context.Context, path string, acl []ACL, version int32) (Stat, error) {
-	return block(ctx, c, setACLOp(path, acl, version), statOf)
+	return block(ctx, c, SetACLOp(path, acl, version), statOf)
 }
 
 // SetACLAsync starts [Client.SetACL].
 func (c *Client) SetACLAsync(ctx context.Context, path string, acl []ACL, version int32) *Future[Stat] {
-	return start(ctx, c, setACLOp(path, acl, version), statOf)
-}
-
-func setACLOp(path string, acl []ACL, version int32) Op {
-	request := wire.Request{Op: wire.OpSetACL, Flags: wire.FlagStat, ACL: wire.EncodeACL(acl), Version: version}
-	return Op{path: path, request: request}
+	return start(ctx, c, SetACLOp(path, acl, version), statOf)
 }
 
 // Sync makes later reads see every write that finished before it began.

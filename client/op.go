@@ -117,6 +117,19 @@ func CheckCreatedOp(path string, czxid int64) Op {
 	return Op{path: path, request: wire.Request{Op: wire.OpCheckCreated, Zxid: czxid}}
 }
 
+// SetACLOp replaces a node's ACL if its Aversion is this version, or with
+// [AnyVersion]. It needs the native protocol.
+func SetACLOp(path string, acl []ACL, version int32) Op {
+	request := wire.Request{Op: wire.OpSetACL, Flags: wire.FlagStat, ACL: wire.EncodeACL(acl), Version: version}
+	return Op{path: path, request: request}
+}
+
+// RaiseCounterOp makes a node's next sequential child get at least this number.
+// It needs the native protocol, and permission to create children.
+func RaiseCounterOp(path string, counter int32) Op {
+	return Op{path: path, request: wire.Request{Op: wire.OpRaiseCounter, Version: counter}}
+}
+
 // GetOp reads a node's data.
 func GetOp(path string, options ...CallOption) Op {
 	return newOp(path, wire.Request{Op: wire.OpGetData, Flags: wire.FlagStat}, options)

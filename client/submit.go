@@ -134,6 +134,9 @@ func checkZooKeeperHas(request *wire.Request) error {
 		return fmt.Errorf("a linearizable read is %w", ErrNotSupported)
 	}
 	for i := range request.Ops {
+		if request.Ops[i].Op == wire.OpSetACL {
+			return fmt.Errorf("setACL in a multi is %w", ErrNotSupported)
+		}
 		if err := checkZooKeeperHas(&request.Ops[i]); err != nil {
 			return err
 		}

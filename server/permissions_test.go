@@ -38,7 +38,8 @@ func operationRules(memberLine string) map[wire.Op]rule {
 		wire.OpDelete:           {needs: wire.PermDelete, below: "/old", inside: multi},
 		wire.OpDeleteTree:       {needs: wire.PermDelete, request: anyVersion},
 		wire.OpSetData:          {needs: wire.PermWrite, inside: multi},
-		wire.OpSetACL:           {needs: wire.PermAdmin, request: anyVersion},
+		wire.OpSetACL:           {needs: wire.PermAdmin, request: anyVersion, inside: multi},
+		wire.OpRaiseCounter:     {needs: wire.PermCreate, inside: multi, nested: true},
 		wire.OpReconfig:         {needs: wire.PermWrite, request: wire.Request{Members: &wire.MembershipChange{Joining: []byte(memberLine), FromVersion: -1}}},
 		wire.OpExists:           {needs: read},
 		wire.OpGetData:          {needs: read, inside: multiRead},
@@ -115,7 +116,8 @@ func everyForm(t *trial, memberLine string) (forms []form) {
 		}
 		for _, outer := range r.inside {
 			forms = append(forms, form{r, op, outer, wire.Native})
-			if op.InZooKeeper() || op == wire.OpNotification {
+			nativeOnly := op == wire.OpSetACL && outer == wire.OpMulti
+			if op.InZooKeeper() && !nativeOnly || op == wire.OpNotification {
 				forms = append(forms, form{r, op, outer, wire.ZooKeeper})
 			}
 		}

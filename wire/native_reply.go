@@ -211,7 +211,7 @@ func (r *reader) nativeResults(reply *Reply) {
 	n := r.Count()
 	for ; n > 0 && n <= MaxMultiOps; n-- {
 		op, marks := Op(r.Byte()), r.Byte()
-		if r.Failed() || !reply.Op.allows(op) {
+		if r.Failed() || !reply.Op.allowsNatively(op) {
 			break
 		}
 		r.nativeResult(reply.AddResult(op), marks)

@@ -161,7 +161,7 @@ func (r *reader) nativeOps(req *Request) {
 	}
 	for ; n > 0; n-- {
 		op := Op(r.Byte())
-		if !req.Op.allows(op) {
+		if !req.Op.allowsNatively(op) {
 			r.Fail()
 			return
 		}

@@ -44,7 +44,8 @@ const (
 	OpTreePage                    // up to Limit nodes of a subtree, parents first, after the path in Cursor
 	OpOpenStream                  // changes after Zxid (-1: from now), as OpStreamEvent
 	OpCloseStream
-	OpStreamEvent // sent by the server unasked
+	OpStreamEvent  // sent by the server unasked
+	OpRaiseCounter // in a multi: the next sequential child of Path gets at least the number Version
 	opCount
 )
 
@@ -78,19 +79,21 @@ const (
 type trait uint8
 
 const (
-	traitWrite      trait = 1 << iota // goes through the log
-	traitRead                         // answered from the tree
-	traitInMulti                      // legal inside a multi
-	traitInRead                       // legal inside a multiRead
-	traitNested                       // never a request by itself
-	traitWatch                        // has ZooKeeper's watch flag
-	traitAlwaysStat                   // ZooKeeper's reply always has a Stat
+	traitWrite         trait = 1 << iota // goes through the log
+	traitRead                            // answered from the tree
+	traitInMulti                         // legal inside a multi
+	traitInNativeMulti                   // legal inside a multi of the native protocol alone
+	traitInRead                          // legal inside a multiRead
+	traitNested                          // never a request by itself
+	traitWatch                           // has ZooKeeper's watch flag
+	traitAlwaysStat                      // ZooKeeper's reply always has a Stat
 )
 
 // Combinations that several operations share.
 const (
 	pageFields   = fieldPath | fieldLimit | fieldCursor
 	writeInMulti = traitWrite | traitInMulti
+	setACLTraits = traitWrite | traitInNativeMulti | traitAlwaysStat
 )
 
 type opSpec struct {
@@ -107,7 +110,7 @@ var opSpecs = [opCount]opSpec{
 	OpGetData:          {"getData", fieldPath, fieldData, traitRead | traitInRead | traitWatch | traitAlwaysStat, 4},
 	OpSetData:          {"setData", fieldPath | fieldData | fieldVersion, 0, writeInMulti | traitAlwaysStat, 5},
 	OpGetACL:           {"getACL", fieldPath, fieldACL, traitRead | traitAlwaysStat, 6},
-	OpSetACL:           {"setACL", fieldPath | fieldACL | fieldVersion, 0, traitWrite | traitAlwaysStat, 7},
+	OpSetACL:           {"setACL", fieldPath | fieldACL | fieldVersion, 0, setACLTraits, 7},
 	OpGetChildren:      {"getChildren", fieldPath, fieldNames, traitRead | traitInRead | traitWatch, 8},
 	OpSync:             {"sync", fieldPath, fieldPath, 0, 9},
 	OpPing:             {"ping", 0, 0, 0, 11},
@@ -134,6 +137,7 @@ var opSpecs = [opCount]opSpec{
 	OpOpenStream:       {"openStream", fieldPath | fieldZxid | fieldStream, 0, 0, 0},
 	OpCloseStream:      {"closeStream", fieldStream, 0, 0, 0},
 	OpStreamEvent:      {"streamEvent", 0, fieldStream | fieldEntries, traitNested, 0},
+	OpRaiseCounter:     {"raiseCounter", fieldPath | fieldVersion, 0, traitInMulti | traitNested, 0},
 }
 
 func (op Op) spec() *opSpec {
@@ -159,6 +163,11 @@ func (op Op) InZooKeeper() bool { return op.spec().zkCode != 0 }
 // allows reports whether inner may stand inside op.
 func (op Op) allows(inner Op) bool {
 	return op == OpMulti && inner.has(traitInMulti) || op == OpMultiRead && inner.has(traitInRead)
+}
+
+// allowsNatively is allows for the native protocol.
+func (op Op) allowsNatively(inner Op) bool {
+	return op.allows(inner) || op == OpMulti && inner.has(traitInNativeMulti)
 }
 
 // String names the operation.

@@ -136,6 +136,8 @@ func (i *inspection) printTxn(t *txn.Txn) {
 			i.withData("change", c.Data, append(fields, "version", c.Version)...)
 		case wire.OpSetACL:
 			i.Out.Info("change", append(fields, "aversion", c.Version, "acl", aclText(c.ACL))...)
+		case wire.OpRaiseCounter:
+			i.Out.Info("change", append(fields, "counter", c.Version)...)
 		case wire.OpDelete:
 			i.Out.Info("change", fields...)
 		}

@@ -93,7 +93,7 @@ func (h *Hub) auditChange(log *slog.Logger, t *txn.Txn, change *txn.Change) {
 		log.Info("audit", "operation", change.Op.String(), "znode", path, "result", "success", "acl", entries)
 	case t.Op == wire.OpReconfig:
 		log.Info("audit", "operation", t.Op.String(), "znode", path, "result", "success")
-	case change.Event() != 0:
+	case change.Event() != 0, change.Op == wire.OpRaiseCounter:
 		log.Info("audit", "operation", change.Op.String(), "znode", path, "result", "success")
 	}
 }

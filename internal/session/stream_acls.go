@@ -114,9 +114,9 @@ func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
 	}
 	past := l.replay.pastACLs.byPath[string(change.Path)]
 	switch {
-	case slices.ContainsFunc(past.known, func(a pastACL) bool { return a.zxid > zxid && !mayRead(a.list) }):
+	case slices.ContainsFunc(past.known, func(a pastACL) bool { return a.zxid >= zxid && !mayRead(a.list) }):
 		return hidden
-	case past.forgotten > zxid:
+	case past.forgotten >= zxid:
 		return undecidable
 	}
 	return visible

@@ -154,6 +154,11 @@ func (h *History) change(result *wire.Reply) {
 		n.stat.Aversion++
 		n.acl = acl
 		h.add(txn.Change{Op: wire.OpSetACL, Version: n.stat.Aversion}, p)
+	case choice == 7 && n.lifetime != txn.Ephemeral:
+		n.counter += 100
+		n.stat.Cversion += 200
+		n.stat.Pzxid = h.zxid
+		h.add(txn.Change{Op: wire.OpRaiseCounter, Version: n.counter}, p)
 	default:
 		h.setData(p, data)
 	}

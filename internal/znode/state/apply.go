@@ -144,6 +144,10 @@ func (s *State) applyChange(t *txn.Txn, c *txn.Change) tree.Ref {
 		r := s.mustFind(t, c.Path)
 		s.setACL(r, c)
 		return r
+	case wire.OpRaiseCounter:
+		r := s.mustFind(t, c.Path)
+		s.setCounter(r, c, t.Zxid)
+		return r
 	case wire.OpCreate:
 		return s.applyCreate(t, c)
 	case wire.OpDelete:

@@ -118,6 +118,10 @@ func (b *Builder) Replay(c *txn.Change, zxid, time int64) {
 		if r := s.Tree.Find(c.Path); r != 0 {
 			s.setACL(r, c)
 		}
+	case wire.OpRaiseCounter:
+		if r := s.Tree.Find(c.Path); r != 0 {
+			s.setCounter(r, c, zxid)
+		}
 	case wire.OpCreate:
 		if IsReserved(c.Path) {
 			return

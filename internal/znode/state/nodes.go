@@ -78,6 +78,17 @@ func (s *State) setACL(r tree.Ref, c *txn.Change) {
 	s.Tree.SetACL(r, c.ACL)
 }
 
+// setCounter moves pzxid too, as the creates and deletes that it stands for would.
+func (s *State) setCounter(r tree.Ref, c *txn.Change, zxid int64) {
+	key := keyOf(c.Path)
+	m := s.Tree.Meta(r)
+	s.digest -= key.meta(&m)
+	m.Pzxid = zxid
+	m.Counter = c.Version
+	s.digest += key.meta(&m)
+	s.Tree.SetMeta(r, &m)
+}
+
 // touchParent records in the node at path that c creates or deletes its child.
 func (s *State) touchParent(parent tree.Ref, path []byte, c *txn.Change, zxid int64) {
 	var m tree.Meta

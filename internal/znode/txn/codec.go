@@ -154,7 +154,7 @@ func (c *Change) decode(in *binread.Reader) {
 		c.Data = in.Nullable()
 	case wire.OpDelete:
 		c.ParentACL = in.Bytes()
-	case wire.OpSetACL:
+	case wire.OpSetACL, wire.OpRaiseCounter:
 	case wire.OpCheck, wire.OpCheckAbsent, wire.OpCheckCreated:
 		return
 	default:

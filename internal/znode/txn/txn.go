@@ -94,14 +94,14 @@ const (
 	TTL // Owner is the time to live in milliseconds
 )
 
-// Change is the effect of one operation. Its Op is OpCreate, OpDelete, OpSetData
-// or OpSetACL, or a check, which only holds its place among a multi's results.
+// Change is the effect of one operation. Its Op is OpCreate, OpDelete, OpSetData,
+// OpSetACL or OpRaiseCounter, or a check, which only holds its place among a multi's results.
 type Change struct {
 	Op       wire.Op
 	WantStat bool
 	Lifetime Lifetime // create
-	// Version is the new version for setData, the new aversion for setACL, and
-	// the parent's new create counter for create.
+	// Version is the new version for setData, the new aversion for setACL, the
+	// node's new create counter for raiseCounter, and its parent's for create.
 	Version int32
 	Owner   int64 // create
 	Path    []byte

@@ -138,6 +138,8 @@ func (p *Planner) planOp(req *wire.Request) wire.Code {
 		return p.setData(req)
 	case wire.OpSetACL:
 		return p.setACL(req)
+	case wire.OpRaiseCounter:
+		return p.raiseCounter(req)
 	case wire.OpCheck, wire.OpCheckAbsent, wire.OpCheckCreated:
 		return p.check(req)
 	}
