@@ -41,6 +41,7 @@ type Config struct {
 	SnapSizeLimitBytes int64         // log bytes between snapshots; 0 follows the tree's size
 	SnapRetainCount    int           // snapshots kept; the default and the least is 3
 	LogRetainBytes     int64         // log kept for followers and watch streams; default 256 MiB
+	LogRetainTime      time.Duration // how far back past states can be read, at least; 0 goes by count and size alone
 	KeepAllFiles       bool          // never remove old snapshots and logs
 	TrustEmptySnapshot bool          // import ZooKeeper's logs even if they come with no snapshot
 	NoSync             bool          // acknowledge without fsync; a power cut loses writes

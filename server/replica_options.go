@@ -112,6 +112,7 @@ func (c Config) storeOptions(listed member.Set) store.Options {
 		Listed:          listed,
 		RetainSnapshots: c.SnapRetainCount,
 		RetainLogBytes:  c.LogRetainBytes,
+		RetainTime:      c.LogRetainTime,
 		NoSync:          c.NoSync,
 		Rand:            newRand(),
 		Logger:          c.Logger,

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 
@@ -13,16 +14,32 @@ import (
 )
 
 // Load returns the state in a file, having checked its checksums and digest.
-// The caller closes the state.
+// The file may be a pipe. The caller closes the state.
 func Load(fs vfs.FS, path string) (*state.State, error) {
 	r, err := openReader(fs, path)
 	if err != nil {
 		return nil, err
 	}
+	return r.load()
+}
+
+// LoadFrom is Load for a stream, which errors call name.
+func LoadFrom(in io.Reader, name string) (*state.State, error) {
+	r, err := newReader(vfs.NewPipe(io.NopCloser(in)), name)
+	if err != nil {
+		return nil, err
+	}
+	return r.load()
+}
+
+func (r *reader) load() (*state.State, error) {
 	defer r.file.Close()
 	l := loader{builder: state.NewBuilder(), fileBytes: r.size}
 	defer l.builder.Close()
 	if err := r.each(l.use); err != nil {
+		if l.state != nil {
+			l.state.Close()
+		}
 		return nil, err
 	}
 	return l.state, nil
@@ -60,11 +77,7 @@ func (l *loader) use(b *block) error {
 
 // replay applies the window's changes to nodes. The sessions and members are already as of its end.
 func (l *loader) replay(plain []byte) error {
-	for in := binread.New(plain); in.Len() > 0; {
-		batch, err := txn.ParseBatch(in.Bytes())
-		if err != nil {
-			return err
-		}
+	return eachBatch(plain, func(batch txn.Batch) error {
 		if batch.Prev() != l.zxid {
 			return fmt.Errorf("a batch follows zxid %#x, but the window is at %#x", batch.Prev(), l.zxid)
 		}
@@ -74,12 +87,9 @@ func (l *loader) replay(plain []byte) error {
 				l.builder.Replay(&t.Changes[i], t.Zxid, t.Time)
 			}
 		}
-		if err := cursor.Err(); err != nil {
-			return err
-		}
 		l.zxid = batch.Last()
-	}
-	return nil
+		return cursor.Err()
+	})
 }
 
 func (l *loader) finish(plain []byte) error {
@@ -139,4 +149,17 @@ func loadNamed(fs vfs.FS, dir string, info Info) (*state.State, error) {
 		return nil, fmt.Errorf("snapshot %s is %w: it holds zxid %#x, against its name", path, ErrDamaged, s.Zxid)
 	}
 	return s, err
+}
+
+func eachBatch(plain []byte, use func(txn.Batch) error) error {
+	for in := binread.New(plain); in.Len() > 0; {
+		batch, err := txn.ParseBatch(in.Bytes())
+		if err == nil {
+			err = use(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

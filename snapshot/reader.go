@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type reader struct {
 	path         string
 	size, offset int64
 	kind         blockKind // of the last header read
+	isPipe       bool      // its size is unknown, and counts as 0
+	ahead        bool      // other goroutines may read ahead
 }
 
 // block is one block on its way from the disk.
@@ -55,8 +58,17 @@ func openReader(fs vfs.FS, path string) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{file: file, path: path, offset: int64(fileHeaderBytes)}
+	return newReader(file, path)
+}
+
+// newReader closes the file if it fails.
+func newReader(file vfs.File, path string) (r *reader, err error) {
+	r = &reader{file: file, path: path, offset: int64(fileHeaderBytes)}
 	r.size, err = file.Size()
+	r.ahead = r.size >= parallelBytes
+	if errors.Is(err, vfs.ErrPipe) {
+		r.isPipe, err = true, nil
+	}
 	if err == nil {
 		err = r.checkFileHeader()
 	}
@@ -68,7 +80,7 @@ func openReader(fs vfs.FS, path string) (*reader, error) {
 }
 
 func (r *reader) readAt(b []byte, offset int64) error {
-	if offset+int64(len(b)) > r.size {
+	if !r.isPipe && offset+int64(len(b)) > r.size {
 		return errCutShort
 	}
 	n, err := r.file.ReadAt(b, offset)
@@ -122,7 +134,7 @@ func (r *reader) next(b *block) error {
 		return fmt.Errorf("a block of kind %d follows one of kind %d", b.kind, r.kind)
 	case b.plainSize > maxBlockBytes || b.storedSize > s2.MaxEncodedLen(b.plainSize):
 		return errors.New("a block has an impossible size")
-	case r.offset > r.size:
+	case !r.isPipe && r.offset > r.size:
 		return errCutShort
 	case b.kind == endBlock && r.offset < r.size:
 		return fmt.Errorf("%d stray bytes follow the last block", r.size-r.offset)
@@ -170,7 +182,7 @@ func (b *block) decode() (err error) {
 // unpack the following blocks meanwhile.
 func (r *reader) each(use func(*block) error) error {
 	ring := make([]block, 1)
-	if r.size >= parallelBytes {
+	if r.ahead {
 		ring = make([]block, aheadBlocks)
 	}
 	defer func() {
@@ -208,7 +220,18 @@ func (r *reader) each(use func(*block) error) error {
 			b.nodes = nil
 		}
 	}
-	return nil
+	return r.checkPipeEnds()
+}
+
+func (r *reader) checkPipeEnds() error {
+	if !r.isPipe {
+		return nil
+	}
+	err := r.readAt(make([]byte, 1), r.offset)
+	if errors.Is(err, errCutShort) {
+		return nil
+	}
+	return r.fault(r.offset, cmp.Or(err, errors.New("stray bytes follow the last block")))
 }
 
 // Verify checks a file's structure and checksums, without building the state.

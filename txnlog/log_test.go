@@ -363,13 +363,6 @@ func BenchmarkReplay(b *testing.B) {
 	}
 }
 
-// Base returns the lowest zxid that Read can start after.
-func (l *Log) Base() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.segments[0].base
-}
-
 // Bytes returns the size of the synced log, without unused space and spares.
 func (l *Log) Bytes() int64 {
 	l.mu.Lock()

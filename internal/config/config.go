@@ -40,6 +40,7 @@ type Config struct {
 	SnapSizeLimitBytes int64
 	SnapRetainCount    int
 	LogRetainBytes     int64
+	LogRetainTime      time.Duration
 	KeepAllFiles       bool
 	TrustEmptySnapshot bool
 	NoSync             bool

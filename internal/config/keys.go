@@ -78,6 +78,7 @@ func (d *draft) keys() []binding {
 		countKey("autopurge.snapRetainCount", &d.SnapRetainCount, 0, maxCount).orNone(),
 		countKey("autopurge.purgeInterval", &d.purgeHours, 0, maxCount).orNone(),
 		sizeKey("logRetainBytes", &d.LogRetainBytes, 256<<20, maxBytes),
+		durationKey("logRetainTime", &d.LogRetainTime, 0, math.MaxInt64),
 
 		textKey("myid", &d.myID, ""),
 		textKey("dynamicConfigFile", &d.dynamicFile, ""),

@@ -24,7 +24,7 @@ func (m *Monitor) AdminHandler() http.Handler {
 	if m.cfg.Pprof {
 		routeProfiles(mux)
 	}
-	commands := m.commands()
+	commands := append(m.commands(), m.pastCommands()...)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentPolicy)

@@ -21,11 +21,13 @@ var layers = [][]string{
 	{"internal/ensemble/forward", "internal/ensemble/peer", "internal/ensemble/zab"},
 	{"txnlog", "snapshot", "internal/zkdata", "internal/session"},
 	{"internal/ensemble/store"},
+	{"internal/history"},
 	{"pipeline", "internal/transport", "internal/offline"},
 	{"internal/monitor", "internal/config", "internal/takeover"},
 	{"server"},
 	{"client"},
 	{"client/recipe", "client/kerberos", "loadgen"},
+	{"cmd/paddock/internal/dump", "cmd/paddock/internal/undo"},
 	{"cmd/paddock/internal/shell", "bench"},
 	{"cmd/paddock"},
 }

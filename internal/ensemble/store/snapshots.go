@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"io/fs"
-	"slices"
 
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/snapshot"
@@ -76,20 +75,6 @@ func (s *Store) abortSnapshot() {
 		s.writer.Abort()
 		s.writer = nil
 	}
-}
-
-func (s *Store) purge() error { return s.retain(s.RetainSnapshots, s.RetainLogBytes, s.pinned()) }
-
-// retain keeps the log back to the oldest snapshot kept, so that each of them can be fallen back on.
-func (s *Store) retain(snapshots int, logBytes int64, pins []int64) error {
-	if s.RetainSnapshots == 0 {
-		return nil
-	}
-	oldest, err := snapshot.Retain(s.FS, s.DataDir, snapshots, pins...)
-	if err != nil {
-		return err
-	}
-	return s.Log().Purge(slices.Min(append([]int64{oldest.Zxid}, pins...)), logBytes)
 }
 
 // ReadSnapshot returns a piece of a snapshot, or none if the file has been

@@ -38,7 +38,8 @@ func (s *Store) usage() (u Usage, err error) {
 }
 
 // Trim removes, until enough is satisfied, the log's spares, the log before the
-// oldest snapshot, and what is pinned. RetainSnapshots stay, with their log.
+// oldest snapshot, what RetainTime keeps, and what is pinned or being read.
+// RetainSnapshots stay, with their log.
 func (s *Store) Trim(enough func(Usage) bool) (Usage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -47,14 +48,21 @@ func (s *Store) Trim(enough func(Usage) bool) (Usage, error) {
 
 func (s *Store) trim(enough func(Usage) bool) (Usage, error) {
 	u, err := s.dropSpares()
-	for _, pins := range [][]int64{s.pinned(), nil} {
-		if err != nil || u.Snapshots == 0 || enough(u) {
+	if err != nil || u.Snapshots == 0 || enough(u) {
+		return u, err
+	}
+	all, err := snapshot.List(s.FS, s.DataDir)
+	for _, pins := range s.retreat(all) {
+		if err != nil || enough(u) {
 			break
 		}
 		if err := s.retain(s.RetainSnapshots, 0, pins); err != nil {
 			return u, err
 		}
 		u, err = s.dropSpares() // which the purged segments have become
+	}
+	if s.RetainTime > 0 && u.Snapshots < len(all) {
+		s.Logger.Warn("the disk has no room for all the history that logRetainTime asks for", "snapshots", u.Snapshots)
 	}
 	return u, err
 }

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/vfs"
@@ -36,6 +37,7 @@ type Options struct {
 
 	RetainSnapshots int // 0 keeps every snapshot and the whole log
 	RetainLogBytes  int64
+	RetainTime      time.Duration // how far back every state can be rebuilt, at least
 	NoSync          bool
 	SegmentBytes    int64 // 0 is the default, here and below
 	ChunkBytes      int
@@ -57,6 +59,7 @@ type Store struct {
 	writer   *snapshot.Writer
 	replaced atomic.Bool // the files are the leader's, but the state is not yet
 	pins     atomic.Pointer[[]int64]
+	readers  []*Past // guarded by mu
 }
 
 // Log returns the log. An install replaces it.

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/paddock/paddock/snapshot"
+	"github.com/paddock/paddock/txnlog"
+)
+
+// purge removes the files that no setting, follower or reader of the past needs.
+func (s *Store) purge() error {
+	if s.RetainSnapshots == 0 {
+		return nil
+	}
+	if s.RetainTime == 0 && len(s.readers) == 0 {
+		return s.retain(s.RetainSnapshots, s.RetainLogBytes, s.pinned())
+	}
+	all, err := snapshot.List(s.FS, s.DataDir)
+	if err != nil {
+		return err
+	}
+	pins := s.inUse(all)
+	if s.RetainTime > 0 && len(all) > 0 {
+		floor, err := s.timeFloor(all)
+		if err != nil {
+			return err
+		}
+		pins = append(pins, pinsFrom(floor, all)...)
+	}
+	return s.retain(s.RetainSnapshots, s.RetainLogBytes, pins)
+}
+
+// retain keeps the log back to the oldest snapshot kept, so that each of them can be fallen back on.
+func (s *Store) retain(snapshots int, logBytes int64, pins []int64) error {
+	if s.RetainSnapshots == 0 {
+		return nil
+	}
+	oldest, err := snapshot.Retain(s.FS, s.DataDir, snapshots, pins...)
+	if err != nil {
+		return err
+	}
+	return s.Log().Purge(slices.Min(append([]int64{oldest.Zxid}, pins...)), logBytes)
+}
+
+// inUse returns the pins of followers and of readers of the past.
+func (s *Store) inUse(all []snapshot.Info) []int64 {
+	pins := slices.Clone(s.pinned())
+	for _, reader := range s.readers {
+		pins = append(pins, pinsFrom(reader.floor.Load(), all)...)
+	}
+	return pins
+}
+
+// pinsFrom returns the pins that keep the log after floor, and the snapshots from floor on.
+func pinsFrom(floor int64, all []snapshot.Info) []int64 {
+	pins := []int64{floor}
+	for _, info := range all {
+		if info.Zxid >= floor {
+			pins = append(pins, info.Zxid)
+		}
+	}
+	return pins
+}
+
+// timeFloor returns the zxid from which RetainTime keeps everything. A purge follows
+// a snapshot, so the newest one's time serves as the present, and no clock is needed.
+func (s *Store) timeFloor(all []snapshot.Info) (floor int64, err error) {
+	now, dated, err := timeOf(s.Log(), all[0].Zxid)
+	if !dated {
+		return 0, err
+	}
+	for _, info := range slices.Backward(all) {
+		at, dated, err := timeOf(s.Log(), info.Zxid)
+		var damage *txnlog.DamageError
+		if err != nil && !errors.As(err, &damage) {
+			return 0, err
+		}
+		if dated && at > now-s.RetainTime.Milliseconds() {
+			break
+		}
+		floor = info.Zxid - 1 // the batch at the snapshot is what dates it
+	}
+	return floor, nil
+}
+
+// retreat returns ever fewer pins, in the order in which a short disk gives history up: the oldest first.
+func (s *Store) retreat(all []snapshot.Info) (steps [][]int64) {
+	inUse := s.inUse(all)
+	for keep := len(all); s.RetainTime > 0 && keep > s.RetainSnapshots; keep -= max(1, keep/8) {
+		steps = append(steps, append(pinsFrom(all[keep-1].Zxid, all), inUse...))
+	}
+	return append(steps, inUse, nil)
+}
