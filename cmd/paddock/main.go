@@ -54,6 +54,7 @@ func groupCommands(root *cobra.Command) {
 		{"Run a server:", "serve config"},
 		{"Work with nodes:", "ls tree get set create rm stat watch acl sync lock shell"},
 		{"Operate an ensemble:", "status member backup restore inspect recover export"},
+		{"Look back, copy and undo:", "history dump load undo"},
 		{"Measure:", "loadgen bench"},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

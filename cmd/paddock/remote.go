@@ -33,6 +33,10 @@ func (r remote) clientCommands() []*cobra.Command {
 		r.aclCommand(),
 		r.syncCommand(),
 		r.lockCommand(),
+		r.historyCommand(),
+		r.dumpCommand(),
+		r.loadCommand(),
+		r.undoCommand(),
 		r.statusCommand(),
 		r.memberCommand(),
 	}
