@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -20,10 +21,11 @@ func backupCommand() *cobra.Command {
 	var timeout time.Duration
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "backup --to FILE",
-		Short:   "Copy a running server's data to a file, and verify it",
-		Example: "  PADDOCK_AUTH=super:secret paddock backup --admin 127.0.0.1:8080 --to monday.backup",
-		Args:    cobra.NoArgs,
+		Use:   "backup --to FILE",
+		Short: "Copy a running server's data to a file, and verify it",
+		Example: `  PADDOCK_AUTH=super:secret paddock backup --admin 127.0.0.1:8080 --to monday.backup
+  paddock backup --to - | ssh vault 'cat > monday.backup'`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.To == "" {
 				return shell.Usagef("--to must name the file to write")
@@ -41,20 +43,42 @@ func backupCommand() *cobra.Command {
 			o.Progress = func(size int64) io.Writer { return newByteProgress(cmd, size) }
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			result, err := offline.Backup(ctx, o)
+			result, report, err := backUp(ctx, cmd, o)
 			if err != nil {
 				return err
 			}
-			return printJobResult(cmd, asJSON, "Wrote and verified", result)
+			return printJobResult(report, asJSON, "Wrote and verified", result)
 		},
 	}
 	flags := cmd.Flags()
 	const adminUsage = "the server's admin `port` on this machine, its host:port, or the URL of its commands"
 	admin = registerAdminPort(cmd, adminUsage)
 	flags.StringVar(&o.Auth, "auth", "", "the super user's `user:password`; PADDOCK_AUTH keeps it out of process lists")
-	flags.StringVar(&o.To, "to", "", "`file` to write")
+	flags.StringVar(&o.To, "to", "", "`file` or pipe to write; - is standard output")
 	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")
 	flags.DurationVar(&timeout, "timeout", time.Hour, "give up if the copy takes longer")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return cmd
+}
+
+// backUp also returns where its result may be printed.
+func backUp(ctx context.Context, cmd *cobra.Command, o offline.BackupOptions) (offline.Result, io.Writer, error) {
+	stdout := cmd.OutOrStdout()
+	switch {
+	case namesStdout(o.To):
+		if isTerminal(stdout) {
+			return offline.Result{}, nil, shell.Usagef("a backup is binary: redirect standard output, or name a file")
+		}
+		result, err := offline.BackupTo(ctx, o, stdout)
+		return result, cmd.ErrOrStderr(), err
+	case isPipe(o.To):
+		pipe, err := os.OpenFile(o.To, os.O_WRONLY, 0)
+		if err != nil {
+			return offline.Result{}, nil, err
+		}
+		result, err := offline.BackupTo(ctx, o, pipe)
+		return result, stdout, errors.Join(err, pipe.Close())
+	}
+	result, err := offline.Backup(ctx, o)
+	return result, stdout, err
 }

@@ -46,8 +46,8 @@ func inspectCommand() *cobra.Command {
 				// The lines show the progress. An invisible bar, unlike a silent one, starts no goroutine.
 				bar = progressbar.NewOptions(-1, progressbar.OptionSetVisibility(false), progressbar.OptionSetWriter(io.Discard))
 			}
-			inspector.FS = meteredFS{ctx: cmd.Context(), bar: bar}
-			err := inspector.Inspect(args[0])
+			inspector.FS = newMeteredFS(cmd, bar)
+			err := inspector.Inspect(pathOfInput(args[0]))
 			_ = bar.Clear() // a failure to draw progress does not fail the job
 			return cmp.Or(context.Cause(cmd.Context()), errors.Join(err, out.Flush()))
 		},

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/offline"
@@ -41,7 +39,7 @@ func (j *folderJob) run(cmd *cobra.Command, done string, job folderWork) error {
 		return err
 	}
 	bar := newByteProgress(cmd, -1)
-	folders := store.Folders{FS: meteredFS{ctx: cmd.Context(), bar: bar}, DataDir: cfg.DataDir, LogDir: cfg.DataLogDir}
+	folders := store.Folders{FS: newMeteredFS(cmd, bar), DataDir: cfg.DataDir, LogDir: cfg.DataLogDir}
 	if folders.LogDir == "" || vfs.SameDir(vfs.OS{}, folders.DataDir, folders.LogDir) {
 		folders.LogDir = folders.DataDir
 	}
@@ -50,23 +48,23 @@ func (j *folderJob) run(cmd *cobra.Command, done string, job folderWork) error {
 	if err != nil {
 		return cmp.Or(context.Cause(cmd.Context()), err)
 	}
-	return printJobResult(cmd, j.json, done, result)
+	return printJobResult(cmd.OutOrStdout(), j.json, done, result)
 }
 
-func printJobResult(cmd *cobra.Command, asJSON bool, done string, r offline.Result) error {
+func printJobResult(out io.Writer, asJSON bool, done string, r offline.Result) error {
 	if asJSON {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(r)
+		return json.NewEncoder(out).Encode(r)
 	}
 	summary := fmt.Sprintf("%s %s: zxid %s, %d znodes, %d sessions.", done, r.Path, r.Zxid, r.Znodes, r.Sessions)
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(append([]string{summary}, r.Notes...), "\n"))
+	_, err := fmt.Fprintln(out, strings.Join(append([]string{summary}, r.Notes...), "\n"))
 	return err
 }
 
 // newByteProgress counts bytes towards total, or -1, on stderr if that is a terminal.
 func newByteProgress(cmd *cobra.Command, total int64) *progressbar.ProgressBar {
 	out := io.Discard
-	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		out = file
+	if isTerminal(cmd.ErrOrStderr()) {
+		out = cmd.ErrOrStderr()
 	}
 	return progressbar.NewOptions64(total,
 		progressbar.OptionSetWriter(out),
@@ -80,10 +78,16 @@ func newByteProgress(cmd *cobra.Command, total int64) *progressbar.ProgressBar {
 }
 
 // meteredFS shows a job's reads and writes as its progress, and fails them once it is interrupted.
+// It also opens pipes and standard input.
 type meteredFS struct {
 	vfs.OS
-	ctx context.Context
-	bar *progressbar.ProgressBar
+	ctx   context.Context
+	bar   *progressbar.ProgressBar
+	stdin io.Reader
+}
+
+func newMeteredFS(cmd *cobra.Command, bar *progressbar.ProgressBar) meteredFS {
+	return meteredFS{ctx: cmd.Context(), bar: bar, stdin: cmd.InOrStdin()}
 }
 
 type meteredFile struct {
@@ -91,7 +95,14 @@ type meteredFile struct {
 	fs meteredFS
 }
 
-func (m meteredFS) Open(name string) (vfs.File, error)   { return m.meter(m.OS.Open(name)) }
+func (m meteredFS) Open(name string) (vfs.File, error) {
+	if !namesStdin(name) && !isPipe(name) {
+		return m.meter(m.OS.Open(name))
+	}
+	in, err := openStream(m.ctx, m.stdin, name)
+	return m.meter(vfs.NewPipe(in), err)
+}
+
 func (m meteredFS) Create(name string) (vfs.File, error) { return m.meter(m.OS.Create(name)) }
 
 func (m meteredFS) meter(file vfs.File, err error) (vfs.File, error) {

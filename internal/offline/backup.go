@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -8,10 +9,12 @@ import (
 	"net/http"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/snapshot"
 )
 
@@ -49,12 +52,9 @@ func Backup(ctx context.Context, o BackupOptions) (Result, error) {
 		return Result{}, err
 	}
 	st, err := snapshot.Load(vfs.OS{}, file.Name())
+	result, err := o.verdict(zxid, st, err)
 	if err != nil {
-		return Result{}, fmt.Errorf("what %s sent does not load: %w", o.URL, err)
-	}
-	defer st.Close()
-	if st.Zxid != zxid {
-		return Result{}, fmt.Errorf("%s announced zxid %#x and sent %#x", o.URL, zxid, st.Zxid)
+		return Result{}, err
 	}
 	if err := checkTarget(); err != nil {
 		return Result{}, err
@@ -62,7 +62,37 @@ func Backup(ctx context.Context, o BackupOptions) (Result, error) {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return Result{}, err
 	}
-	return resultOf(o.To, st), vfs.OS{}.SyncDir(dir)
+	return result, vfs.OS{}.SyncDir(dir)
+}
+
+// BackupTo is Backup into a stream, which To only names. The bytes are loaded as they
+// pass, so after an error the stream has had some of a backup that will not restore.
+func BackupTo(ctx context.Context, o BackupOptions, stream io.Writer) (Result, error) {
+	in, out := io.Pipe()
+	var st *state.State
+	var loadErr error
+	var loading sync.WaitGroup
+	loading.Go(func() {
+		st, loadErr = snapshot.LoadFrom(in, o.To)
+		in.CloseWithError(loadErr)
+	})
+	zxid, err := download(ctx, o, io.MultiWriter(stream, out))
+	out.CloseWithError(err)
+	loading.Wait()
+	result, loadErr := o.verdict(zxid, st, loadErr)
+	return result, cmp.Or(err, loadErr)
+}
+
+// verdict judges the outcome of loading what was announced as zxid, and closes the state.
+func (o BackupOptions) verdict(zxid int64, st *state.State, loadErr error) (Result, error) {
+	if loadErr != nil {
+		return Result{}, fmt.Errorf("what %s sent does not load: %w", o.URL, loadErr)
+	}
+	defer st.Close()
+	if st.Zxid != zxid {
+		return Result{}, fmt.Errorf("%s announced zxid %#x and sent %#x", o.URL, zxid, st.Zxid)
+	}
+	return resultOf(o.To, st), nil
 }
 
 func download(ctx context.Context, o BackupOptions, file io.Writer) (zxid int64, err error) {

@@ -26,6 +26,8 @@ const (
 	maxEpoch = math.MaxInt32 - restoreEpochGap
 
 	recoveredFolder = "recovered"
+	seedsNote       = "This member now seeds a new ensemble. Copy that file to every other member, " +
+		"run `paddock restore --force --from FILE` there, and then start them all."
 )
 
 // RestoreOptions say what to restore.
@@ -42,16 +44,8 @@ func Restore(f store.Folders, o RestoreOptions, logger *slog.Logger) (Result, er
 	if strings.HasPrefix(filepath.Base(o.From), "snapshot-") && inFolder(o.From, f.DataDir) {
 		return Result{}, fmt.Errorf("a restore removes the snapshots in %s: move %s out of it first", f.DataDir, o.From)
 	}
-	empty, err := f.Empty()
-	if err != nil {
+	if err := o.checkTarget(f); err != nil {
 		return Result{}, err
-	}
-	source, err := zkdata.Folders(f).Fingerprint()
-	if err != nil {
-		return Result{}, err
-	}
-	if (!empty || !source.Empty()) && !o.Force {
-		return Result{}, fmt.Errorf("%s already holds data: give --force to replace it with the backup", f.DataDir)
 	}
 	// The data being replaced may come from a restore too, and so have epochs past the gap.
 	// If it is damaged, its epoch is unknown and cannot be taken into account.
@@ -70,6 +64,35 @@ func Restore(f store.Folders, o RestoreOptions, logger *slog.Logger) (Result, er
 	return resultOf(f.DataDir, st), nil
 }
 
+func (o RestoreOptions) checkTarget(f store.Folders) error {
+	empty, err := f.Empty()
+	if err != nil {
+		return err
+	}
+	source, err := zkdata.Folders(f).Fingerprint()
+	if err != nil {
+		return err
+	}
+	if (!empty || !source.Empty()) && !o.Force {
+		return fmt.Errorf("%s already holds data: give --force to replace it", f.DataDir)
+	}
+	return nil
+}
+
+// saveRecovered writes st as a backup file, where a restore leaves it alone.
+func saveRecovered(f store.Folders, st *state.State) (Result, error) {
+	dir := filepath.Join(f.DataDir, recoveredFolder)
+	if err := f.FS.MkdirAll(dir); err != nil {
+		return Result{}, err
+	}
+	info, err := snapshot.Write(f.FS, dir, st)
+	return resultOf(filepath.Join(dir, info.Name), st), err
+}
+
+func unfinished(err error, saved Result) error {
+	return fmt.Errorf("%w; the data is safe in %s, from which `paddock restore --force` can finish", err, saved.Path)
+}
+
 func inFolder(path, dir string) bool { return vfs.SameDir(vfs.OS{}, filepath.Dir(path), dir) }
 
 // Recover saves a stopped survivor's whole log as a backup file, which the result
@@ -84,21 +107,14 @@ func Recover(f store.Folders, logger *slog.Logger) (Result, error) {
 		return Result{}, fmt.Errorf("%s was emptied and holds nothing: "+
 			"recover from another member or restore a backup; its earlier files, if any, are named damaged-*", f.DataDir)
 	}
-	dir := filepath.Join(f.DataDir, recoveredFolder)
-	if err := f.FS.MkdirAll(dir); err != nil {
-		return Result{}, err
-	}
-	info, err := snapshot.Write(f.FS, dir, st)
+	result, err := saveRecovered(f, st)
 	if err != nil {
 		return Result{}, err
 	}
-	result := resultOf(filepath.Join(dir, info.Name), st)
 	if err := reseed(f, st, promise.AcceptedEpoch, logger); err != nil {
-		const remedy = "from which `paddock restore --force` can finish"
-		return Result{}, fmt.Errorf("%w; the data is safe in %s, %s", err, result.Path, remedy)
+		return Result{}, unfinished(err, result)
 	}
-	result.Notes = []string{"This member now seeds a new ensemble. Copy that file to every other member, " +
-		"run `paddock restore --force --from FILE` there, and then start them all."}
+	result.Notes = []string{seedsNote}
 	if !promise.Trusted {
 		const note = "This member began empty and had not caught up, so it may lack much. Prefer any other survivor."
 		result.Notes = append(result.Notes, note)
