@@ -13,6 +13,14 @@ groups:
             The ensemble {{ $labels.job }} takes no writes:
             {{ with printf "health_info{scope='ensemble',job='%s',namespace='%s'}" $labels.job $labels.namespace | query }}{{ . | first | label "cause" }}{{ end }}
           description: paddock status gives the reason and the next step.
+      # Service discovery drops dead targets, and then not even up is left. Silence this when you retire an ensemble.
+      - alert: PaddockEnsembleUnreachable
+        expr: group by (job, namespace) (present_over_time(ensemble_health[1d])) unless group by (job, namespace) (ensemble_health)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No member of the ensemble {{ $labels.job }} answers Prometheus
+          description: Run paddock status, to tell dead servers from a broken way to their admin ports.
       # A rolling restart should end within this time.
       - alert: PaddockEnsembleDegraded
         expr: min by (job, namespace) (ensemble_health) == 1
@@ -41,7 +49,7 @@ groups:
       - alert: PaddockServerUnreachable
         expr: up == 0 and on (job, instance) present_over_time(server_health[7d])
         for: 2m
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} does not answer Prometheus"
           description: Check that it runs, and the network to its admin port.

@@ -1,9 +1,10 @@
 # Run with: promtool test rules alerts_test.yml
-# Samples are a minute apart. Instance a has the fault, b is just short of it, and zk is a ZooKeeper.
+# Instance a has the fault, b is just short of it, and zk is a ZooKeeper.
 rule_files: [alerts.yml]
 
 tests:
   - name: a lost quorum fires until it is back, in read-only mode too
+    interval: 1m
     input_series:
       - {series: 'ensemble_health{job="p",instance="a"}', values: 0x4 2x20 0x10}
       - {series: 'server_health{job="p",instance="a"}', values: 0x4 2x20 0x10}
@@ -38,6 +39,7 @@ tests:
               description: Its /readyz gives the reason and the next step.
 
   - name: a member that is cut off degrades the ensemble, but not at once
+    interval: 1m
     input_series:
       - {series: 'ensemble_health{job="p",instance="a"}', values: 2x20}
       - {series: 'ensemble_health{job="p",instance="b"}', values: 1x20}
@@ -51,6 +53,7 @@ tests:
           - {labels: '{alertname="PaddockEnsembleDegraded"}', value: 1}
 
   - name: a server that dies is missed for days
+    interval: 1m
     input_series:
       - {series: 'up{job="p",instance="a"}', values: 1x4 0x3000}
       - {series: 'server_health{job="p",instance="a"}', values: 0x4 stale}
@@ -68,7 +71,22 @@ tests:
         exp_samples:
           - {labels: '{alertname="PaddockServerUnreachable",instance="a"}', value: 1}
 
+  - name: an ensemble whose targets have all gone is missed, though no series says so
+    interval: 1m
+    input_series:
+      - {series: 'ensemble_health{job="p",instance="a"}', values: 0x4 stale}
+      - {series: 'ensemble_health{job="p",instance="b"}', values: 0x9 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 11m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 13m
+        exp_samples:
+          - {labels: '{alertname="PaddockEnsembleUnreachable"}', value: 1}
+
   - name: space
+    interval: 1m
     input_series:
       - {series: 'writes_refused{job="p",instance="a"}', values: 1x20}
       - {series: 'disk_room_bytes{job="p",instance="a"}', values: 399x20}
@@ -88,6 +106,7 @@ tests:
           - {labels: '{alertname="PaddockMemoryNearLimit",instance="a"}', value: 1}
 
   - name: counters that rise
+    interval: 1m
     input_series:
       - {series: 'server_health{job="p",instance="a"}', values: 0x90}
       - {series: 'server_health{job="p",instance="b"}', values: 0x90}
@@ -114,6 +133,7 @@ tests:
         exp_samples: []
 
   - name: an old snapshot matters only with much log after it
+    interval: 1m
     input_series:
       - {series: 'approximate_data_size{job="p",instance="a"}', values: 1000x20}
       - {series: 'snapshot_age{job="p",instance="a"}', values: 7200000x20}
@@ -131,6 +151,7 @@ tests:
           - {labels: '{alertname="PaddockSnapshotOverdue",instance="a"}', value: 1}
 
   - name: quotas and descriptors
+    interval: 1m
     input_series:
       - {series: 'server_health{job="p",instance="a"}', values: 0x90}
       - {series: 'server_health{job="p",instance="b"}', values: 0x90}
@@ -157,6 +178,7 @@ tests:
           - {labels: '{alertname="PaddockQuotaNearlyUsed"}', value: 1}
 
   - name: certificates
+    interval: 1m
     input_series:
       - {series: 'tls_certificate_expiry{job="p",instance="a"}', values: 1123200x20}
       - {series: 'tls_certificate_expiry{job="p",instance="b"}', values: 1296000x20}
