@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/monitor", "internal/config", "internal/takeover"},
 	{"server"},
 	{"client"},
-	{"client/recipe", "client/kerberos", "loadgen"},
+	{"client/recipe", "client/kerberos", "loadgen", "paddocktest"},
 	{"cmd/paddock/internal/dump", "cmd/paddock/internal/undo"},
 	{"cmd/paddock/internal/shell", "bench"},
 	{"cmd/paddock"},

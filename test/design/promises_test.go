@@ -8,7 +8,7 @@ import (
 )
 
 // promised are the packages whose exported names other modules can rely on.
-var promised = []string{"client", "client/recipe", "client/kerberos", "server", "wire", "loadgen", "bench"}
+var promised = []string{"client", "client/recipe", "client/kerberos", "server", "wire", "loadgen", "bench", "paddocktest"}
 
 func TestPromisedNamesAreDocumentedAndUsable(t *testing.T) {
 	for _, s := range sources(t) {
