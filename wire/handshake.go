@@ -30,6 +30,16 @@ type Features uint64
 // client acknowledges it, so that resending is safe.
 const FeatureExactlyOnce Features = 1
 
+// FeatureEnsemble adds the ensemble's id to the welcome.
+const FeatureEnsemble Features = 2
+
+// FeatureStreamACLs makes streams follow the ACL rule of a tree page, and report
+// [NodeHidden] and [NodeShown].
+const FeatureStreamACLs Features = 4
+
+// AllFeatures are those that this version knows.
+const AllFeatures = FeatureExactlyOnce | FeatureEnsemble | FeatureStreamACLs
+
 const (
 	// NativeVersion is the newest version of the native protocol.
 	NativeVersion = 1
@@ -79,7 +89,8 @@ type Welcome struct {
 	MaxRequestBytes int
 	WindowRequests  int
 	WindowBytes     int
-	LastWriteID     int64 // the highest request id among the session's applied writes
+	LastWriteID     int64  // the highest request id among the session's applied writes
+	Ensemble        uint64 // with FeatureEnsemble; 0 while the server does not know it
 }
 
 func (p Protocol) magic() int32 {
@@ -170,6 +181,9 @@ func AppendWelcome(dst []byte, w *Welcome) []byte {
 		b = appendCount(b, w.WindowRequests)
 		b = appendCount(b, w.WindowBytes)
 		b = binary.AppendUvarint(b, uint64(w.LastWriteID))
+		if w.Features&FeatureEnsemble != 0 {
+			b = appendInt64(b, int64(w.Ensemble))
+		}
 	}
 	return closeFrame(b, len(dst))
 }
@@ -192,6 +206,9 @@ func DecodeWelcome(src []byte) (Welcome, int, error) {
 		w.WindowRequests = int(in.Uvarint())
 		w.WindowBytes = int(in.Uvarint())
 		w.LastWriteID = int64(in.Uvarint())
+		if w.Features&FeatureEnsemble != 0 {
+			w.Ensemble = uint64(in.Int64())
+		}
 	}
 	if in.Failed() {
 		return Welcome{}, 0, fmt.Errorf("%w: malformed welcome", ErrProtocol)

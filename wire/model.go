@@ -84,6 +84,12 @@ const (
 	NodeChildrenChanged
 )
 
+// What a new ACL means for the client of a stream with [FeatureStreamACLs].
+const (
+	NodeHidden EventType = iota + 5 // it may not read the node, whether or not it could before
+	NodeShown                       // it may
+)
+
 // String names the type of event.
 func (e EventType) String() string {
 	switch e {
@@ -95,6 +101,10 @@ func (e EventType) String() string {
 		return "changed"
 	case NodeChildrenChanged:
 		return "children"
+	case NodeHidden:
+		return "hidden"
+	case NodeShown:
+		return "shown"
 	}
 	return "none"
 }

@@ -149,6 +149,14 @@ func (l *Lane) takeGreeting(o *Outcome, zxid int64) {
 	}
 }
 
+func (c *Conn) ensemble() uint64 {
+	v := &c.lane.view
+	if !v.locked {
+		defer v.unlock()
+	}
+	return v.lock(c).Members.Ensemble
+}
+
 // welcome answers the hello. With no session, that tells the client that its own has expired.
 func (c *Conn) welcome() {
 	w := wire.Welcome{Protocol: c.hello.Protocol, HasReadOnly: c.hello.HasReadOnly, Version: wire.NativeVersion}
@@ -157,13 +165,16 @@ func (c *Conn) welcome() {
 		w.Password = c.password
 		w.Timeout = int32(c.timeout.Milliseconds())
 		w.ReadOnly = c.readOnly
-		w.Features = c.hello.Features & wire.FeatureExactlyOnce
+		w.Features = c.hello.Features & wire.AllFeatures
 		w.LastWriteID = c.lastWriteID
 		w.MaxRequestBytes = c.lane.opts.MaxRequestBytes
 		w.WindowRequests = wire.WindowRequests
 		w.WindowBytes = wire.WindowBytes
 	}
-	c.exactlyOnce = w.Features != 0
+	if w.Features&wire.FeatureEnsemble != 0 {
+		w.Ensemble = c.ensemble()
+	}
+	c.exactlyOnce = w.Features&wire.FeatureExactlyOnce != 0
 	if !c.exactlyOnce {
 		c.lastWriteID = 0
 	}

@@ -100,7 +100,7 @@ func (c *Conn) markLiveStreams() {
 	cursor := c.lane.delivery.cursor
 	c.lane.work -= itemCost * len(c.streams.all)
 	for _, s := range c.streams.all {
-		if s.state == live && s.cursor < cursor {
+		if s.state == live && s.told < cursor {
 			s.markProgress(cursor)
 		}
 	}

@@ -27,9 +27,12 @@ type stream struct {
 	id        uint32
 	path      []byte
 	recursive bool
+	// followsListings says that the client asked for wire.FeatureStreamACLs.
+	followsListings bool
 
 	state   streamState
 	cursor  int64 // every change up to here has been sent
+	told    int64 // and the client knows that up to here
 	watcher watch.Watcher[*stream]
 	reached bool // it is in a feed's list for the transaction at hand
 
@@ -65,6 +68,10 @@ func (c *Conn) openStream(req *wire.Request) wire.Code {
 	}
 	s := &stream{conn: c, id: req.Stream, path: bytes.Clone(req.Path), state: stalled, openedAt: now}
 	s.recursive = req.Flags&wire.FlagRecursive != 0
+	s.followsListings = c.hello.Features&wire.FeatureStreamACLs != 0
+	if s.followsListings && s.isDenied() {
+		return wire.ErrNoAuth
+	}
 	s.watcher.Owner = s
 	c.streams.all = append(c.streams.all, s)
 	c.countStream(s, 1)
@@ -78,6 +85,7 @@ func (c *Conn) openStream(req *wire.Request) wire.Code {
 		s.surveyed = req.Zxid
 		s.moveTo(behind)
 	}
+	s.told = s.cursor
 	return wire.OK
 }
 
@@ -156,47 +164,64 @@ func (s *stream) sendChanges(t *txn.Txn, previous int64) {
 		return
 	}
 	event := s.event(t.Zxid)
-	size, decided := s.addEntries(event, t)
+	size, stop := s.addEntries(event, t)
 	switch {
-	case !decided:
+	case stop == wire.ErrNoAuth:
+		s.fail(stop)
+	case stop != wire.OK:
 		const message = "ending a stream whose history has too many ACLs of one path"
 		l.warnings.Warn(message, "client", c.client.Address, "limit", maxPastACLsPerPath)
-		s.lose()
+		s.fail(stop)
 	case size == 0:
 	case c.replyBytes()+size > l.budget.floor && !l.budget.hasRoom(replyAccount):
 		l.budget.wait(c, replyAccount)
 		s.moveTo(stalled)
 	default:
 		s.cursor = t.Zxid
+		s.told = t.Zxid
 		c.sendEvent(event)
 	}
 }
 
-// addEntries returns their size. Only in the past can it be left undecided whether the client may see one.
-func (s *stream) addEntries(event *wire.Reply, t *txn.Txn) (size int, decided bool) {
+// addEntries returns their size, or else the error that must end the stream.
+func (s *stream) addEntries(event *wire.Reply, t *txn.Txn) (size int, stop wire.Code) {
 	l := s.conn.lane
 	defer l.view.unlock()
 	l.work -= itemCost * len(t.Changes)
 	for i := range t.Changes {
 		change := &t.Changes[i]
-		if change.Event() == 0 || !s.covers(change.Path) {
+		if !isStreamed(change) || !s.covers(change.Path) {
 			continue
 		}
 		switch s.visibilityOf(t.Zxid, change) {
 		case hidden:
 			continue
 		case undecidable:
-			return 0, false
+			return 0, wire.ErrHistoryLost
+		case denied:
+			return 0, wire.ErrNoAuth
 		}
-		entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data}
-		entry.Stat = wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}
-		if change.Op == wire.OpSetData {
-			entry.Stat.Version = change.Version
-		}
-		event.Entries = append(event.Entries, entry)
+		event.Entries = append(event.Entries, s.entry(t, change))
 		size += itemCost + len(change.Path) + len(change.Data)
 	}
-	return size, true
+	return size, wire.OK
+}
+
+func isStreamed(change *txn.Change) bool { return change.Event() != 0 || change.Op == wire.OpSetACL }
+
+func (s *stream) entry(t *txn.Txn, change *txn.Change) wire.Entry {
+	if change.Op == wire.OpSetACL {
+		if s.mayRead(change.ACL) {
+			return wire.Entry{Event: wire.NodeShown, Path: change.Path}
+		}
+		return wire.Entry{Event: wire.NodeHidden, Path: change.Path}
+	}
+	entry := wire.Entry{Event: change.Event(), Path: change.Path, Data: change.Data}
+	entry.Stat = wire.Stat{Mzxid: t.Zxid, Mtime: t.Time}
+	if change.Op == wire.OpSetData {
+		entry.Stat.Version = change.Version
+	}
+	return entry
 }
 
 func (s *stream) covers(path []byte) bool {
@@ -219,14 +244,17 @@ func (s *stream) event(zxid int64) *wire.Reply {
 func (s *stream) markProgress(zxid int64) {
 	s.cursor = max(s.cursor, zxid)
 	if s.conn.hasStreamRoom() {
+		s.told = s.cursor
 		s.conn.sendEvent(s.event(s.cursor))
 	}
 }
 
 // lose ends a stream that cannot be given its history.
-func (s *stream) lose() {
+func (s *stream) lose() { s.fail(wire.ErrHistoryLost) }
+
+func (s *stream) fail(cause wire.Code) {
 	event := s.event(s.cursor)
-	event.Err = wire.ErrHistoryLost
+	event.Err = cause
 	event.Path = s.path
 	s.conn.sendEvent(event)
 	s.conn.closeStream(s.id)

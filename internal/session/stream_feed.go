@@ -4,6 +4,7 @@ import (
 	"github.com/paddock/paddock/internal/fifo"
 	"github.com/paddock/paddock/internal/session/watch"
 	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
 )
 
 // feed passes transactions to a set of streams, at a cost that grows only with the streams that each concerns.
@@ -38,9 +39,9 @@ func (f *feed) pass(l *Lane, t *txn.Txn, previous int64) (done bool) {
 		if l.work <= 0 {
 			return false
 		}
-		if change := &t.Changes[f.looked]; change.Event() != 0 {
+		if change := &t.Changes[f.looked]; isStreamed(change) {
 			l.work -= itemCost + len(change.Path)
-			f.table.Fire(change.Path, change.Event(), f.reach)
+			f.table.Fire(change.Path, wire.NodeDataChanged, f.reach) // a stream takes every kind alike
 		}
 	}
 	for f.reached.Len() > 0 {

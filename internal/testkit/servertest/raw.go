@@ -10,11 +10,12 @@ import (
 )
 
 // Raw is a session that sends requests as they are, with none of the client's
-// checks, and acknowledges no result.
+// checks, and acknowledges no result unless told to.
 type Raw struct {
 	Conn    net.Conn
 	Welcome wire.Welcome // zero if the server hung up instead
 	LastID  int64
+	Acked   int64
 	Events  []wire.Reply // the notifications and stream events so far
 
 	t       testing.TB
@@ -59,6 +60,7 @@ func (r *Raw) fill(need int) bool {
 func (r *Raw) Ask(requests ...wire.Request) (replies []wire.Reply) {
 	r.t.Helper()
 	var out []byte
+	r.encoder.Acked = r.Acked
 	for _, request := range requests {
 		r.LastID++
 		request.ID = r.LastID

@@ -1,0 +1,118 @@
+package session
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
+)
+
+type visibility uint8
+
+const (
+	hidden visibility = iota
+	visible
+	undecidable // an ACL that bears on it has been forgotten
+	denied      // the client may not read the stream's own node
+)
+
+func (s *stream) mayRead(list wire.ACLList) bool {
+	return s.conn.lane.opts.ACL.Allows(list, s.conn.caller.Who, wire.PermRead)
+}
+
+// isDenied reports whether the stream's own node exists now, and its client may not read it.
+func (s *stream) isDenied() bool {
+	v := &s.conn.lane.view
+	if !v.locked {
+		defer v.unlock()
+	}
+	nodes := v.lock(s.conn).Tree
+	node := nodes.Find(s.path)
+	return node != 0 && !s.mayRead(nodes.ACL(node))
+}
+
+// visibilityOf may lock the lane's view.
+//
+// A stream that follows listings leaves out what is below an unreadable node. It has
+// only the present ACLs of the nodes above to go by, which may be later than the change.
+// A copy of the tree comes right all the same, since the client hears of those ACLs in
+// their turn: a hidden node takes its subtree along, and a shown one is listed again.
+func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
+	setsACL := change.Op == wire.OpSetACL
+	if !s.followsListings {
+		if setsACL {
+			return hidden
+		}
+		return s.ownVisibility(zxid, change)
+	}
+	if bytes.Equal(change.Path, s.path) {
+		if !s.mayRead(change.ACL) && s.isDenied() {
+			return denied
+		}
+	} else if !s.mayReach(zxid, change) {
+		return hidden
+	}
+	// A deletion shows no data, and must not be hidden by a later node of the same name.
+	if setsACL || change.Op == wire.OpDelete && s.mayRead(change.ACL) {
+		return visible
+	}
+	return s.ownVisibility(zxid, change)
+}
+
+// mayReach asks the nodes above a change, from the stream's own down. One that has
+// since gone cannot be asked. A change of data is then left to its own ACL. A change
+// of ACL could give away a secret name, and is needless as its node has gone too.
+func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
+	setsACL := change.Op == wire.OpSetACL
+	parent, _ := wire.SplitPath(change.Path)
+	if len(parent) == len(s.path) && !setsACL {
+		return true // an unreadable parent ends the stream, so this common case needs no lock
+	}
+	l := s.conn.lane
+	nodes := l.view.lock(s.conn).Tree
+	l.work -= itemCost + len(parent)
+	node := nodes.Find(s.path)
+	stood := func(node tree.Ref) bool { return node != 0 && nodes.Meta(node).Czxid <= zxid }
+	for below := bytes.TrimPrefix(parent[len(s.path):], []byte("/")); stood(node); {
+		if !s.mayRead(nodes.ACL(node)) {
+			return false
+		}
+		if len(below) == 0 {
+			return true
+		}
+		var name []byte
+		name, below, _ = bytes.Cut(below, []byte("/"))
+		node = nodes.Child(node, name)
+	}
+	return !setsACL
+}
+
+// ownVisibility also asks a node's later ACLs about its past, or history would
+// give away what was written before the node was locked down.
+func (s *stream) ownVisibility(zxid int64, change *txn.Change) visibility {
+	c, l := s.conn, s.conn.lane
+	if !s.mayRead(change.ACL) {
+		return hidden
+	}
+	if s.state == live {
+		return visible
+	}
+	nodes := l.view.lock(c).Tree
+	node := nodes.Find(change.Path)
+	switch {
+	case node != 0 && !s.mayRead(nodes.ACL(node)):
+		return hidden
+	case node != 0 && nodes.Meta(node).Czxid <= zxid, change.Op == wire.OpDelete, zxid > s.openedAt:
+		return visible
+	}
+	past := l.replay.pastACLs.byPath[string(change.Path)]
+	switch {
+	case slices.ContainsFunc(past.known, func(a pastACL) bool { return a.zxid >= zxid && !s.mayRead(a.list) }):
+		return hidden
+	case past.forgotten >= zxid:
+		return undecidable
+	}
+	return visible
+}
