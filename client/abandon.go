@@ -1,6 +1,13 @@
 package client
 
-import "github.com/paddock/paddock/wire"
+import (
+	"errors"
+
+	"github.com/paddock/paddock/wire"
+)
+
+// errAbandoned is what a hook hears of a write that was turned into a ping.
+var errAbandoned = errors.New("dropped, since its caller had given up")
 
 // abandon keeps a write whose caller has given up from being sent any more, since
 // it could overwrite what was written long after. It reports whether a server may have it already.

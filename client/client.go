@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/internal/serverlist"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -25,9 +24,9 @@ type Session struct {
 // One goroutine, the reader, connects, decodes replies and calls handlers. Each
 // connection also has a writer, which sends whatever callers have queued.
 type Client struct {
-	config config
-	hosts  []string
-	chroot string
+	config  config
+	servers *serverList
+	chroot  string
 
 	life context.Context // its cause says why the client ended
 	end  context.CancelCauseFunc
@@ -43,6 +42,8 @@ type Client struct {
 	repliedZxid  int64 // every notification up to here has arrived
 	localSession bool  // only a read-only server knows the session
 	credentials  []credential
+	features     wire.Features // of the latest connection
+	ensemble     uint64        // 0 until a server has named it
 
 	// The tables below may take mu while they hold their own lock.
 	watches watchTable
@@ -59,6 +60,9 @@ type Client struct {
 	session         Session
 	timeout         time.Duration
 	server          string
+	leave           context.CancelCauseFunc // ends the latest connection
+	outageBegan     time.Time
+	outageCause     error // the latest failure of a connection or an attempt
 	state           State
 	listeners       map[chan State]func() bool
 }
@@ -72,21 +76,23 @@ func Connect(ctx context.Context, address string, options ...Option) (*Client, e
 	if err != nil {
 		return nil, err
 	}
-	list, err := serverlist.Parse(address)
+	servers, err := newServerList(address)
 	if err != nil {
 		return nil, err
 	}
-	hosts := list.Servers
-	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	return connect(ctx, servers, settings)
+}
+
+func connect(ctx context.Context, servers *serverList, settings config) (*Client, error) {
 	c := &Client{
 		config:      settings,
-		hosts:       hosts,
-		chroot:      list.Chroot,
+		servers:     servers,
+		chroot:      servers.chroot,
 		done:        make(chan struct{}),
 		kick:        make(chan struct{}, 1),
 		turn:        make(chan struct{}, 1),
 		room:        make(chan struct{}, 1),
-		credentials: settings.credentials,
+		credentials: slices.Clone(settings.credentials),
 		protocol:    settings.protocol,
 		session:     settings.session,
 		timeout:     settings.timeout,
@@ -97,7 +103,7 @@ func Connect(ctx context.Context, address string, options ...Option) (*Client, e
 	conn, err := c.connectFirst(ctx)
 	if err != nil {
 		c.end(err)
-		return nil, fmt.Errorf("connect to %s: %w", address, err)
+		return nil, fmt.Errorf("connect to %s: %w", servers.address(), err)
 	}
 	c.queue.startAt(conn.welcome.LastWriteID + 1)
 	c.attach(conn)
@@ -121,7 +127,7 @@ func (c *Client) Close() error {
 			c.end(ErrClosed)
 		})
 		c.refusal = ErrClosed
-	} else if errors.Is(c.refusal, ErrAuthFailed) {
+	} else if errors.Is(c.refusal, ErrAuthFailed) || errors.Is(c.refusal, ErrCutOff) {
 		outcome = c.refusal
 	}
 	giveUp := time.AfterFunc(c.timeout, func() { c.end(ErrClosed) })
@@ -143,10 +149,11 @@ func (c *Client) Detach() Session {
 }
 
 // Done is closed when the client has ended: closed, expired, refused for its
-// credentials, or displaced by another client of its session.
+// credentials, displaced by another client of its session, or past [WithMaxOutage].
 func (c *Client) Done() <-chan struct{} { return c.done }
 
-// Err says why the client ended, and is nil until then.
+// Err says why the client ended, and is nil until then. A client that
+// cannot reach a server has not ended: see [Client.ConnectionErr].
 func (c *Client) Err() error { return context.Cause(c.life) }
 
 // Session identifies the session.

@@ -13,7 +13,7 @@
 //     In the native protocol unanswered requests are resent and each write
 //     applies once. In ZooKeeper's they fail with [ErrOutcomeUnknown].
 //  5. When the session ends, every call, [Watcher], [Stream] and lease ends
-//     with it. Connect again for a new one.
+//     with it. Connect again for a new one, or let a [Supervisor] do that.
 //  6. What ZooKeeper's protocol cannot do safely fails with [ErrNotSupported].
 //
 // [Client.Submit] is the same pipeline without futures or allocation.

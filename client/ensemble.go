@@ -21,6 +21,7 @@ func (c *Client) AddAuthAsync(ctx context.Context, scheme string, secret []byte)
 	return start(ctx, c, Op{request: *cred.request(), pathless: true}, func(*wire.Reply) struct{} {
 		if !slices.Contains(c.credentials, cred) {
 			c.credentials = append(c.credentials, cred)
+			c.streams.identityAdded()
 		}
 		return struct{}{}
 	})

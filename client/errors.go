@@ -46,7 +46,18 @@ var (
 	ErrWatchFired = errors.New("one-shot watch has fired")
 	// ErrLeaseLost is the cause of a lease that was not renewed in time.
 	ErrLeaseLost = errors.New("lease lost: the session may expire")
+	// ErrCutOff says that no server has been reached for so long that the session may have expired.
+	ErrCutOff = errors.New("cut off from every server")
+	// ErrOldServer refuses what a server of Paddock's first release cannot do.
+	ErrOldServer = errors.New("the server's version is too old")
+	// ErrOtherEnsemble refuses a [Checkpoint]. It is also [ErrHistoryLost], since the remedy is the same.
+	ErrOtherEnsemble error = otherEnsemble{}
 )
+
+type otherEnsemble struct{}
+
+func (otherEnsemble) Error() string { return "the checkpoint is from another ensemble" }
+func (otherEnsemble) Unwrap() error { return ErrHistoryLost }
 
 // Error is a failed operation. Use errors.Is to test for its cause.
 type Error struct {

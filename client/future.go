@@ -72,8 +72,12 @@ func (f *Future[T]) Zxid() int64 {
 // start submits o. The reader calls result with a reply that o counts as success.
 func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply) T) *Future[T] {
 	f := &Future[T]{done: make(chan struct{}), op: o.request.Op, path: o.path}
+	observe := c.config.hooks.begin(ctx, f.op, f.path)
 	finish := func(err error) {
 		f.err = err
+		if observe != nil {
+			observe(err)
+		}
 		if err != nil && o.watcher != nil {
 			o.watcher.end(err)
 		}
@@ -86,6 +90,9 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 			if err == nil {
 				return
 			}
+		}
+		if err == nil && r.Op == wire.OpPing {
+			err = errAbandoned
 		}
 		if err != nil {
 			finish(opError(f.op, f.path, err))

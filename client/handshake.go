@@ -19,8 +19,9 @@ const (
 // connectNext tries the next server, and returns a connection that has the
 // session, its identities and its watches.
 func (c *Client) connectNext(ctx context.Context) (*connection, error) {
-	address := c.hosts[(c.nextHost.Add(1)-1)%int64(len(c.hosts))]
-	timeout := max(c.SessionTimeout()/time.Duration(len(c.hosts)+1), minAttemptTime)
+	hosts := c.servers.hosts()
+	address := hosts[(c.nextHost.Add(1)-1)%int64(len(hosts))]
+	timeout := max(c.SessionTimeout()/time.Duration(len(hosts)+1), minAttemptTime)
 	dialing, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	socket, err := c.dial(dialing, address)
@@ -62,7 +63,7 @@ func (c *Client) handshake(conn *connection, timeout time.Duration) error {
 		ReadOnly:    c.config.readOnly,
 		HasReadOnly: true,
 		Version:     wire.NativeVersion,
-		Features:    wire.FeatureExactlyOnce,
+		Features:    wire.AllFeatures,
 	}
 	if err := conn.send(wire.AppendHello(nil, &hello), timeout); err != nil {
 		return err

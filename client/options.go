@@ -29,6 +29,9 @@ type credential struct{ scheme, secret string }
 
 type config struct {
 	timeout               time.Duration
+	maxOutage             time.Duration // 0 is no limit
+	supervised            bool          // the limit is then the session timeout, unless one is set
+	hooks                 Hooks
 	window                int
 	watchBuffer           int
 	zooKeeperRequestBytes int
@@ -62,6 +65,8 @@ func newConfig(options []Option) (config, error) {
 	switch {
 	case c.timeout < time.Millisecond || c.timeout.Milliseconds() > math.MaxInt32:
 		return c, fmt.Errorf("session timeout %v is not between 1ms and 24 days", c.timeout)
+	case c.maxOutage < 0:
+		return c, fmt.Errorf("the longest outage, %v, is negative", c.maxOutage)
 	case c.window < 1 || c.watchBuffer < 1 || c.zooKeeperRequestBytes < 1:
 		return c, errors.New("the window, the watch buffer and the request limit must be positive")
 	}

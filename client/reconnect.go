@@ -1,12 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/paddock/paddock/wire"
@@ -49,7 +49,7 @@ func (c *Client) connectFirst(ctx context.Context) (*connection, error) {
 		if ctx.Err() == nil {
 			failure = err
 		}
-		if attempt%len(c.hosts) == 0 {
+		if attempt%len(c.servers.hosts()) == 0 {
 			if c.config.failFast && failure != nil || time.Now().After(giveUp) {
 				return nil, err
 			}
@@ -80,7 +80,7 @@ func (c *Client) run(conn *connection) {
 			return
 		}
 		c.config.log.Warn("connection lost", "server", conn.address, "error", err)
-		c.setState(StateDisconnected)
+		c.beginOutage(err)
 		c.mu.Lock()
 		c.queue.rewind()
 		c.cancelAbandonedLocked()
@@ -103,6 +103,8 @@ func (c *Client) run(conn *connection) {
 
 // reconnect returns nil once the client has ended.
 func (c *Client) reconnect(down *outage) *connection {
+	stopLimit := c.limitOutage()
+	defer stopLimit()
 	for attempt := 0; c.life.Err() == nil; attempt++ {
 		timeout := c.SessionTimeout()
 		if waited := time.Since(down.since); waited > stallTimeouts*timeout {
@@ -111,7 +113,7 @@ func (c *Client) reconnect(down *outage) *connection {
 			c.failCalls(c.pending().tail, cause)
 			down.since = time.Now()
 		}
-		if attempt%len(c.hosts) == 0 {
+		if attempt%len(c.servers.hosts()) == 0 {
 			if attempt > 0 && c.closing() {
 				c.end(ErrClosed)
 			}
@@ -125,6 +127,7 @@ func (c *Client) reconnect(down *outage) *connection {
 			return conn
 		}
 		c.config.log.Debug("cannot connect", "error", err)
+		c.noteFailedAttempt(err)
 		if isFinal(err) {
 			c.end(err)
 		}
@@ -141,6 +144,8 @@ func (c *Client) closing() bool {
 // attach makes conn the connection that queued calls go to.
 func (c *Client) attach(conn *connection) {
 	w := &conn.welcome
+	c.features = w.Features
+	c.ensemble = cmp.Or(w.Ensemble, c.ensemble) // a session stays with one ensemble, whose servers may not all say
 	c.mu.Lock()
 	var unusable int64 // calls before this id cannot go to conn
 	if w.Protocol != c.protocol {
@@ -185,19 +190,20 @@ func (c *Client) finish() {
 func (c *Client) seekQuorum(ctx context.Context, conn *connection) error {
 	tick := time.NewTicker(quorumSearchInterval)
 	defer tick.Stop()
-	othersExist := slices.ContainsFunc(c.hosts, func(host string) bool { return host != conn.address })
-	for i := 0; ; i = (i + 1) % len(c.hosts) {
-		if c.hosts[i] == conn.address && othersExist {
-			continue
+	for turn := 0; ; turn++ {
+		hosts := c.servers.hosts()
+		if hosts[turn%len(hosts)] == conn.address {
+			turn++
 		}
+		i := turn % len(hosts)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-tick.C:
 		}
-		if c.hosts[i] != conn.address && c.hasQuorum(ctx, c.hosts[i]) {
+		if hosts[i] != conn.address && c.hasQuorum(ctx, hosts[i]) {
 			c.nextHost.Store(int64(i))
-			return fmt.Errorf("moving to %s, which has a quorum", c.hosts[i])
+			return fmt.Errorf("moving to %s, which has a quorum", hosts[i])
 		}
 	}
 }

@@ -56,6 +56,13 @@ func (c *Client) dropListener(states chan State) {
 }
 
 func (c *Client) setState(state State) {
+	c.publishState(state)
+	if hook := c.config.hooks.OnState; hook != nil {
+		hook(StateChange{State: state, Server: c.Server(), Session: c.Session().ID, Err: c.ConnectionErr()})
+	}
+}
+
+func (c *Client) publishState(state State) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.state = state

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"math"
+	"slices"
 
 	"github.com/paddock/paddock/wire"
 )
@@ -14,7 +14,7 @@ const defaultStreamBuffer = 4 << 20
 
 // Change is what a transaction did to one node.
 type Change struct {
-	Type    EventType // NodeCreated, NodeDataChanged or NodeDeleted
+	Type    EventType // NodeCreated, NodeDataChanged or NodeDeleted, unless WithACLChanges adds others
 	Path    string
 	Data    []byte
 	Version int32
@@ -34,9 +34,12 @@ type Update struct {
 type StreamOption func(*streamConfig)
 
 type streamConfig struct {
-	subtree, listing bool
-	after            int64
-	bufferBytes      int
+	subtree, listing     bool
+	progress, aclChanges bool
+	resumes              bool
+	after                int64
+	ensemble             uint64 // that after belongs to, or 0 for any
+	bufferBytes          int
 }
 
 const fromNow = -1
@@ -48,7 +51,18 @@ func Subtree() StreamOption { return func(c *streamConfig) { c.subtree = true } 
 func WithListing() StreamOption { return func(c *streamConfig) { c.listing = true } }
 
 // After starts with the changes after a zxid, such as that of an earlier stream's last update.
+// [Resume] also makes sure that the zxid is this ensemble's.
 func After(zxid int64) StreamOption { return func(c *streamConfig) { c.after = zxid } }
+
+// WithProgress adds an update without changes whenever a quiet stream's
+// [Stream.Checkpoint] has moved on, so that its consumer can store that.
+func WithProgress() StreamOption { return func(c *streamConfig) { c.progress = true } }
+
+// WithACLChanges adds a change for each new ACL, which a copy of a subtree needs.
+// After [NodeHidden], drop the node and all below it, as after [NodeDeleted]. After
+// [NodeShown] of a node that the copy lacks, list again. A new identity from
+// [Client.AddAuth] ends such a stream with [ErrHistoryLost], since it may show anything.
+func WithACLChanges() StreamOption { return func(c *streamConfig) { c.aclChanges = true } }
 
 // WithStreamBuffer sets how many bytes of changes the stream reads ahead, by default 4 MiB.
 func WithStreamBuffer(bytes int) StreamOption { return func(c *streamConfig) { c.bufferBytes = bytes } }
@@ -67,6 +81,10 @@ type Stream struct {
 	id       uint32 // on the server; 0 while paused
 	open     bool   // the server has confirmed id
 	position int64  // every change up to here is buffered or taken
+	complete int64  // every change up to here is taken
+	reported int64  // the zxid of the last update that was taken
+	ensemble uint64
+	listing  *Update // until it is taken
 	updates  []Update
 	bytes    int
 	err      error
@@ -74,6 +92,9 @@ type Stream struct {
 
 // OpenStream follows the changes of a node, which need not exist, from now on.
 // It needs the native protocol. ctx bounds only the opening.
+//
+// If the client may not read the node, now or later, the stream fails with [ErrNoAuth].
+// As in [Client.Walk], an unreadable node below it is left out, with all below that.
 func (c *Client) OpenStream(ctx context.Context, path string, options ...StreamOption) (*Stream, error) {
 	s := &Stream{client: c, path: path, wake: make(chan struct{}, 1), request: wire.Request{Op: wire.OpOpenStream}}
 	s.config = streamConfig{after: fromNow, bufferBytes: defaultStreamBuffer}
@@ -85,6 +106,8 @@ func (c *Client) OpenStream(ctx context.Context, path string, options ...StreamO
 	}
 	err := c.setPath(&s.request, path)
 	switch {
+	case s.config.resumes && (s.config.after <= 0 || s.config.listing):
+		err = fmt.Errorf("%w: Resume takes a checkpoint that is not zero, and excludes WithListing", ErrBadArguments)
 	case s.config.after < fromNow || s.config.listing && s.config.after != fromNow:
 		err = fmt.Errorf("%w: After takes a zxid, and excludes WithListing", ErrBadArguments)
 	case c.Protocol() != wire.Native:
@@ -93,6 +116,7 @@ func (c *Client) OpenStream(ctx context.Context, path string, options ...StreamO
 	if err != nil {
 		return nil, opError(wire.OpOpenStream, path, err)
 	}
+	c.streams.add(s) // before any page is read, so that it hears of a new identity
 	if s.config.listing {
 		err = s.startWithListing(ctx)
 	} else {
@@ -110,14 +134,24 @@ func (s *Stream) start(ctx context.Context, after int64) error {
 	t := &s.client.streams
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.position = after
-	t.add(s)
+	if s.err != nil {
+		return s.err
+	}
+	s.beginAt(after)
+	t.open(s)
 	for !s.open && len(s.updates) == 0 {
 		if err := s.wait(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// beginAt discards what the stream has.
+func (s *Stream) beginAt(zxid int64) {
+	s.position, s.complete = zxid, zxid
+	s.reported = zxid
+	s.updates, s.bytes = nil, 0
 }
 
 // wait releases the table's lock until something happens to the stream.
@@ -137,31 +171,53 @@ func (s *Stream) wait(ctx context.Context) error {
 
 // Next waits for an update. A stream that has failed first gives those that it had received.
 func (s *Stream) Next(ctx context.Context) (Update, error) {
-	update, _, err := s.nextUpTo(ctx, math.MaxInt64)
-	return update, err
-}
-
-// nextUpTo returns false once it is certain that no update up to zxid is left.
-func (s *Stream) nextUpTo(ctx context.Context, zxid int64) (Update, bool, error) {
-	t := &s.client.streams
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for len(s.updates) == 0 && s.position < zxid {
+	s.client.streams.mu.Lock()
+	defer s.client.streams.mu.Unlock()
+	for {
+		if update, ok := s.take(); ok {
+			s.reported = update.Zxid
+			return update, nil
+		}
 		if err := s.wait(ctx); err != nil {
-			return Update{}, false, err
+			return Update{}, err
 		}
 	}
-	if len(s.updates) == 0 || s.updates[0].Zxid > zxid {
-		return Update{}, false, nil
+}
+
+// take returns the next update that the consumer has asked for, if it is there.
+func (s *Stream) take() (Update, bool) {
+	if listing := s.listing; listing != nil {
+		s.listing = nil
+		return *listing, true
 	}
+	for len(s.updates) > 0 {
+		update := s.pop()
+		if !s.config.aclChanges {
+			update.Changes = slices.DeleteFunc(update.Changes, Change.isOfACL)
+		}
+		if len(update.Changes) > 0 {
+			return update, true
+		}
+	}
+	return Update{Zxid: s.complete}, s.config.progress && s.complete > s.reported
+}
+
+func (c Change) isOfACL() bool { return c.Type == NodeHidden || c.Type == NodeShown }
+
+// pop takes the oldest update from the buffer, and resumes a paused stream that has room again.
+func (s *Stream) pop() Update {
 	update := s.updates[0]
 	s.updates[0] = Update{}
 	s.updates = s.updates[1:]
 	s.bytes -= update.size()
-	if s.id == 0 && s.err == nil && s.bytes <= max(s.config.bufferBytes/2, 0) {
-		t.open(s)
+	s.complete = update.Zxid
+	if len(s.updates) == 0 {
+		s.complete = s.position
 	}
-	return update, true, nil
+	if s.id == 0 && s.err == nil && s.bytes <= max(s.config.bufferBytes/2, 0) {
+		s.client.streams.open(s)
+	}
+	return update
 }
 
 // All yields updates until the first error, which it yields too.
@@ -183,14 +239,16 @@ func (s *Stream) Close() {
 	defer t.mu.Unlock()
 	t.end(s, ErrClosed)
 	s.updates, s.bytes = nil, 0
+	if s.listing != nil {
+		s.listing = nil
+		s.ensemble, s.complete = 0, 0 // nothing can go on from a listing that nobody took
+	}
+	s.reported = s.complete
 }
 
-// size is what the update takes of a stream's buffer. A listing does not count against the buffer.
+// size is what the update takes of a stream's buffer.
 func (u *Update) size() int {
 	const overhead = 80
-	if u.Listing {
-		return 0
-	}
 	size := overhead
 	for i := range u.Changes {
 		size += overhead + len(u.Changes[i].Path) + len(u.Changes[i].Data)

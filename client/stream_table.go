@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/paddock/paddock/wire"
@@ -18,11 +19,12 @@ type streamTable struct {
 }
 
 func (t *streamTable) add(s *Stream) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.all == nil {
 		t.all, t.byID = map[*Stream]struct{}{}, map[uint32]*Stream{}
 	}
 	t.all[s] = struct{}{}
-	t.open(s)
 }
 
 // open asks the server for the changes after s.position.
@@ -45,19 +47,45 @@ func (t *streamTable) open(s *Stream) {
 			t.open(s)
 		case err != nil:
 			t.fail(s, err)
-		case r.Err != wire.OK:
-			t.fail(s, r.Err)
 		default:
-			s.open = true
-			if s.position == fromNow {
-				s.position = r.Zxid
-			}
-			signal(s.wake)
+			t.opened(s, r)
 		}
 	})
 	if err != nil {
 		t.fail(s, err)
 	}
+}
+
+// opened takes the server's answer, which comes before any event.
+func (t *streamTable) opened(s *Stream, r *wire.Reply) {
+	if err := s.checkServer(); err != nil {
+		t.end(s, opError(wire.OpOpenStream, s.path, err))
+		return
+	}
+	if r.Err != wire.OK {
+		t.fail(s, r.Err)
+		return
+	}
+	s.open = true
+	s.ensemble = s.client.ensemble
+	if s.position == fromNow {
+		s.beginAt(r.Zxid)
+	}
+	signal(s.wake)
+}
+
+// checkServer says why the present server will not do for s. Only the reader may call it.
+func (s *Stream) checkServer() error {
+	c, wanted := s.client, s.config.ensemble
+	switch {
+	case s.config.aclChanges && c.features&wire.FeatureStreamACLs == 0:
+		return fmt.Errorf("%w to report changes of ACLs", ErrOldServer)
+	case wanted != 0 && c.ensemble == 0:
+		return fmt.Errorf("%w to name its ensemble", ErrOldServer)
+	case wanted != 0 && wanted != c.ensemble:
+		return fmt.Errorf("%w: %x, and this is %x", ErrOtherEnsemble, wanted, c.ensemble)
+	}
+	return nil
 }
 
 func (t *streamTable) forget(s *Stream) {
@@ -105,6 +133,9 @@ func (t *streamTable) receive(r *wire.Reply) {
 	s.position = r.Zxid
 	signal(s.wake)
 	if len(r.Entries) == 0 {
+		if len(s.updates) == 0 {
+			s.complete = r.Zxid
+		}
 		return
 	}
 	update := Update{Zxid: r.Zxid, Changes: make([]Change, len(r.Entries))}
@@ -130,6 +161,17 @@ func (t *streamTable) reconnected() {
 	for s := range t.all {
 		if s.open {
 			t.open(s)
+		}
+	}
+}
+
+// identityAdded ends the streams whose consumers expect to hear of all that becomes readable.
+func (t *streamTable) identityAdded() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for s := range t.all {
+		if s.config.aclChanges {
+			t.end(s, opError(wire.OpOpenStream, s.path, fmt.Errorf("the client has a new identity: %w", ErrHistoryLost)))
 		}
 	}
 }

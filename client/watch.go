@@ -15,6 +15,9 @@ const (
 	NodeDeleted         = EventType(wire.NodeDeleted)
 	NodeDataChanged     = EventType(wire.NodeDataChanged)
 	NodeChildrenChanged = EventType(wire.NodeChildrenChanged)
+	// NodeHidden and NodeShown come only in a stream that is opened [WithACLChanges].
+	NodeHidden = EventType(wire.NodeHidden)
+	NodeShown  = EventType(wire.NodeShown)
 	// Reconnected tells a persistent watcher that it may have missed changes.
 	Reconnected EventType = 255
 )

@@ -122,7 +122,7 @@ func TestNativeTreeOperationsObeyACLs(tt *testing.T) {
 				paths = append(paths, change.Path)
 			}
 		}
-		trialEqual(t, paths, []string{"/t/secret/open", "/t/z"})
+		trialEqual(t, paths, []string{"/t/z"})
 	}
 	var walked []string
 	for n, err := range c.Walk(t.ctx, "/t") {
