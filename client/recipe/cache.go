@@ -1,30 +1,34 @@
 package recipe
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/wire"
 )
 
 // Cache is a copy in memory of a node and all below it that the client may read.
+// An unreadable node is left out with all below it; if that is the root, the cache
+// fails with [client.ErrNoAuth].
 //
 // In the native protocol it passes through the states that the tree had, a
 // transaction at a time. In ZooKeeper's it converges on the tree, a node at a
-// time. While there is no connection it keeps what it has.
+// time. While there is no connection it keeps what it has, and [Cache.Stale] says so.
 type Cache struct {
-	place place
-	stop  context.CancelCauseFunc
-	done  chan struct{}
+	place  place // without a client, since that may be replaced
+	stop   context.CancelCauseFunc
+	done   chan struct{}
+	filled chan struct{}
+	// connectionErr is that of the client or the supervisor.
+	connectionErr func() error
 
+	// Only the follower changes these, so it reads them without the lock.
 	mu      sync.RWMutex
 	tree    cachedTree
+	current bool // it has caught up on the present connection
 	changed chan struct{}
 	err     error
 }
@@ -39,41 +43,41 @@ type Entry struct {
 
 // OpenCache returns once the cache is filled. The node need not exist.
 func OpenCache(ctx context.Context, c *client.Client, path string) (*Cache, error) {
+	once := func(ctx context.Context, work sessionWork) error { return work(ctx, c) }
+	return openCache(ctx, path, once, c.ConnectionErr)
+}
+
+// sessionWork is done with one client, until it fails or its context ends.
+type sessionWork = func(context.Context, *client.Client) error
+
+// openCache follows the tree in each session that run gives it.
+func openCache(
+	ctx context.Context, path string, run func(context.Context, sessionWork) error, connectionErr func() error,
+) (*Cache, error) {
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	cache := &Cache{
-		place:   newPlace(c, path, nil),
-		stop:    stop,
-		done:    make(chan struct{}),
-		changed: make(chan struct{}),
+		place:         place{path: path},
+		stop:          stop,
+		done:          make(chan struct{}),
+		filled:        make(chan struct{}),
+		connectionErr: connectionErr,
+		changed:       make(chan struct{}),
 	}
-	filled := cache.changed
-	go cache.run(life)
+	go func() { cache.finish(life, run(life, cache.follow)) }()
 	select {
-	case <-filled:
-		if err := cache.Err(); err != nil {
-			return nil, err
-		}
+	case <-cache.filled:
 		return cache, nil
+	case <-cache.done:
+		return nil, cache.Err()
 	case <-ctx.Done():
 		cache.Close()
 		return nil, cache.place.failed(ctx, "cache", ctx.Err())
 	}
 }
 
-func (c *Cache) run(ctx context.Context) {
+func (c *Cache) finish(ctx context.Context, err error) {
 	defer close(c.done)
 	defer c.stop(nil)
-	var err error
-	for err == nil {
-		if c.place.client.Protocol() == wire.Native {
-			err = c.followStream(ctx)
-		} else {
-			err = c.followWatch(ctx)
-		}
-		if c.mustReload(ctx, err) {
-			err = nil
-		}
-	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -87,8 +91,7 @@ func (c *Cache) run(ctx context.Context) {
 func (c *Cache) Get(path string) (Entry, bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	entry, ok := c.tree[parentOf(path)][path]
-	return entry, ok
+	return c.tree.get(path)
 }
 
 // Children returns the children of a node, in order.
@@ -110,19 +113,57 @@ func (c *Cache) All() []Entry {
 	return sortedByPath(entries)
 }
 
-// Changed returns a channel that is closed at the next change, or when the
-// cache ends. Take it before reading, and no change is missed.
+// Changed returns a channel that is closed at the next change, when the cache
+// becomes stale or current, and when it ends. Take it before reading, and no change is missed.
 func (c *Cache) Changed() <-chan struct{} {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.changed
 }
 
-// Err says why the cache is no longer kept current, and is nil until then.
+// Await waits until condition holds, and tests it after each change. It fails with [Cache.Err] or ctx's error.
+func (c *Cache) Await(ctx context.Context, condition func() bool) error {
+	for {
+		changed := c.Changed()
+		ended := c.Err()
+		if condition() {
+			return nil
+		}
+		if ended != nil {
+			return ended
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return c.place.failed(ctx, "cache", ctx.Err())
+		}
+	}
+}
+
+// Err says why the cache has ended, and is nil until then. An outage does not end it: see [Cache.Stale].
 func (c *Cache) Err() error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.err
+}
+
+// Stale is nil while the cache follows the tree, as closely as any read does.
+// Otherwise it is [ErrStale], with the cause: the client's ConnectionErr, or [Cache.Err].
+// After a reconnect it stays so until the cache has caught up.
+func (c *Cache) Stale() error {
+	c.mu.RLock()
+	current, cause := c.current, c.err
+	c.mu.RUnlock()
+	if cause == nil {
+		cause = c.connectionErr()
+	}
+	switch {
+	case cause != nil:
+		return fmt.Errorf("%w: %w", ErrStale, cause)
+	case !current:
+		return fmt.Errorf("%w: it is catching up", ErrStale)
+	}
+	return nil
 }
 
 // Close stops keeping the cache current.
@@ -131,53 +172,34 @@ func (c *Cache) Close() {
 	<-c.done
 }
 
-// apply shows changes to readers all at once. A listing replaces what was there.
-func (c *Cache) apply(update client.Update) {
-	var fresh cachedTree
-	if update.Listing {
-		fresh = cachedTree{}
-		fresh.apply(update.Changes)
-	}
+// change makes an edit that readers see all at once.
+func (c *Cache) change(edit func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if update.Listing {
-		c.tree = fresh
-	} else {
-		c.tree.apply(update.Changes)
-	}
+	edit()
 	close(c.changed)
 	c.changed = make(chan struct{})
 }
 
-// cachedTree holds entries by their parent's path and then their own.
-type cachedTree map[string]map[string]Entry
-
-func (t cachedTree) apply(changes []client.Change) {
-	for _, change := range changes {
-		parent := parentOf(change.Path)
-		if change.Type == client.NodeDeleted {
-			delete(t[parent], change.Path)
-			if len(t[parent]) == 0 {
-				delete(t, parent)
-			}
-			continue
-		}
-		if t[parent] == nil {
-			t[parent] = map[string]Entry{}
-		}
-		// A copy, so that one small entry does not keep a whole reply alive.
-		t[parent][change.Path] = Entry{change.Path, bytes.Clone(change.Data), change.Version, change.Mzxid}
+// replace takes a listing, parents first.
+func (c *Cache) replace(listing []client.Change, current bool) {
+	fresh := cachedTree{}
+	fresh.apply(c.place.path, listing)
+	wasEmpty := c.tree == nil
+	c.change(func() { c.tree, c.current = fresh, current })
+	if wasEmpty {
+		close(c.filled)
 	}
 }
 
-func parentOf(node string) string {
-	if node == "/" {
-		return ""
+func (c *Cache) apply(changes []client.Change) {
+	if len(changes) > 0 {
+		c.change(func() { c.tree.apply(c.place.path, changes) })
 	}
-	return path.Dir(node)
 }
 
-func sortedByPath(entries []Entry) []Entry {
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-	return entries
+func (c *Cache) setCurrent(current bool) {
+	if c.current != current {
+		c.change(func() { c.current = current })
+	}
 }

@@ -126,3 +126,9 @@ func shareWithCurator(t *testing.T, address string) {
 	java.do("add", "41")
 	want(t, must(counter.Add(s.ctx, 1))(t), 42)
 }
+
+func TestApacheCachesFollowACLsAndQueuesRetry(t *testing.T) {
+	address := apachetest.Start(t, apacheOptions()).Address
+	testCacheFollowsACLs(newCacheBench(t, address, false))
+	testQueueRetries(newSite(t, address, "/site"))
+}

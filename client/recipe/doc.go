@@ -9,8 +9,10 @@
 //     the multis that write, and always call Release.
 //  3. A context passed to a call bounds that call, not what it returns. An
 //     acquisition that fails or is cancelled leaves no node behind.
-//  4. Recipes wait out lost connections. They end with the client's session.
-//  5. Nothing polls, and a release wakes only those whom it lets in.
+//  4. Recipes wait out lost connections. They end with the client's session,
+//     except for those of [Supervised].
+//  5. A release wakes only those whom it lets in. Nothing polls, except a [Cache]
+//     whose server does not report changes of ACLs.
 package recipe
 
 import (
@@ -26,6 +28,8 @@ var (
 	ErrNodeDeleted = errors.New("node was deleted")
 	// ErrReleased is the cause of the context of a [Hold] that was released.
 	ErrReleased = errors.New("released")
+	// ErrStale says that a [Cache] may lack changes.
+	ErrStale = errors.New("cache may be stale")
 )
 
 // Option configures a recipe.

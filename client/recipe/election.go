@@ -27,6 +27,14 @@ func (e *Election) Campaign(ctx context.Context, id string) (*Hold, error) {
 	return e.place.lock(ctx, "election", latchMarker, []byte(id))
 }
 
+// Lead campaigns, and calls lead with a context that ends with the leadership or with ctx.
+// If the leadership was lost, whatever lead returned, it campaigns again. Otherwise it
+// resigns and returns what lead did. It ends with the session; [Supervised.Lead] does not.
+func (e *Election) Lead(ctx context.Context, id string, lead Work) error {
+	_, err := contend(ctx, e.place.client, func() (*Hold, error) { return e.Campaign(ctx, id) }, lead)
+	return err
+}
+
 // Leader returns the present leader, which may have changed by the time the call
 // returns. Act as the leader only under a [Hold].
 func (e *Election) Leader(ctx context.Context) (Leader, error) {

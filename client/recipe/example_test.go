@@ -54,6 +54,27 @@ func ExampleMutex() {
 	// fenced afterwards: true
 }
 
+func ExampleSupervised() {
+	ctx, c, stop := embedded()
+	defer stop()
+	s := must(client.Supervise(ctx, c.Server()))
+	defer s.Close()
+
+	term := 0
+	check(recipe.NewSupervised(s).Lead(ctx, "/leader", "ann", func(ctx context.Context, hold *recipe.Hold) error {
+		term++
+		fmt.Println("leading in term", term)
+		if term == 1 {
+			check(hold.Client().Close()) // the session is lost
+			<-ctx.Done()
+		}
+		return nil
+	}))
+	// Output:
+	// leading in term 1
+	// leading in term 2
+}
+
 func ExampleRWMutex() {
 	ctx, c, stop := embedded()
 	defer stop()

@@ -35,6 +35,15 @@ func NewGroup(c *client.Client, path string, options ...Option) *Group {
 // data, set that of [Hold.Path]. Goroutines that join with equal data through
 // one client must share a Group.
 func (g *Group) Join(ctx context.Context, data []byte) (*Hold, error) {
+	t, err := g.enter(ctx, data)
+	if err != nil {
+		return nil, err
+	}
+	return t.acquire(ctx, "join group", func() error { return nil })
+}
+
+// enter creates a member's node.
+func (g *Group) enter(ctx context.Context, data []byte) (*ticket, error) {
 	p := &g.place
 	select {
 	case g.joining <- struct{}{}:
@@ -43,25 +52,25 @@ func (g *Group) Join(ctx context.Context, data []byte) (*Hold, error) {
 	}
 	data = bytes.Clone(data) // the search for a lost create may outlast the call
 	endJoin := func() { <-g.joining }
-	t := &ticket{place: p, dir: p.path, prefix: child(p.path, memberMarker), onAbandoned: endJoin}
-	hold, err := t.acquire(ctx, "join group", func() error {
-		earlier, err := t.candidates(ctx)
-		if err != nil {
-			return err
+	t := &ticket{place: p, dir: p.path, prefix: child(p.path, memberMarker)}
+	earlier, err := t.candidates(ctx)
+	t.isOurs = func(ctx context.Context, path string) (bool, error) {
+		if slices.Contains(earlier, path) {
+			return false, nil
 		}
-		t.isOurs = func(ctx context.Context, path string) (bool, error) {
-			if slices.Contains(earlier, path) {
-				return false, nil
-			}
-			node, err := p.get(ctx, path)
-			return err == nil && bytes.Equal(node.Data, data), ignore(err, client.ErrNoNode)
-		}
-		return t.create(ctx, data)
-	})
-	if err == nil {
-		endJoin()
+		node, err := p.get(ctx, path)
+		return err == nil && bytes.Equal(node.Data, data), ignore(err, client.ErrNoNode)
 	}
-	return hold, err
+	if err == nil {
+		err = t.create(ctx, data)
+	}
+	if err != nil {
+		t.onAbandoned = endJoin
+		t.abandon()
+		return nil, p.failed(ctx, "join group", err)
+	}
+	endJoin()
+	return t, nil
 }
 
 // Members returns the members, oldest first.
@@ -70,8 +79,12 @@ func (g *Group) Members(ctx context.Context) ([]Member, error) { return first(g.
 // Watch yields the members, and again when they or their data change, and ends
 // after any error. A slow consumer skips to the latest.
 func (g *Group) Watch(ctx context.Context) iter.Seq2[[]Member, error] {
+	return watchMembers(ctx, func() (*Cache, error) { return OpenCache(ctx, g.place.client, g.place.path) })
+}
+
+func watchMembers(ctx context.Context, open func() (*Cache, error)) iter.Seq2[[]Member, error] {
 	return func(yield func([]Member, error) bool) {
-		cache, err := OpenCache(ctx, g.place.client, g.place.path)
+		cache, err := open()
 		if err != nil {
 			yield(nil, err)
 			return
@@ -80,7 +93,7 @@ func (g *Group) Watch(ctx context.Context) iter.Seq2[[]Member, error] {
 		var last []Member
 		for started := false; err == nil; started = true {
 			changed := cache.Changed()
-			members := membersOf(cache.Children(g.place.path))
+			members := membersOf(cache.Children(cache.place.path))
 			if (!started || !slices.EqualFunc(members, last, Member.equal)) && !yield(slices.Clone(members), nil) {
 				return
 			}
@@ -89,7 +102,7 @@ func (g *Group) Watch(ctx context.Context) iter.Seq2[[]Member, error] {
 			case <-changed:
 				err = cache.Err()
 			case <-ctx.Done():
-				err = g.place.failed(ctx, "group", ctx.Err())
+				err = cache.place.failed(ctx, "group", ctx.Err())
 			}
 		}
 		yield(nil, err)

@@ -88,6 +88,9 @@ func (h *Hold) Token() int64 { return h.token }
 // ZooKeeper's protocol with [client.ErrNoNode].
 func (h *Hold) Fence() client.Op { return h.ticket.stillThere(h.ticket.node, h.token) }
 
+// Client is that of the session which has the hold.
+func (h *Hold) Client() *client.Client { return h.ticket.client }
+
 // Path is the node that stands for the hold.
 func (h *Hold) Path() string { return h.ticket.node }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/paddock/paddock/client"
 )
@@ -24,9 +25,13 @@ const (
 // Below its path, items holds the items and claims an ephemeral node for each
 // that is out. Claims are made at a version of their parent, which keeps two from
 // naming one item. Consumers line up in consumers, and only the first watches.
+//
+// What else is known of an item is kept beside it, where consumers of the first release
+// leave it alone. The version of its node in attempts counts its claims after the first.
+// Its delay is a persistent node in claims, whose name says when that ends.
 type Queue struct {
-	place         place
-	items, claims string
+	place                   place
+	items, claims, attempts string
 
 	mu    sync.Mutex
 	known []string // the oldest items as last listed, less those since found to be gone
@@ -34,7 +39,12 @@ type Queue struct {
 
 // NewQueue returns the queue at path.
 func NewQueue(c *client.Client, path string, options ...Option) *Queue {
-	return &Queue{place: newPlace(c, path, options), items: child(path, "items"), claims: child(path, "claims")}
+	return &Queue{
+		place:    newPlace(c, path, options),
+		items:    child(path, "items"),
+		claims:   child(path, "claims"),
+		attempts: child(path, "attempts"),
+	}
 }
 
 // Put adds an item, never twice. An error that is [client.ErrOutcomeUnknown] may have added it.
@@ -72,9 +82,7 @@ func (q *Queue) Take(ctx context.Context) (*Item, error) {
 				return err
 			}
 		}
-		node, err := p.get(ctx, item.node)
-		item.Data = node.Data
-		return err
+		return item.load(ctx, p)
 	})
 	if err != nil {
 		return nil, err
@@ -90,7 +98,8 @@ func (q *Queue) tryClaim(ctx context.Context, claim *ticket, item *Item) error {
 	if err != nil {
 		return err
 	}
-	name, err := q.oldestFree(ctx, claimedItems(claims.Children))
+	withheld := readClaims(claims.Children, time.Now())
+	name, err := q.oldestFree(ctx, withheld.items)
 	if err != nil {
 		return err
 	}
@@ -98,25 +107,30 @@ func (q *Queue) tryClaim(ctx context.Context, claim *ticket, item *Item) error {
 		return q.awaitFree(ctx)
 	}
 	item.node = child(q.items, name)
-	err = claim.createBy(ctx, func() (string, error) {
-		node := claim.prefix + name
-		_, err := p.client.Multi(ctx,
-			client.SetOp(q.claims, nil, claims.Stat.Version),
-			client.CheckOp(item.node, client.AnyVersion),
-			client.CreateOp(node, p.owner, p.with(client.Ephemeral())...))
-		return node, err
-	})
-	return ignore(ignore(err, client.ErrBadVersion), client.ErrNoNode)
-}
-
-func claimedItems(claims []string) map[string]bool {
-	claimed := make(map[string]bool, len(claims))
-	for _, name := range claims {
-		if at := strings.LastIndex(name, itemMarker); at >= 0 {
-			claimed[name[at:]] = true
-		}
+	item.counter = child(q.attempts, name)
+	node := claim.prefix + name
+	ops := []client.Op{
+		client.SetOp(q.claims, nil, claims.Stat.Version),
+		client.CheckOp(item.node, client.AnyVersion),
+		client.CreateOp(node, p.owner, p.with(client.Ephemeral())...),
 	}
-	return claimed
+	if delay, ended := withheld.endedDelays[name]; ended {
+		ops = append(ops, client.DeleteOp(child(q.claims, delay), client.AnyVersion))
+	}
+	claimWith := func(count client.Op) error {
+		return claim.createBy(ctx, func() (string, error) {
+			_, err := p.client.Multi(ctx, append(ops, count)...)
+			return node, err
+		})
+	}
+	err = claimWith(client.CreateOp(item.counter, nil, p.acl...))
+	if errors.Is(err, client.ErrNodeExists) {
+		err = claimWith(client.SetOp(item.counter, nil, client.AnyVersion))
+	}
+	if lacksNodeAt(err, len(ops)) {
+		return p.ensure(ctx, q.attempts)
+	}
+	return ignore(ignore(err, client.ErrBadVersion), client.ErrNoNode)
 }
 
 // oldestFree returns "" if every item is claimed. It lists the items only when
@@ -193,27 +207,53 @@ func (q *Queue) forget(gone map[string]bool) {
 	copy(q.known, kept)
 }
 
-// awaitFree waits for an item to come or a claim to go, unless one already has.
+// awaitFree waits for an item to come, a claim to go or a delay to end, unless one already has.
 func (q *Queue) awaitFree(ctx context.Context) error {
 	claims, claimsWatch, err := q.place.childrenW(ctx, q.claims)
 	if err != nil {
 		return err
 	}
 	defer claimsWatch.Close()
+	counters, err := q.place.children(ctx, q.attempts)
+	if ignore(err, client.ErrNoNode) != nil {
+		return err
+	}
 	items, itemsWatch, err := q.place.childrenW(ctx, q.items)
 	if err != nil {
 		return err
 	}
 	defer itemsWatch.Close()
-	claimed := claimedItems(claims)
-	free := func(name string) bool { return strings.HasPrefix(name, itemMarker) && !claimed[name] }
+	withheld := readClaims(claims, time.Now())
+	free := func(name string) bool { return strings.HasPrefix(name, itemMarker) && !withheld.items[name] }
 	if slices.ContainsFunc(items, free) {
 		return nil
+	}
+	q.sweep(ctx, items, counters, withheld)
+	var delayEnds <-chan time.Time
+	if !withheld.nextEnd.IsZero() {
+		delayEnds = time.After(time.Until(withheld.nextEnd))
 	}
 	select {
 	case <-claimsWatch.Events():
 	case <-itemsWatch.Events():
+	case <-delayEnds:
 	case <-ctx.Done():
 	}
 	return ctx.Err()
+}
+
+// sweep removes what is left of items that an operator or a consumer of the first release
+// has deleted. The items, in order, were listed last. What it fails to remove waits for the next.
+func (q *Queue) sweep(ctx context.Context, items, counters []string, withheld claimList) {
+	remove := func(item, node string) {
+		if _, exists := slices.BinarySearch(items, item); !exists {
+			q.place.client.DeleteAsync(ctx, node, client.AnyVersion)
+		}
+	}
+	for _, item := range counters {
+		remove(item, child(q.attempts, item))
+	}
+	for item, delay := range withheld.endedDelays {
+		remove(item, child(q.claims, delay))
+	}
 }

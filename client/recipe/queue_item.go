@@ -3,16 +3,65 @@ package recipe
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
+	"time"
 
 	"github.com/paddock/paddock/client"
 )
 
-// Item is an item that was taken. Release gives it back.
+// Item is an item that was taken. Release gives it back at once, and Retry after a delay.
 type Item struct {
 	*Hold
 	Data []byte
-	node string
+	// Attempt is 1 the first time that the item is taken, and rises each time, however it came back.
+	Attempt int
+
+	node, counter string
+}
+
+func (i *Item) load(ctx context.Context, p *place) error {
+	state, err := read(ctx, p, func() ([]client.Result, error) {
+		return p.client.MultiRead(ctx, client.GetOp(i.node), client.GetOp(i.counter))
+	})
+	if err != nil {
+		return err
+	}
+	i.Data = state[0].Data
+	i.Attempt = int(state[1].Stat.Version) + 1
+	return errors.Join(state[0].Err, state[1].Err)
+}
+
+// Retry gives the item back, for no consumer to take until delay has passed. Later items go
+// ahead of it meanwhile. The delay starts by this process's clock and ends by the next
+// consumer's. It fails with [client.ErrFenced] if the claim has gone. After any failure, call Release.
+func (i *Item) Retry(ctx context.Context, delay time.Duration) error {
+	t := i.ticket
+	marker := child(t.dir, delayName(path.Base(i.node), time.Now().Add(max(delay, 0))))
+	i.unwatch()
+	defer i.cancel(ErrReleased) // not sooner, since ctx may be the item's own
+	inDoubt := false
+	err := t.retry(ctx, func() error {
+		_, err := t.client.Multi(ctx, client.DeleteOp(t.node, client.AnyVersion), client.CreateOp(marker, nil, t.acl...))
+		switch {
+		case !lacksNodeAt(err, 0):
+			inDoubt = inDoubt || errors.Is(err, client.ErrOutcomeUnknown)
+			return err
+		case inDoubt:
+			return nil
+		}
+		return client.ErrFenced
+	})
+	if err == nil {
+		i.release.Do(func() { close(i.released) })
+	}
+	return t.failed(ctx, "retry in queue", err)
+}
+
+// lacksNodeAt reports whether a multi failed because the node of that operation, or its parent, is missing.
+func lacksNodeAt(err error, index int) bool {
+	failure, ok := errors.AsType[*client.Error](err)
+	return ok && failure.Index == index && errors.Is(err, client.ErrNoNode)
 }
 
 // Ack removes the item for good, and applies ops in the same transaction, so
@@ -23,12 +72,11 @@ func (i *Item) Ack(ctx context.Context, ops ...client.Op) error {
 	deleteClaim := client.DeleteOp(t.node, client.AnyVersion)
 	deleteItem := client.DeleteOp(i.node, client.AnyVersion)
 	claimIndex := len(ops)
-	ops = slices.Concat(ops, []client.Op{deleteClaim, deleteItem})
+	ops = slices.Concat(ops, []client.Op{deleteClaim, deleteItem, client.DeleteOp(i.counter, client.AnyVersion)})
 	i.unwatch()
 	defer i.cancel(ErrReleased) // not sooner, since ctx may be the item's own
 	err := i.ack(ctx, ops)
-	var failure *client.Error
-	if errors.As(err, &failure) && failure.Index == claimIndex && errors.Is(err, client.ErrNoNode) {
+	if lacksNodeAt(err, claimIndex) {
 		err = client.ErrFenced
 	}
 	if err == nil {

@@ -46,19 +46,22 @@ func NewServerSet(c *client.Client, path string, options ...Option) *ServerSet {
 
 // Register announces an instance until it is released or the session ends.
 func (s *ServerSet) Register(ctx context.Context, instance Instance) (*Hold, error) {
-	if !instance.Endpoint.valid() {
-		err := fmt.Errorf("%w: endpoint %q", client.ErrBadArguments, instance.Endpoint)
-		return nil, s.group.place.failed(ctx, "register in", err)
-	}
-	instance.Status = cmp.Or(instance.Status, StatusAlive)
-	if instance.Additional == nil {
-		instance.Additional = map[string]Endpoint{} // an object, never null
-	}
-	data, err := json.Marshal(instance)
+	data, err := instance.encode()
 	if err != nil {
 		return nil, s.group.place.failed(ctx, "register in", err)
 	}
 	return s.group.Join(ctx, data)
+}
+
+func (i Instance) encode() ([]byte, error) {
+	if !i.Endpoint.valid() {
+		return nil, fmt.Errorf("%w: endpoint %q", client.ErrBadArguments, i.Endpoint)
+	}
+	i.Status = cmp.Or(i.Status, StatusAlive)
+	if i.Additional == nil {
+		i.Additional = map[string]Endpoint{} // an object, never null
+	}
+	return json.Marshal(i)
 }
 
 // Instances returns those that are alive, oldest first. It leaves out a member
@@ -68,8 +71,12 @@ func (s *ServerSet) Instances(ctx context.Context) ([]Instance, error) { return 
 // Watch yields [ServerSet.Instances], and again when the members change, and
 // ends after any error. A slow consumer skips to the latest.
 func (s *ServerSet) Watch(ctx context.Context) iter.Seq2[[]Instance, error] {
+	return instancesOf(s.group.Watch(ctx))
+}
+
+func instancesOf(group iter.Seq2[[]Member, error]) iter.Seq2[[]Instance, error] {
 	return func(yield func([]Instance, error) bool) {
-		for members, err := range s.group.Watch(ctx) {
+		for members, err := range group {
 			var alive []Instance
 			for _, member := range members {
 				if instance, ok := parseInstance(member.Data); ok && instance.Status == StatusAlive {

@@ -120,12 +120,12 @@ func (t *ticket) remove() error {
 		if !errors.Is(err, client.ErrReadOnly) {
 			return ignore(ignore(err, client.ErrNoNode), client.ErrSessionExpired)
 		}
-		awaitQuorum(t.client)
+		awaitQuorum(ctx, t.client)
 	}
 }
 
-func awaitQuorum(c *client.Client) {
-	ctx, cancel := context.WithCancel(context.Background())
+func awaitQuorum(ctx context.Context, c *client.Client) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for state := range c.States(ctx) {
 		if state == client.StateConnected {
