@@ -15,23 +15,21 @@ import (
 func main() { demo.Main(run) }
 
 func run(ctx context.Context, address string, out io.Writer) error {
-	var clients [3]*client.Client
-	for i, timeout := range []time.Duration{time.Minute, time.Minute, 2 * time.Second} {
-		c, err := client.Connect(ctx, address, client.WithSessionTimeout(timeout))
+	var sessions [2]*client.Supervisor
+	for i, timeout := range []time.Duration{time.Minute, 2 * time.Second} {
+		s, err := client.Supervise(ctx, address, client.WithSessionTimeout(timeout))
 		if err != nil {
 			return err
 		}
-		defer c.Close()
-		clients[i] = c
+		defer s.Close()
+		sessions[i] = s
 	}
-	balancer := clients[0]
-	steady := clients[1]
-	fragile := clients[2]
+	steady, fragile := sessions[0], sessions[1]
 
-	registrations := map[string]*recipe.Hold{}
-	register := func(c *client.Client, host string) (err error) {
+	registrations := map[string]*recipe.Membership{} // each comes back by itself if its session is lost
+	register := func(s *client.Supervisor, host string) (err error) {
 		instance := recipe.Instance{Endpoint: recipe.Endpoint{Host: host, Port: 8000}}
-		registrations[host], err = recipe.NewServerSet(c, "/services/web").Register(ctx, instance)
+		registrations[host], err = recipe.NewSupervised(s).Register(ctx, "/services/web", instance)
 		return err
 	}
 	script := []struct {
@@ -41,11 +39,11 @@ func run(ctx context.Context, address string, out io.Writer) error {
 		{"web-1 starts", func() error { return register(steady, "web-1") }},
 		{"web-2 starts", func() error { return register(fragile, "web-2") }},
 		{"web-3 starts", func() error { return register(steady, "web-3") }},
-		{"web-1 shuts down", func() error { return registrations["web-1"].Release(ctx) }},
+		{"web-1 shuts down", func() error { return registrations["web-1"].Leave(ctx) }},
 		{"web-2 crashes, and its session expires", func() error { fragile.Detach(); return nil }},
 	}
 
-	for instances, err := range recipe.NewServerSet(balancer, "/services/web").Watch(ctx) {
+	for instances, err := range recipe.NewSupervised(steady).WatchServerSet(ctx, "/services/web") {
 		if err != nil {
 			return err
 		}

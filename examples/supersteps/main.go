@@ -10,19 +10,24 @@ import (
 	"sync"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/recipe"
 	"github.com/paddock/paddock/examples/internal/demo"
 )
 
 func main() { demo.Main(run) }
 
 func run(ctx context.Context, address string, out io.Writer) error {
-	c, err := client.Connect(ctx, address)
+	s, err := client.Supervise(ctx, address)
 	if err != nil {
 		return err
 	}
-	defer c.Close()
-	m := &master{c: c, out: out}
-	if err := m.prepare(ctx); err != nil {
+	defer s.Close()
+	job, err := recipe.NewSupervised(s).OpenCache(ctx, "/job")
+	if err != nil {
+		return err
+	}
+	m := &master{Supervisor: s, job: job, out: out}
+	if err := s.Run(ctx, prepare); err != nil {
 		return err
 	}
 

@@ -2,55 +2,55 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/recipe"
 )
 
+// master reads the job from a cache, and writes only what is safe to write twice. So it outlives its session.
 type master struct {
-	c     *client.Client
+	*client.Supervisor
+	job   *recipe.Cache
 	out   io.Writer
 	round int
 }
 
-func (m *master) prepare(ctx context.Context) error {
+func prepare(ctx context.Context, c *client.Client) error {
 	return errors.Join(
-		m.c.EnsurePath(ctx, healthyDir),
-		m.c.EnsurePath(ctx, unhealthyDir),
-		recipe.NewBarrier(m.c, barrierPath(1)).Raise(ctx))
+		c.EnsurePath(ctx, healthyDir),
+		c.EnsurePath(ctx, unhealthyDir),
+		recipe.NewBarrier(c, barrierPath(1)).Raise(ctx))
 }
 
 func (m *master) run(ctx context.Context, expected int) error {
-	healthy, unhealthy, err := m.awaitChildren(ctx, healthyDir, unhealthyDir, func(healthy, unhealthy []string) bool {
-		return len(healthy)+len(unhealthy) >= expected
-	})
-	if err != nil {
+	registered := func() bool { return len(m.names(healthyDir))+len(m.names(unhealthyDir)) >= expected }
+	if err := m.job.Await(ctx, registered); err != nil {
 		return err
 	}
-	fmt.Fprintln(m.out, "healthy:", healthy, "unhealthy:", unhealthy)
-
-	p := plan{Workers: healthy, Distances: slices.Repeat([]int{unreached}, vertices)}
+	p := plan{Workers: m.names(healthyDir), Distances: slices.Repeat([]int{unreached}, vertices)}
 	p.Distances[0] = 0
+	fmt.Fprintln(m.out, "healthy:", p.Workers, "unhealthy:", m.names(unhealthyDir))
+
 	for step := 1; len(p.Workers) > 0; {
 		if err := m.startRound(ctx, p); err != nil {
 			return err
 		}
-		alive, finished, err := m.awaitChildren(ctx, healthyDir, roundPath(m.round), func(alive, finished []string) bool {
-			return len(without(alive, finished)) == 0
-		})
-		if err != nil {
+		finished := func() bool { return len(without(m.names(healthyDir), m.names(roundPath(m.round)))) == 0 }
+		if err := m.job.Await(ctx, finished); err != nil {
 			return err
 		}
-		if lost := without(p.Workers, finished); len(lost) > 0 {
-			fmt.Fprintf(m.out, "superstep %d: %v died, so %v repeat it\n", step, lost, alive)
-			p.Workers = alive
+		if lost := without(p.Workers, m.names(roundPath(m.round))); len(lost) > 0 {
+			p.Workers = without(p.Workers, lost)
+			fmt.Fprintf(m.out, "superstep %d: %v died, so %v repeat it\n", step, lost, p.Workers)
 			continue
 		}
-		changed, err := m.collect(ctx, p)
+		changed, err := m.collect(p)
 		if err != nil {
 			return err
 		}
@@ -67,20 +67,22 @@ func (m *master) run(ctx context.Context, expected int) error {
 // startRound raises the next barrier before it lowers this one, so no worker runs ahead.
 func (m *master) startRound(ctx context.Context, p plan) error {
 	m.round++
-	if err := createJSON(ctx, m.c, roundPath(m.round), p); err != nil {
-		return err
-	}
-	if err := recipe.NewBarrier(m.c, barrierPath(m.round+1)).Raise(ctx); err != nil {
-		return err
-	}
-	return recipe.NewBarrier(m.c, barrierPath(m.round)).Lower(ctx)
+	return m.Run(ctx, func(ctx context.Context, c *client.Client) error {
+		if err := putJSON(ctx, c, roundPath(m.round), p); err != nil {
+			return err
+		}
+		if err := recipe.NewBarrier(c, barrierPath(m.round+1)).Raise(ctx); err != nil {
+			return err
+		}
+		return recipe.NewBarrier(c, barrierPath(m.round)).Lower(ctx)
+	})
 }
 
 // collect merges the workers' results into the plan's distances.
-func (m *master) collect(ctx context.Context, p plan) (changed int, err error) {
-	for _, name := range p.Workers {
+func (m *master) collect(p plan) (changed int, err error) {
+	for _, entry := range m.job.Children(roundPath(m.round)) {
 		var result map[int]int
-		if err := readJSON(ctx, m.c, roundPath(m.round)+"/"+name, &result); err != nil {
+		if err := json.Unmarshal(entry.Data, &result); err != nil {
 			return 0, err
 		}
 		for v, distance := range result {
@@ -93,31 +95,11 @@ func (m *master) collect(ctx context.Context, p plan) (changed int, err error) {
 	return changed, nil
 }
 
-// condition tests the children of two nodes.
-type condition func(a, b []string) bool
-
-// awaitChildren watches the children of two nodes until enough is true of them.
-func (m *master) awaitChildren(ctx context.Context, dirA, dirB string, enough condition) (a, b []string, err error) {
-	for done := false; !done && err == nil; {
-		listA, watchA := m.c.ChildrenWAsync(ctx, dirA)
-		listB, watchB := m.c.ChildrenWAsync(ctx, dirB)
-		a, err = listA.Wait(ctx)
-		if err == nil {
-			b, err = listB.Wait(ctx)
-		}
-		done = enough(a, b)
-		if !done && err == nil {
-			select {
-			case <-watchA.Events():
-			case <-watchB.Events():
-			case <-ctx.Done():
-				err = ctx.Err()
-			}
-		}
-		watchA.Close()
-		watchB.Close()
+func (m *master) names(dir string) (names []string) {
+	for _, entry := range m.job.Children(dir) {
+		names = append(names, path.Base(entry.Path))
 	}
-	return a, b, err
+	return names
 }
 
 func without(names, others []string) []string {

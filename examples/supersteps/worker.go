@@ -46,7 +46,7 @@ func (w worker) run(ctx context.Context, address string) error {
 			return nil
 		}
 		if at := slices.Index(p.Workers, w.name); at >= 0 {
-			if err := createJSON(ctx, c, roundPath(round)+"/"+w.name, p.relax(at)); err != nil {
+			if err := putJSON(ctx, c, roundPath(round)+"/"+w.name, p.relax(at)); err != nil {
 				return err
 			}
 		}
@@ -61,10 +61,7 @@ func readJSON[T any](ctx context.Context, c *client.Client, path string, value *
 	return json.Unmarshal(node.Data, value)
 }
 
-func createJSON[T any](ctx context.Context, c *client.Client, path string, value T) error {
-	data, err := json.Marshal(value)
-	if err == nil {
-		_, err = c.Create(ctx, path, data)
-	}
+func putJSON[T any](ctx context.Context, c *client.Client, path string, value T) error {
+	_, err := c.ModifyOrCreate(ctx, path, func([]byte) ([]byte, error) { return json.Marshal(value) })
 	return err
 }
