@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/forward"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/wire"
 )
@@ -78,4 +80,39 @@ func TestWritesAreRefusedOnceTheQuorumNeedsAFullDisk(t *testing.T) {
 	e.passFor(2 * time.Second)
 	e.expect(wire.ErrNoSpace, grow)
 	e.expect(wire.ErrNoSpace, overwrite)
+}
+
+func TestReportOfAZxidThatTheLeaderDoesNotRecallRaisesNoAlarm(t *testing.T) {
+	g := newRig(t, nil)
+	report := forward.Report{Zxid: 9 << 32, Digest: 1}
+	g.forward(2, report.Encode())
+	if r := g.core.reported[2]; r.differsAt != 0 || r.agreesAt != 0 {
+		t.Errorf("it concludes %+v", r)
+	}
+}
+
+func TestFollowerThatIsLostNoLongerVouchesForTheLeader(t *testing.T) {
+	e := newTrio(t)
+	e.passFor(time.Second)
+	c := e.leader.core
+	for _, g := range e.followers() {
+		if !c.quorumAgreesAt(c.state.Zxid) {
+			t.Fatal("no quorum agrees")
+		}
+		c.takeForward(zab.Forward{From: g.opts.Zab.ID, Lost: true})
+	}
+	if c.quorumAgreesAt(c.state.Zxid) {
+		t.Error("a follower could be halted on the word of servers that have gone")
+	}
+}
+
+func TestReportToAServerThatDoesNotYetServeIsIgnored(t *testing.T) {
+	g := newRig(t, nil)
+	g.blocked[LogWriter] = true
+	g.restart()
+	g.forward(2, new(forward.Report).Encode())
+	g.core.takeForward(zab.Forward{From: 3, Lost: true})
+	if len(g.core.reported) > 0 {
+		t.Errorf("it keeps %+v", g.core.reported)
+	}
 }

@@ -103,3 +103,23 @@ func TestResendOfAnotherOperationGetsNoResult(t *testing.T) {
 	c.do(create("/a", wire.Persistent))
 	c.resume().expect(wire.ErrResultLost, remove("/a"))
 }
+
+func TestClientThatReadsNothingIsNotKeptAlive(t *testing.T) {
+	g := newRig(t, nil)
+	c := g.native()
+	c.do(set("/", make([]byte, 100<<10)))
+	c.stopReading()
+	c.send(times(200, get("/"))...)
+	g.pass(g.opts.MinSessionTimeout + time.Second)
+	if g.metrics.expired.Load() != 1 {
+		t.Error("its unanswered requests hold its session, and its locks, for ever")
+	}
+}
+
+func TestClosedSessionLeavesNoRoute(t *testing.T) {
+	g := newRig(t, nil)
+	g.native().do(closeSession)
+	if routes := g.core.final.routes.bySession; len(routes) > 0 {
+		t.Errorf("the routes are %v", routes)
+	}
+}

@@ -103,3 +103,40 @@ func TestUntrustedOrHaltedServerIsNotReadOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestReadOnlyModeBeginsOnlyIfAndWhenItIsSetTo(t *testing.T) {
+	for _, after := range []time.Duration{0, time.Hour} {
+		e := newTrio(t)
+		g := e.followers()[0]
+		g.opts.ReadOnlyAfter = after
+		g.pass(3 * time.Second)
+		if mode := g.View().Mode; mode != "" {
+			t.Errorf("set to %v, its mode is %q", after, mode)
+		}
+	}
+}
+
+func TestReadOnlyServerThatHaltsStopsServing(t *testing.T) {
+	e := newTrio(t)
+	g := e.followers()[0]
+	e.diverge(g)
+	e.passUntil(g.core.node.Halted)
+	g.core.serving.ReadOnly = true // as if it had halted while it came back from that mode
+	g.pass(g.Beat())
+	if g.connect(asksForReadOnly).welcome.Session != 0 {
+		t.Error("it serves a history that is contradicted")
+	}
+}
+
+func TestReadOnlyClientThatPingsStays(t *testing.T) {
+	e := newTrio(t)
+	g := e.turnReadOnly(e.followers()[0])
+	c := g.connect(asksForReadOnly)
+	for range 6 {
+		c.send(ping)
+		g.pass(g.opts.MinSessionTimeout / 4)
+	}
+	if c.ended() {
+		t.Error("it is closed")
+	}
+}

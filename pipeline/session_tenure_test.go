@@ -96,3 +96,29 @@ func TestLinearizableReadAsksTheLeader(t *testing.T) {
 	e.deliver()
 	e.expectLease(c)
 }
+
+func TestLeaderThatIsDeposedBetweenStepsPreparesNothing(t *testing.T) {
+	g := newRig(t, nil)
+	id := g.native().welcome.Session
+	node := g.core.node
+	last := node.Log().Last()
+	g.forward(2, forwardedCreate(id, 1, "/a"))
+	node.Resign(g.opts.Zab.ID, true)
+	node.Flush()
+	g.stepWorker(Core)
+	if got := node.Log().Last(); got != last {
+		t.Errorf("as a %v it logs %#x", node.Role(), got)
+	}
+}
+
+func TestNothingGatheredForOneLeaderIsLeftForTheNext(t *testing.T) {
+	e := newTrio(t)
+	g := e.followers()[0]
+	g.core.forwarder.writes = forwardedCreate(5, 1, "/a")
+	g.core.commit.confirmed.Push(zab.Confirmed{Zxid: 9 << 32})
+	g.LinkDown(e.leader.opts.Zab.ID)
+	g.core.followTerm()
+	if len(g.core.forwarder.writes) > 0 || g.core.commit.confirmed.Len() > 0 {
+		t.Errorf("it keeps %+v and %+v", g.core.forwarder, g.core.commit.confirmed.Items())
+	}
+}

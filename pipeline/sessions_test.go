@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/forward"
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/session"
+	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
@@ -283,5 +284,24 @@ func TestHelloIsExpectedOnceAndInOneTenure(t *testing.T) {
 	rs.forgetHellos()
 	if _, isHere := rs.takeHello(2); isHere {
 		t.Error("a hello that will never be answered is kept")
+	}
+}
+
+func TestHeldReadsKeepTheirOwnRequestsAndIdentities(t *testing.T) {
+	var rs routes
+	rs.clear()
+	rs.add(5, 1, 0)
+	who := make(acl.Identities, 1)
+	rs.hold(&session.Held{
+		Runs: []session.HeldRun{
+			{Session: 4, Generation: 1, Reads: 1, Bytes: 1}, // which has left
+			{Session: 5, Generation: 1, Reads: 1, Bytes: 1, Who: who},
+		},
+		Reads:    []session.HeldRead{{Ordinal: 1}, {Ordinal: 2}},
+		Requests: []byte("ab"),
+	})
+	r := rs.bySession[5]
+	if r.held.First().Ordinal != 2 || string(r.requests.Items()) != "b" || len(r.caller.Who) != 1 {
+		t.Errorf("the route is %+v", r)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
 )
 
@@ -161,4 +162,36 @@ func TestPowerCutDoesNotInstallAnAbandonedTransfer(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWorkGoesOnAfterAnInstall(t *testing.T) {
+	fs := used(t, 3)
+	s, _ := mustOpen(t, options(fs, 3))
+	st, err := s.Receive(0, foreignSnapshot(t), true)
+	check(t, err)
+	defer st.Close()
+	s.Adopted()
+	next := txn.NewBatch(txn.Header{Prev: foreignLast, First: foreignLast + 1, Count: 1}, new(txn.Txn).Append(nil))
+	check(t, errors.Join(s.Log().Append(next), s.Log().Sync(), st.ApplyBatch(next)))
+	if _, r := mustOpen(t, options(fs.Kill(), 3)); r.History.Last() != next.Last() {
+		t.Errorf("the log ends at %#x", r.History.Last())
+	}
+	if info, _, err := s.StepSnapshot(lendOf(st)); info.Zxid != next.Last() {
+		t.Errorf("the next snapshot is %+v, %v", info, err)
+	}
+}
+
+func TestPiecesOfASnapshotMakeUpItsFile(t *testing.T) {
+	fs := withSnapshot(t)
+	s, r := mustOpen(t, options(fs, 3))
+	want, err := vfs.ReadFile(fs, s.path(snapshot.FileName(r.State.Zxid)))
+	check(t, err)
+	limit := len(want) - 1
+	_, first, firstIsLast, firstErr := s.ReadSnapshot(r.State.Zxid, 0, limit)
+	_, second, secondIsLast, secondErr := s.ReadSnapshot(r.State.Zxid, int64(limit), limit)
+	check(t, errors.Join(firstErr, secondErr))
+	if firstIsLast || !secondIsLast || !slices.Equal(slices.Concat(first, second), want) {
+		t.Errorf("%d bytes come as %d (last: %v) and %d (last: %v)",
+			len(want), len(first), firstIsLast, len(second), secondIsLast)
+	}
 }

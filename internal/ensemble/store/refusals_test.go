@@ -188,7 +188,7 @@ func TestSeedRefusesFoldersInUse(t *testing.T) {
 func TestStoredMembersAreNotGuessed(t *testing.T) {
 	logless, damaged := withSnapshot(t), used(t, 3)
 	check(t, txnlog.Erase(logless, "/log"))
-	if _, err := options(logless, 3).StoredMembers(); !errors.Is(err, ErrLogMissing) {
+	if _, err := options(logless, 3).Survey(); !errors.Is(err, ErrLogMissing) {
 		t.Errorf("with no log, got %v", err)
 	}
 	check(t, txnlog.Scan(damaged.Kill(), "/log", func(file string, offset int64, b txn.Batch) error {
@@ -197,7 +197,7 @@ func TestStoredMembersAreNotGuessed(t *testing.T) {
 		}
 		return damaged.FlipByte(file, offset+50)
 	}))
-	if members, err := options(damaged, 3).StoredMembers(); err == nil {
+	if members, err := options(damaged, 3).storedMembers(); err == nil {
 		t.Errorf("a damaged membership reads as %+v", members)
 	}
 }
@@ -230,5 +230,56 @@ func TestShortDiskKeepsTheLastSoundSnapshot(t *testing.T) {
 	_, err := s.Reclaim(func(Usage) bool { return false })
 	if kept := snapshotZxids(t, fs); len(kept) != 2 || !errors.Is(err, snapshot.ErrDamaged) {
 		t.Errorf("it keeps %#x, and reports %v", kept, err)
+	}
+}
+
+func TestMemberWithNoSoundSnapshotStartsUntrusted(t *testing.T) {
+	fs := vfs.NewMem()
+	o := options(fs, 3)
+	check(t, o.Seed(foreignState(t), 0, quiet))
+	check(t, fs.FlipByte(o.path(snapshot.FileName(foreignLast)), 30))
+	if _, r := mustOpen(t, o); r.Promise.Trusted || r.History.Last() != 0 {
+		t.Errorf("it recovers %+v, up to %#x", r.Promise, r.History.Last())
+	}
+}
+
+func TestStandaloneServerWithoutItsPromiseIsTrusted(t *testing.T) {
+	fs := vfs.NewMem()
+	check(t, standalone(fs).Seed(foreignState(t), 0, quiet))
+	if _, r := mustOpen(t, standalone(withoutRecord(t, fs))); !r.Promise.Trusted {
+		t.Error("it would wait for a leader that cannot exist")
+	}
+}
+
+func TestStoredMembersAreNotReadPastADiskError(t *testing.T) {
+	before := withSnapshot(t)
+	for n := 1; ; n++ {
+		disk := &flakyDisk{before.Kill(), n}
+		_, err := options(disk, 3).storedMembers()
+		if disk.untilFault > 0 {
+			check(t, err)
+			return
+		}
+		if err == nil {
+			t.Errorf("fault %d goes unseen, though it may hide a later membership", n)
+		}
+	}
+}
+
+func TestReclaimRemovesNoMoreThanItMust(t *testing.T) {
+	fs := withSnapshot(t)
+	s, r := mustOpen(t, options(fs, 3))
+	tail, _ := r.History.After(r.State.Zxid)
+	check(t, r.State.ApplyBatch(tail[0]))
+	_, _, err := s.StepSnapshot(lendOf(r.State))
+	check(t, err)
+	s.RetainSnapshots = 1
+	s.Pin(snapshotZxids(t, fs))
+	for _, isEnough := range []bool{true, false} {
+		u, err := s.Reclaim(func(Usage) bool { return isEnough })
+		check(t, err)
+		if u.Snapshots == 2 != isEnough || u.Newest.Zxid != ownLast {
+			t.Errorf("with enough room: %v, it leaves %+v", isEnough, u)
+		}
 	}
 }

@@ -43,3 +43,16 @@ func TestReloadStopsAtWhatWasApplied(t *testing.T) {
 		t.Error("a state is reloaded from a log that is too short")
 	}
 }
+
+func TestStandInIsNotCopiedIntoASnapshotThatHasBegun(t *testing.T) {
+	o := options(used(t, 3), 3)
+	o.ChunkBytes = 1
+	s, r := mustOpen(t, o)
+	_, _, err := s.StepSnapshot(lendOf(r.State))
+	check(t, err)
+	s.Released()
+	// Any use of this stand-in panics.
+	if _, done, err := s.StepSnapshot(lendOf(nil)); done || err != nil {
+		t.Error(done, err)
+	}
+}

@@ -226,3 +226,22 @@ func TestOnlyAnotherEnsemblesCallsAreClaims(t *testing.T) {
 	s.Flush()
 	s.require(!s.Claimed(), "the ensemble that it has joined still claims it")
 }
+
+func TestServerWithALogAndNoPromiseIsNoFounder(t *testing.T) {
+	s := newEmptySolo(t)
+	s.log = NewHistory(5, member.Set{})
+	for id := uint64(2); id <= 3; id++ {
+		s.hear(id, Status{HearsYou: true})
+	}
+	s.require(!s.promise.Trusted, "it trusts itself, though it has had a history")
+}
+
+func TestOnlyAFollowerAnswersOrForwards(t *testing.T) {
+	s := newSolo(t)
+	s.hear(2, s.rival(Leading))
+	s.distrust("a test")
+	s.Forward([]byte{1})
+	s.ForwardPromptly([]byte{1})
+	s.rest()
+	s.require(len(s.sent(KindAckEpoch))+len(s.sent(KindForward)) == 0, "with no invitation it sends %+v", s.c.queue)
+}

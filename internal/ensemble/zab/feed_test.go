@@ -123,3 +123,38 @@ func TestFollowerThatIsFedFromDiskIsNotSynced(t *testing.T) {
 	s.fromFollower(3, Message{Kind: KindAck, Zxid: zxid(2, 0)})
 	s.require(s.durableAt(3) == zxid(2, 0) && !s.IsSynced(3), "a new quorum could rest on it, however far behind it is")
 }
+
+// Only a batch that spans the follower's commit point shows that the histories differ.
+func TestLogOnDiskThatDoesNotFitHaltsNoSoundFollower(t *testing.T) {
+	for name, c := range map[string]struct{ commit, prev int64 }{
+		"a gap after the commit point":       {zxid(1, 0), zxid(1, 5)},
+		"a batch across an uncommitted zxid": {0, 0},
+	} {
+		s, fetch := readingForThird(t)
+		s.peer(3).follower.position.Commit = c.commit
+		s.answer(Fetched{Fetch: fetch, Batches: []txn.Batch{emptyBatch(c.prev, zxid(2, 0))}})
+		s.require(s.Counters.Contradictions == 0 && s.Counters.Snaps == 1, "%s leads to %+v", name, s.Counters)
+	}
+}
+
+func TestOneReadAtATimeForAFollower(t *testing.T) {
+	s, _ := readingForThird(t)
+	s.require(len(s.fetches) == 1, "it asks for %+v", s.fetches)
+}
+
+func TestAckOpensTheWindowOnlyByWhatItCovers(t *testing.T) {
+	s := newSolo(t).leading()
+	s.proposeEmpty()
+	s.proposeEmpty()
+	s.rest()
+	s.fromFollower(2, Message{Kind: KindAck, Zxid: zxid(2, 1)})
+	s.require(len(s.peer(2).follower.inFlight) == 1, "in flight are %+v", s.peer(2).follower.inFlight)
+}
+
+func TestServerThatHasNotPromisedHasNotJoined(t *testing.T) {
+	s := newSolo(t).leading()
+	s.LinkUp(3)
+	s.require(!s.HasJoined(3) && !s.IsSynced(3), "a link is enough")
+	s.hear(3, s.supporter(3))
+	s.require(!s.HasJoined(3), "an invitation is enough")
+}

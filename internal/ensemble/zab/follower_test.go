@@ -259,3 +259,52 @@ func TestRefusedBatchCommitsNothing(t *testing.T) {
 	s.fromLeader(Message{Kind: KindAppend, Body: emptyBatch(zxid(2, 0), zxid(2, 2)), Commit: zxid(2, 2)})
 	s.require(s.log.commit == zxid(2, 0), "it commits %#x, which that leader's log lacks", s.log.commit)
 }
+
+func TestBatchIsNotTakenForAPieceOfASnapshot(t *testing.T) {
+	s := newSolo(t).invited()
+	s.fromLeader(Message{Kind: KindCatchUp, Snapshot: true})
+	s.fromLeader(Message{Kind: KindAppend, Body: emptyBatch(zxid(1, 0), zxid(2, 0))})
+	s.require(len(s.incoming) == 0, "it stores %x", s.incoming)
+}
+
+func TestSnapshotOfALowerLevelDoesNotLowerTheFolders(t *testing.T) {
+	s := newSolo(t, withFolders).invited()
+	s.hearChanged(2, func(s *Status) { s.Level = member.LevelBase })
+	s.require(s.receiving().promise.Level == member.LevelFolders, "an old build would open the log that is still there")
+}
+
+func TestSnapshotWithoutRoomEndsTheAttemptForAWhile(t *testing.T) {
+	s := newSolo(t).invited()
+	s.fromLeader(Message{Kind: KindCatchUp, Snapshot: true})
+	s.RefuseSnapshot()
+	s.rest()
+	s.require(s.role == Looking && !s.hasTarget, "it would acknowledge the piece, or ask again at once")
+}
+
+func TestRepeatedBatchIsNoContradiction(t *testing.T) {
+	s := newSolo(t).following()
+	s.fromLeader(Message{Kind: KindAppend, Body: emptyBatch(zxid(1, 0), zxid(2, 0))})
+	s.require(s.role == Looking && !s.Halted(), "its role is %d; halted: %v", s.role, s.Halted())
+}
+
+func TestFollowerCannotPropose(t *testing.T) {
+	s := newSolo(t).following()
+	s.require(!s.CanPropose(), "it could write into its leader's epoch")
+}
+
+// Clients are sent away by this time, so a later one would let them outstay their sessions.
+func TestOrphanedAtIsTheLastContactOfAServerThatServed(t *testing.T) {
+	for name, lose := range map[string]func(solo){
+		"link":  func(s solo) { s.LinkDown(2) },
+		"place": func(s solo) { s.fromLeader(Message{Kind: KindCatchUp, Snapshot: true}) },
+	} {
+		s := newSolo(t).following()
+		s.wait(s.cfg.Timeout)
+		lostAt := s.now
+		lose(s)
+		s.wait(s.cfg.Timeout)
+		s.take(2, Message{Kind: KindCatchUp, Snapshot: true, Attempt: s.attempt, Epoch: 2})
+		s.look("a test", s.now)
+		s.require(s.OrphanedAt() == lostAt, "having lost its %s at %v, it says %v", name, lostAt, s.OrphanedAt())
+	}
+}

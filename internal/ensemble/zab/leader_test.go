@@ -223,3 +223,37 @@ func TestUnnamedSuccessorHasTheWholeLog(t *testing.T) {
 	s.rest()
 	s.require(s.told().Successor == 2, "it recommends %d", s.told().Successor)
 }
+
+func TestInvitationMovesAFolderPastItsCopies(t *testing.T) {
+	s := newSolo(t, withFolders).leading()
+	s.forgetSent()
+	s.hear(3, s.supporter(3))
+	s.require(s.sent(KindNewEpoch)[0].Zxid == s.log.last, "an older copy of the folder would look the same")
+}
+
+func TestLevelWaitsForAnOldMemberThatIsListedBeforeANewOne(t *testing.T) {
+	s := newSolo(t, knowingFolders)
+	s.hear(2, Status{Ensemble: 7, HearsYou: true})
+	s.admit(3, s.supporter(3))
+	s.ackAll(3)
+	s.require(s.CanPropose() && s.Level() == member.LevelBase, "the level is %d", s.Level())
+}
+
+func TestFollowersSyncIsConfirmedOnlyToThatFollower(t *testing.T) {
+	s := newSolo(t).leading()
+	s.fromFollower(2, Message{Kind: KindSyncRequest, Ticket: 9})
+	s.fromFollower(2, Message{Kind: KindAck, Zxid: zxid(2, 0), Round: 1})
+	s.require(len(s.confirmed) == 0, "the leader takes the ticket for its own")
+	s.require(len(s.sent(KindSyncReply)) == 1, "the follower is not answered")
+}
+
+func TestLeaderThatLosesASilentQuorumDatesThatFromItsLastWord(t *testing.T) {
+	s := newSolo(t).leading()
+	heardAt := s.now
+	for s.role == Leading {
+		s.Tick(s.now.Add(s.cfg.Timeout / 4))
+		s.rest()
+	}
+	late := s.OrphanedAt().Sub(heardAt)
+	s.require(late >= 0 && late <= s.cfg.Timeout/4, "its clients would stay %v too long", late)
+}

@@ -115,3 +115,23 @@ func TestRenumberedServerLeadsOnlyBesideEmptyOnes(t *testing.T) {
 	s.distrust("a test")
 	s.require(!s.Members().IsVoter(1), "a server that has only been sent that data takes itself for its voter")
 }
+
+// With reconfig on, files count only until the ensemble has first reached what they list.
+func TestStandaloneServerGrowsToItsFileAndThenHeedsItNoMore(t *testing.T) {
+	file := Listing{Set: listingOfVoters(1, 2, 3).Set}
+	s := newSoloWithFile(t, file, knowingFolders)
+	s.log.sets[0].set = member.Set{Ensemble: 7, Members: []member.Member{{ID: 1}}}
+	s.rest()
+	s.require(s.CanPropose() && s.voterCount() == 1 && !s.Members().Standalone(), "it opens with %+v", s.Members())
+	s.joinWithFile(2, file)
+	s.require(s.voterCount() == 2 && s.Members().Growing(), "with one newcomer it has %+v", s.Members())
+	s.joinWithFile(3, file)
+	s.require(s.voterCount() == 3 && !s.Members().Growing(), "with both it has %+v", s.Members())
+
+	s.LinkDown(3)
+	s.joinWithFile(3, file)
+	s.listing = Listing{Set: listingOfVoters(1, 2).Set}
+	s.cfg.Listed = s.listing.Set
+	s.hearChanged(3, func(s *Status) { s.Folder.Joined++ })
+	s.require(!s.Members().Growing(), "a new record makes it grow again")
+}

@@ -65,3 +65,13 @@ func TestLeaderThatResignsProposesNoRecordAndNoEntry(t *testing.T) {
 		s.require(s.log.last == last, "it proposes %#x at level %d", s.log.last, s.Level())
 	}
 }
+
+func TestNewServerWithNoFolderOnRecordIsNotTrusted(t *testing.T) {
+	s := newSolo(t, withFolders).leading()
+	status := s.wiped()
+	status.Folder = member.Folder{}
+	s.admit(4, status)
+	s.ackAll(2)
+	s.ackAll(4)
+	s.require(!s.hasTrusted(), "no record is taken for the record of no folder")
+}
