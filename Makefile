@@ -140,7 +140,7 @@ CHAOS_FLAGS ?=
 .PHONY: chaos
 
 chaos:
-	$(call install,iproute2 nftables)
+	$(call install,iproute2 nftables e2fsprogs)
 	go test -pgo=off -tags chaos ./test/chaos -run '^TestChaos$$' -count 1 -timeout 0 -v -faults $(FAULTS) -seed $(SEED) $(CHAOS_FLAGS)
 
 SOAK ?= 30m

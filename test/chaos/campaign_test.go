@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -42,6 +43,7 @@ type campaign struct {
 
 	admin         session
 	reconfiguring atomic.Bool
+	storms        sync.WaitGroup
 
 	faultLog                   strings.Builder
 	logger                     *log.Logger
@@ -88,6 +90,7 @@ func TestChaos(t *testing.T) {
 			t.Logf("%d faults in %v", c.injected.total(), time.Since(c.load.began).Round(time.Second))
 		}
 	}
+	c.storms.Wait()
 	c.awaitWorkers()
 	c.load.stop()
 	c.admin.close()
@@ -160,7 +163,7 @@ func (c *campaign) awaitHealth() {
 
 func (c *campaign) createTree() {
 	var ops []client.Op
-	for _, path := range []string{"/order", "/ledger", "/churn", "/ballast", "/fenced", "/ephemeral", watched, watched + "/0"} {
+	for _, path := range []string{"/order", "/ledger", "/churn", "/ballast", "/fenced", "/ephemeral", stormRoot, watched, watched + "/0"} {
 		ops = append(ops, client.CreateOp(path, nil))
 	}
 	rng := rand.New(rand.NewPCG(0, 0))

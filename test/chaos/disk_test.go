@@ -13,35 +13,23 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 )
 
 const (
-	diskBytes = 1 << 30
 	// Patterns of the files that a server would load.
 	segments  = "txnlog-0*"
 	snapshots = "snapshot-????????????????"
 )
 
-func (n *node) resize(bytes int64) error {
-	return syscall.Mount("", n.disk, "", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes))
-}
-
-// fillDisk shrinks the disk to what is in use, and spare bytes more.
+// fillDisk leaves only spare bytes free.
 func (n *node) fillDisk(spare int64) (heal func()) {
 	n.full++
 	n.diskWasFull = n.started
-	var err error = syscall.EINVAL
-	for try := 0; errors.Is(err, syscall.EINVAL) && try < 100; try++ { // the server wrote more meanwhile
-		var stat syscall.Statfs_t
-		must(n.t, syscall.Statfs(n.disk, &stat))
-		err = n.resize(int64(stat.Blocks-stat.Bfree)*stat.Bsize + spare)
-	}
-	must(n.t, err)
+	n.disk.fill(spare)
 	return func() {
 		n.full--
 		if n.full == 0 {
-			must(n.t, n.resize(diskBytes))
+			n.disk.free()
 		}
 	}
 }
@@ -77,6 +65,7 @@ func (n *node) flip(pattern string, rng *rand.Rand) string {
 	offset := rng.IntN(len(content))
 	_, err = f.WriteAt([]byte{content[offset] ^ byte(1+rng.IntN(255))}, int64(offset))
 	must(n.t, err)
+	must(n.t, f.Sync()) // a power cut must not take the later frames that show the damage
 	return fmt.Sprintf("%s, offset %d", filepath.Base(name), offset)
 }
 
@@ -121,11 +110,11 @@ func (n *node) tidy() (removedSnapshots, removedSegments int) {
 
 // replaceFolder changes the disk of a stopped server. It has room for what fill writes, even if it is to be full.
 func (n *node) replaceFolder(fill func()) {
-	must(n.t, n.resize(diskBytes))
+	n.disk.free()
 	fill()
+	n.disk.sync()
 	n.files = nil
 	if n.full > 0 {
-		n.fillDisk(0)
-		n.full--
+		n.disk.fill(0)
 	}
 }

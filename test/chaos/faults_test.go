@@ -111,6 +111,10 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		return fmt.Sprintf("%s, %d Mbit/s", detail, megabits), c.network.slow(servers[0], megabits)
 	case pauseMachines:
 		return c.pauseMachines(servers[:[]int{3, serverCount, serverCount}[rng.IntN(3)]])
+	case powerCut:
+		return c.cutPower(servers[:[]int{1, 3, serverCount}[rng.IntN(3)]])
+	case storm:
+		return "", c.startStorm(n, rng)
 	case flipLog:
 		return flipByte(n, segments, rng)
 	case flipSnapshot:
@@ -131,6 +135,24 @@ func (c *campaign) pauseMachines(servers []int) (detail string, heal func()) {
 	return detail, func() {
 		for _, resume := range resumes {
 			resume()
+		}
+	}
+}
+
+// cutPower stops servers at one moment, and takes from their disks all that was not synced.
+func (c *campaign) cutPower(servers []int) (detail string, heal func()) {
+	detail, resume := c.pauseMachines(servers)
+	var restarts []func()
+	for _, i := range servers {
+		restarts = append(restarts, c.nodes[i].kill())
+		if c.nodes[i].disk.cutPower() {
+			c.reached.add(unsyncedLosses, 1)
+		}
+	}
+	resume()
+	return detail, func() {
+		for _, restart := range restarts {
+			restart()
 		}
 	}
 }

@@ -5,10 +5,8 @@ package chaos
 import (
 	"crypto/sha1"
 	"encoding/base64"
-	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/paddock/paddock/internal/testkit/processtest"
@@ -20,7 +18,7 @@ const superUser, superPassword = "super", "chaos"
 type node struct {
 	*processtest.Server
 	t    *testing.T
-	disk string // where its tmpfs is mounted
+	disk *volume
 
 	oldFolder string // an older copy of its data folder
 	returned  bool   // that copy has been put back
@@ -34,29 +32,22 @@ type node struct {
 	files       []string // as of the last round
 }
 
-func newDisk(t *testing.T) (dir string) {
-	dir = t.TempDir()
-	must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", diskBytes)))
-	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
-	return dir
-}
-
 func newNodes(t *testing.T) (nodes []*node) {
 	digest := sha1.Sum([]byte(superUser + ":" + superPassword))
 	for i := range serverCount {
-		n := &node{Server: processtest.New(t, i+1), t: t, disk: newDisk(t)}
+		n := &node{Server: processtest.New(t, i+1), t: t, disk: newVolume(t)}
 		t.Cleanup(n.Kill)
-		n.oldFolder = filepath.Join(newDisk(t), "data")
+		n.oldFolder = filepath.Join(newMemoryFolder(t), "data")
 		if startsReleased(i) {
 			n.Binary = os.Getenv(releasedBinary)
 		}
 		n.Addr, n.PeerAddr = host(i)+":2181", host(i)+":2888"
-		n.DataDir = filepath.Join(n.disk, "data")
+		n.DataDir = filepath.Join(n.disk.dir, "data")
 		n.Wrap = []string{"ip", "netns", "exec", namespace(i)}
 		n.Configure("dataDir="+n.DataDir, "clientPortAddress="+host(i), "clientPort=2181",
 			"tickTime=100", "maxSessionTimeout=60000", "peerTimeout=300", "snapCount=400", "logRetainBytes=1", "minFreeDisk=1MiB",
 			"reconfigEnabled=true", "DigestAuthenticationProvider.superDigest="+superUser+":"+base64.StdEncoding.EncodeToString(digest[:]))
-		n.Wipe()
+		n.replaceFolder(n.Wipe)
 		nodes = append(nodes, n)
 	}
 	for _, n := range nodes {

@@ -32,12 +32,14 @@ const (
 	pauseMachines kind = "paused machines"
 	returnDisk    kind = "returning disk"
 	changeBuild   kind = "change of build"
+	powerCut      kind = "power cut"
+	storm         kind = "storm"
 )
 
 func allKinds() []kind {
 	return []kind{
 		kill, pause, split, oneWay, partial, cutClients, fullDisk, flipLog, flipSnapshot, wipe, reconfigure,
-		slowLink, pauseMachines, returnDisk, changeBuild,
+		slowLink, pauseMachines, returnDisk, changeBuild, powerCut, storm,
 	}
 }
 
@@ -80,7 +82,7 @@ func (p *planner) endMixedBuilds() {
 
 func (p *planner) deal() kind {
 	if len(p.deck) == 0 {
-		p.deck = append(allKinds(), kill, kill, pause, oneWay, partial, changeBuild)
+		p.deck = append(allKinds(), kill, kill, pause, oneWay, partial, changeBuild, storm)
 		p.deck = slices.DeleteFunc(p.deck, func(k kind) bool { return !k.suits(p.mixedBuilds) })
 		p.rng.Shuffle(len(p.deck), func(i, j int) { p.deck[i], p.deck[j] = p.deck[j], p.deck[i] })
 	}
@@ -108,6 +110,9 @@ func (p *planner) round() []fault {
 		f.start = p.between(0, roundLength*3/4)
 		f.end = f.start + p.between(20*time.Millisecond, roundLength*2/5)
 		oftenLong := f.kind == slowLink || f.kind == pauseMachines
+		if f.kind == storm { // it needs time to prepare
+			f.end += time.Second
+		}
 		if p.rng.IntN(30) == 0 || oftenLong && p.rng.IntN(4) == 0 { // outlasts sessions, and the links between peers
 			f.end = f.start + p.between(3*time.Second, 6*time.Second)
 		}

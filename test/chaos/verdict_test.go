@@ -15,6 +15,8 @@ import (
 	"github.com/paddock/paddock/client"
 )
 
+const unsyncedLosses = "disks that lost unsynced writes in a power cut"
+
 // tally counts by name.
 type tally struct {
 	mu     sync.Mutex
@@ -152,6 +154,7 @@ func (c *campaign) report() {
 	for _, k := range allKinds() {
 		c.injected.add(string(k), 0)
 	}
+	c.reached.add(unsyncedLosses, 0)
 	section := func(title string, t *tally, required bool) {
 		counts := t.copy()
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
