@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -22,6 +23,7 @@ const roundTimeout = 30 * time.Second
 type churn struct {
 	t           *testing.T
 	servers     []*processtest.Server
+	began       time.Time
 	randomBytes []byte
 	names       atomic.Int64
 	running     sync.WaitGroup
@@ -34,7 +36,7 @@ type tally struct{ done, interrupted atomic.Int64 }
 
 // newChurn returns once the tree has its full size.
 func newChurn(t *testing.T, servers []*processtest.Server) *churn {
-	c := &churn{t: t, servers: servers, randomBytes: make([]byte, 512<<10)}
+	c := &churn{t: t, servers: servers, began: time.Now(), randomBytes: make([]byte, 512<<10)}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(c.randomBytes) // it cannot fail
 	c.tree.churn = c
 	if err := c.tree.fill(t.Context()); err != nil {
@@ -112,6 +114,19 @@ func (c *churn) value() []byte {
 		return c.randomBytes[:rand.N(64<<10)]
 	}
 	return c.randomBytes[:rand.N(1<<rand.N(13))]
+}
+
+// driftingValue is close to a size that sweeps from 64 bytes to 4 KiB and starts again. What
+// the tree frees is then of no use to what it stores next, unless memory moves between sizes.
+func (c *churn) driftingValue() []byte {
+	const (
+		smallest  = 64
+		doublings = 6
+		period    = 3 * time.Minute
+	)
+	phase := float64(time.Since(c.began)%period) / float64(period)
+	size := int(smallest * math.Exp2(doublings*phase))
+	return c.randomBytes[:size+rand.N(size/8)]
 }
 
 // inOrder runs steps until one fails.

@@ -47,8 +47,9 @@ func (c *treeChurn) addFolder(ctx context.Context, s *client.Client) error {
 	folder := c.uniqueName("/tree/")
 	acl := client.WithACL(client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, c.uniqueName("user"), "password"))
 	ops := []client.Op{client.CreateOp(folder, nil)}
-	for range nodesPerFolder {
+	for range nodesPerFolder / 2 {
 		ops = append(ops, client.CreateOp(c.uniqueName(folder+"/"), c.value(), acl))
+		ops = append(ops, client.CreateOp(c.uniqueName(folder+"/"), c.driftingValue(), acl))
 	}
 	c.oldest = append(c.oldest, folder) // a multi that returns an error may still have made it
 	_, err := s.Multi(ctx, ops...)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	root := filepath.Dir(strings.TrimSpace(string(goMod)))
 	binary := filepath.Join(root, "bin", filepath.Base(os.Args[0]), "paddock")
-	cmd := exec.Command("go", "build", "-pgo=off", "-o", binary, "./cmd/paddock")
+	cmd := exec.Command("go", "build", "-pgo=off", "-race="+strconv.FormatBool(raceDetector), "-o", binary, "./cmd/paddock")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build paddock: %w\n%s", err, out)
@@ -105,11 +106,16 @@ func New(t testing.TB, id int, lines ...string) *Server {
 		log := s.Log()
 		if t.Failed() {
 			t.Logf("the log of server %d ends:\n%s", id, log[max(0, len(log)-6000):])
-		} else if strings.Contains(log, "\npanic: ") || strings.Contains(log, "replicas differ") {
+		} else if brokeAnInvariant(log) {
 			t.Errorf("server %d broke an invariant:\n%s", id, log)
 		}
 	})
 	return s
+}
+
+func brokeAnInvariant(log string) bool {
+	signs := []string{"\npanic: ", "replicas differ", "WARNING: DATA RACE"}
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(log, sign) })
 }
 
 // Start starts a standalone server and waits until it serves.
