@@ -29,7 +29,7 @@ func (r *Report) Markdown() string {
 		text.WriteString("\n## The worst run of each storm\n\n")
 		writeTable(&text, rows)
 	}
-	if len(r.Verdicts) > 0 {
+	if r.Options.Targets && len(r.Verdicts) > 0 {
 		text.WriteString("\n## Targets\n\n")
 		rows := [][]string{{"Work", "Result", "Target", "Verdict"}}
 		for _, v := range r.Verdicts {
@@ -52,8 +52,8 @@ func (r *Report) describeRuns(text *strings.Builder) {
 	const (
 		legend = "A cell is the median, ± half of the range, " +
 			"and in brackets the servers' CPU time for one operation."
-		short    = "These runs were fewer, shorter or smaller than the targets assume. Do not quote their ratios."
-		oneLayer = "Only Apache's %s network layer was measured. The targets assume the better of its two."
+		short    = "These runs were fewer, shorter or smaller than the defaults. Do not quote their ratios."
+		oneLayer = "Only Apache's %s network layer was measured. Its other one may be faster."
 	)
 	o := r.Options
 	if r.Apache != "" {

@@ -33,6 +33,9 @@ type Options struct {
 	// Pairs is how often each experiment runs on both builds, each time on fresh servers.
 	Pairs int `json:"pairs,omitempty"`
 
+	// Targets adds the developers' own goals to the Markdown report, each with its verdict.
+	Targets bool `json:"targets,omitempty"`
+
 	NoNative    bool `json:"no_native,omitempty"` // leaves out the native protocol's column
 	PaddockOnly bool `json:"paddock_only"`
 	ApacheOnly  bool `json:"apache_only"`
@@ -48,7 +51,7 @@ type Options struct {
 	Log          io.Writer `json:"-"`             // progress
 }
 
-// DefaultOptions are those for which the targets are stated. Paddock is left to fill in.
+// DefaultOptions are those of the published figures. Paddock is left to fill in.
 func DefaultOptions() Options {
 	// The manifest of Debian's zookeeper.jar leaves out a logger and parts of Netty.
 	var jars []string
@@ -94,7 +97,7 @@ func AgainstOptions(binary string) Options {
 	return o
 }
 
-// shortened reports whether the options fall short of those that the targets assume.
+// shortened reports whether the options fall short of the defaults.
 func (o Options) shortened() bool {
 	standard := DefaultOptions()
 	briefer := o.Warmup < standard.Warmup || o.Duration < standard.Duration

@@ -17,7 +17,7 @@ type Report struct {
 	Machine string    `json:"machine"`
 	Apache  string    `json:"apache,omitempty"` // its version
 	Options Options   `json:"options"`
-	// Shortened is true if the runs were fewer, briefer or smaller than the targets assume.
+	// Shortened is true if the runs were fewer, briefer or smaller than the defaults.
 	Shortened    bool           `json:"shortened"`
 	Measurements []*Measurement `json:"measurements"`
 	Verdicts     []Verdict      `json:"verdicts"`

@@ -71,6 +71,17 @@ func TestVerdictsTakeApachesBetterLayer(t *testing.T) {
 	}
 }
 
+func TestTargetsAreShownOnlyOnRequest(t *testing.T) {
+	r := sampleReport()
+	for _, asked := range []bool{false, true} {
+		r.Options.Targets = asked
+		page := strings.ToLower(r.Markdown())
+		if strings.Contains(page, "target") != asked || strings.Contains(page, "missed") != asked {
+			t.Errorf("with Targets %v, got\n%s", asked, page)
+		}
+	}
+}
+
 func TestAFailedExperimentGetsNoVerdict(t *testing.T) {
 	r := sampleReport()
 	r.Failures = []Failure{{"throughput", "Apache netty", "it broke"}}

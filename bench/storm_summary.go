@@ -37,7 +37,7 @@ func stormFigureName(caseName, figure string) string { return caseName + ", " + 
 func (r *Report) stormSummary() [][]string {
 	shown := []string{electionsFigure, droppedFigure, peakMemoryFigure, worstReadFigure, worstWriteFigure}
 	rows := [][]string{
-		{"Case", "System", "Elections", "Dropped", "Peak memory", "Worst read", "Worst write", "Verdict"},
+		{"Case", "System", "Elections", "Dropped", "Peak memory", "Worst read", "Worst write", "Harm"},
 	}
 	for _, c := range allStorms(r.Options.Scale) {
 		for _, s := range r.Options.systems() {
@@ -49,7 +49,7 @@ func (r *Report) stormSummary() [][]string {
 			for _, figure := range shown {
 				row = append(row, runs.worstCell(figure))
 			}
-			rows = append(rows, append(row, runs.verdict()))
+			rows = append(rows, append(row, runs.harm()))
 		}
 	}
 	return rows
@@ -79,30 +79,30 @@ func (s stormRuns) exceeds(figure string, limit float64) bool {
 	return m != nil && slices.Max(m.Samples) > limit
 }
 
-// verdict names every limit that some run broke.
-func (s stormRuns) verdict() string {
+// harm names every limit that some run broke.
+func (s stormRuns) harm() string {
 	delivered := s.find(deliveredFigure)
 	checks := []struct {
 		name   string
-		missed bool
+		broken bool
 	}{
 		{"broke off", s.exceeds(brokeOffFigure, 0)},
 		{"elections", s.exceeds(electionsFigure, 0)},
 		{"dropped", s.exceeds(droppedFigure, 0)},
 		{"undelivered", delivered != nil && slices.Min(delivered.Samples) < 100},
 		{"bystander dropped", s.exceeds(lostConnectionsFigure, 0)},
-		{"read", s.exceeds(worstReadFigure, bystanderLimitMillis)},
-		{"write", s.exceeds(worstWriteFigure, bystanderLimitMillis) && !s.stormCase.writesMayWait},
+		{"slow read", s.exceeds(worstReadFigure, bystanderLimitMillis)},
+		{"slow write", s.exceeds(worstWriteFigure, bystanderLimitMillis) && !s.stormCase.writesMayWait},
 		{"CPU", s.exceeds(cpuRiseFigure, cpuRiseLimit)},
 	}
-	var missed []string
+	var names []string
 	for _, check := range checks {
-		if check.missed {
-			missed = append(missed, check.name)
+		if check.broken {
+			names = append(names, check.name)
 		}
 	}
-	if len(missed) == 0 {
-		return "met"
+	if len(names) == 0 {
+		return "none"
 	}
-	return "MISSED: " + strings.Join(missed, ", ")
+	return strings.Join(names, ", ")
 }

@@ -25,10 +25,10 @@ func TestTheStormSummaryShowsTheWorstRun(t *testing.T) {
 
 	page := strings.Join(strings.Fields(report.Markdown()), " ")
 	for _, want := range []string{
-		"| fan-out | Paddock | 1 | | | 250 ms | 251 ms | MISSED: elections, undelivered, write |",
-		"| blocked-audit | Paddock | | | | | 2,000 ms | met |",
-		"| handshakes | Paddock | | | | | | MISSED: broke off |",
-		"| stalled-streams | Paddock | | | | | | MISSED: CPU |",
+		"| fan-out | Paddock | 1 | | | 250 ms | 251 ms | elections, undelivered, slow write |",
+		"| blocked-audit | Paddock | | | | | 2,000 ms | none |",
+		"| handshakes | Paddock | | | | | | broke off |",
+		"| stalled-streams | Paddock | | | | | | CPU |",
 	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("%q is not in\n%s", want, report.Markdown())

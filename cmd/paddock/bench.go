@@ -75,6 +75,7 @@ func benchCommand() *cobra.Command {
 	flags.StringVar(&options.Dir, "dir", options.Dir, "folder for the servers' data, on the disk to measure")
 	flags.BoolVar(&asJSON, "json", false, "print the results as JSON")
 	flags.StringVar(&reportDir, "report", "", "folder for report.md, results.json and plots")
+	flags.BoolVar(&options.Targets, "targets", false, "add the developers' goals to the report, with their verdicts")
 	flags.BoolVar(&options.NoNative, "no-native", false, "leave out the native protocol's column")
 	flags.BoolVar(&options.PaddockOnly, "paddock-only", false, "leave Apache out")
 	flags.BoolVar(&options.ApacheOnly, "apache-only", false, "leave Paddock out")
