@@ -85,6 +85,23 @@ lint:
 	go vet -pgo=off -tags compat,chaos,trial ./...
 	GOFLAGS="$$(go env GOFLAGS) -pgo=off" $(GOLANGCI_LINT) run
 
+FIRST_RELEASE = 12f8fae
+RELEASED_PACKAGES = client client/recipe server wire loadgen bench
+APIDIFF = golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+
+.PHONY: api
+
+# Fails if a program written against the first release's packages could stop compiling.
+api:
+	GOBIN=$(CURDIR)/bin go install $(APIDIFF)
+	@set -e; old=$$(mktemp -d); trap 'rm -rf $$old' EXIT; \
+	git archive $(FIRST_RELEASE) | tar -x -C $$old; \
+	for package in $(RELEASED_PACKAGES); do \
+		(cd $$old && GOFLAGS="$$(go env GOFLAGS) -trimpath" $(CURDIR)/bin/apidiff -w api ./$$package); \
+		broken=$$(bin/apidiff -incompatible $$old/api ./$$package); \
+		test -z "$$broken" || { echo "$$package breaks the released API:"; echo "$$broken"; exit 1; }; \
+	done
+
 # VULN_DB=file:///folder reads a copy of the database.
 VULN_DB ?=
 

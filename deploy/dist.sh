@@ -2,6 +2,7 @@
 # Builds the release files into dist/. "make dist" runs it from the repository's root.
 #   VERSION    default: the latest v* tag, as git describes it, or else the binary's own
 #   PLATFORMS  default: Linux and macOS on amd64 and arm64
+#   ALLOW_VULNERABLE=1 builds even if "make vuln" finds known faults, or cannot look for them
 set -eu
 umask 022
 
@@ -9,6 +10,11 @@ platforms=${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}
 case $platforms in
 *linux*) command -v dpkg-deb >/dev/null || { echo "dist: the Linux packages need dpkg-deb" >&2; exit 1; } ;;
 esac
+if [ "${ALLOW_VULNERABLE:-}" != 1 ] && ! make --no-print-directory vuln >&2; then
+	echo "dist: $(go env GOVERSION) or a module has known faults, or they could not be looked up; see above." >&2
+	echo "dist: update it, or set ALLOW_VULNERABLE=1 to build all the same." >&2
+	exit 1
+fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CGO_ENABLED=0
