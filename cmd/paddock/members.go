@@ -43,7 +43,7 @@ with reconfigEnabled=true and the present members plus itself in its zoo.cfg.`,
 	cmd := &cobra.Command{
 		Use:   "member",
 		Short: "List, add and remove members, and move the leadership",
-		Long:  "List, add and remove members, and move the leadership. All but list need the super user.",
+		Long:  "List, add and remove members, and move the leadership. Changes need the super user.",
 	}
 	cmd.AddCommand(
 		r.jsonCommand(list, func(cmd *cobra.Command, s *shell.Session, _ []string) error {
@@ -58,6 +58,8 @@ with reconfigEnabled=true and the present members plus itself in its zoo.cfg.`,
 		r.jsonCommand(transfer, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 			return s.TransferLeader(cmd.Context(), args, *admin)
 		}),
+		r.memberSetCommand(),
+		r.memberAwaitSpareCommand(),
 	)
 	return cmd
 }

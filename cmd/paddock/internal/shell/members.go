@@ -83,9 +83,9 @@ func (s *Session) AddMembers(ctx context.Context, lines []string, force bool) er
 	var joiners []member.Member
 	var change client.Reconfiguration
 	for _, line := range lines {
-		m, err := member.ParseLine("server." + strings.TrimPrefix(line, "server."))
+		m, err := parseMemberArgument(line)
 		if err != nil {
-			return Usagef("%w; a member is written 'server.4=host:2888:3888;2181', in quotes", err)
+			return err
 		}
 		joiners = append(joiners, m)
 		change.Joining = append(change.Joining, m.String())
