@@ -36,6 +36,8 @@ func rootCommand() *cobra.Command {
 		backupCommand(),
 		restoreCommand(),
 		recoverCommand(),
+		rejoinCommand(),
+		healthcheckCommand(),
 		exportCommand(),
 		inspectCommand(),
 		benchCommand(),
@@ -51,7 +53,7 @@ func rootCommand() *cobra.Command {
 // groupCommands sorts the help. A command that is not named here comes last.
 func groupCommands(root *cobra.Command) {
 	for _, group := range []struct{ title, names string }{
-		{"Run a server:", "serve config"},
+		{"Run a server:", "serve config healthcheck rejoin"},
 		{"Work with nodes:", "ls tree get set create rm stat watch acl sync lock shell"},
 		{"Operate an ensemble:", "status member backup restore inspect recover export"},
 		{"Look back, copy and undo:", "history dump load undo"},

@@ -16,6 +16,7 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/vfs"
+	"github.com/paddock/paddock/server"
 )
 
 // folderJob is what the commands that work on a stopped server's folders share.
@@ -39,16 +40,20 @@ func (j *folderJob) run(cmd *cobra.Command, done string, job folderWork) error {
 		return err
 	}
 	bar := newByteProgress(cmd, -1)
-	folders := store.Folders{FS: newMeteredFS(cmd, bar), DataDir: cfg.DataDir, LogDir: cfg.DataLogDir}
-	if folders.LogDir == "" || vfs.SameDir(vfs.OS{}, folders.DataDir, folders.LogDir) {
-		folders.LogDir = folders.DataDir
-	}
-	result, err := job(folders, cfg.Logger)
+	result, err := job(foldersOf(cfg, newMeteredFS(cmd, bar)), cfg.Logger)
 	_ = bar.Clear() // a failure to draw progress does not fail the job
 	if err != nil {
 		return cmp.Or(context.Cause(cmd.Context()), err)
 	}
 	return printJobResult(cmd.OutOrStdout(), j.json, done, result)
+}
+
+func foldersOf(cfg server.Config, fs vfs.FS) store.Folders {
+	folders := store.Folders{FS: fs, DataDir: cfg.DataDir, LogDir: cfg.DataLogDir}
+	if folders.LogDir == "" || vfs.SameDir(vfs.OS{}, folders.DataDir, folders.LogDir) {
+		folders.LogDir = folders.DataDir
+	}
+	return folders
 }
 
 func printJobResult(out io.Writer, asJSON bool, done string, r offline.Result) error {

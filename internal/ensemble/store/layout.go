@@ -30,8 +30,7 @@ func (o Options) checkLayout(r record, hasRecord bool) error {
 	}
 	remedy := "check dataLogDir, and that its disk is mounted"
 	if len(o.Listed.Voters()) > 1 {
-		remedy += fmt.Sprintf("; if the log is lost, move %s and snapshot-* out of %s", recordName, o.DataDir)
-		remedy += ", and this server will copy the data from the others"
+		remedy += "; if the log is lost, run `paddock rejoin`, and this server will copy the data from the others"
 	}
 	return fmt.Errorf("%w from %s, though %s has been in use: %s", ErrLogMissing, o.LogDir, o.DataDir, remedy)
 }

@@ -51,8 +51,7 @@ func (s *Store) open() (*Recovered, error) {
 	recovered, err := s.recover()
 	if s.heals(err) {
 		s.Logger.Error("the data is damaged: setting it aside, to be healed from the other servers", "reason", err)
-		untrusted := zab.Promise{AcceptedEpoch: max(s.record.AcceptedEpoch, 1)}
-		if err := s.saveRecord(record{untrusted, settingAside}); err != nil {
+		if err := s.beginSettingAside(); err != nil {
 			return nil, err
 		}
 		recovered, err = s.recover()
