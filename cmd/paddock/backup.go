@@ -20,6 +20,7 @@ func backupCommand() *cobra.Command {
 	var admin *shell.AdminPort
 	var timeout time.Duration
 	var asJSON bool
+	var series backupSeries
 	cmd := &cobra.Command{
 		Use:   "backup --to FILE",
 		Short: "Copy a running server's data to a file, and verify it",
@@ -27,8 +28,8 @@ func backupCommand() *cobra.Command {
   paddock backup --to - | ssh vault 'cat > monday.backup'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.To == "" {
-				return shell.Usagef("--to must name the file to write")
+			if err := series.choose(&o.To); err != nil {
+				return err
 			}
 			o.Auth = cmp.Or(o.Auth, os.Getenv("PADDOCK_AUTH"))
 			if !strings.Contains(o.Auth, ":") {
@@ -47,6 +48,9 @@ func backupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := series.trim(&result); err != nil {
+				return err
+			}
 			return printJobResult(report, asJSON, "Wrote and verified", result)
 		},
 	}
@@ -55,6 +59,7 @@ func backupCommand() *cobra.Command {
 	admin = registerAdminPort(cmd, adminUsage)
 	flags.StringVar(&o.Auth, "auth", "", "the super user's `user:password`; PADDOCK_AUTH keeps it out of process lists")
 	flags.StringVar(&o.To, "to", "", "`file` or pipe to write; - is standard output")
+	series.register(cmd)
 	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")
 	flags.DurationVar(&timeout, "timeout", time.Hour, "give up if the copy takes longer")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
