@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [compat, chaos, trial]
+  build-tags: [compat, chaos, trial, kubernetes]
   allow-parallel-runners: true
 linters:
   default: standard

@@ -82,7 +82,7 @@ monitoring:
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
-	go vet -pgo=off -tags compat,chaos,trial ./...
+	go vet -pgo=off -tags compat,chaos,trial,kubernetes ./...
 	GOFLAGS="$$(go env GOFLAGS) -pgo=off" $(GOLANGCI_LINT) run
 
 FIRST_RELEASE = 12f8fae
@@ -116,6 +116,17 @@ bench: build
 
 dist:
 	deploy/dist.sh
+
+.PHONY: manifest kubernetes
+
+# Needs helm.
+manifest:
+	manifest=$$(deploy/manifest.sh) && printf '%s\n' "$$manifest" >deploy/kubernetes.yaml
+
+# Needs Linux, root, and the programs that docs/kubernetes.md lists.
+kubernetes:
+	$(call install,iproute2)
+	go test -pgo=off -tags kubernetes ./test/deploy -count 1 -timeout 30m -v
 
 clean:
 	rm -rf bin dist

@@ -42,7 +42,7 @@ deb() {
 	cp deploy/zoo.cfg "$root/etc/paddock/"
 	cp deploy/paddock.service "$root/usr/lib/systemd/system/"
 	cp -R "$1/docs" "$1/deploy" "$share/doc/paddock/"
-	cp LICENSE "$share/doc/paddock/copyright"
+	cat LICENSE "$1/THIRD_PARTY_NOTICES" >"$share/doc/paddock/copyright"
 	cp "$1/completions/paddock.bash" "$share/bash-completion/completions/paddock"
 	cp "$1/completions/paddock.zsh" "$share/zsh/vendor-completions/_paddock"
 	cp "$1/completions/paddock.fish" "$share/fish/vendor_completions.d/"
@@ -61,8 +61,9 @@ for platform in $platforms; do
 	echo "building $name"
 	mkdir -p "$work/$name/deploy"
 	GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w $stamp" -o "$work/$name/paddock" ./cmd/paddock
+	GOOS=$os GOARCH=$arch deploy/notices.sh >"$work/$name/THIRD_PARTY_NOTICES"
 	cp -R LICENSE docs "$work/completions" "$work/$name/"
-	cp deploy/zoo.cfg deploy/paddock.service deploy/kubernetes.yaml "$work/$name/deploy/"
+	cp -R deploy/zoo.cfg deploy/paddock.service deploy/kubernetes.yaml deploy/chart "$work/$name/deploy/"
 	tar -C "$work" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 	if [ "$os" = linux ]; then
 		deb "$work/$name" "$arch"
