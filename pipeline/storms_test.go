@@ -87,6 +87,30 @@ func TestStormOfNotificationsGoesInBoundedSteps(t *testing.T) {
 	g.checkNobodyWasClosed()
 }
 
+func TestNewIdentityHearsOnlyOfWholeTransactionsAfterItsReply(t *testing.T) {
+	login := wire.Request{Op: wire.OpAuth, Scheme: []byte("digest"), Data: []byte("u:p")}
+	private := create("/e", wire.EphemeralSequential)
+	private.ACL = wire.EncodeACL([]wire.ACL{{Perms: wire.PermAll, Scheme: "auth"}})
+	g := newStormRig(t, func(o *Options) { o.Lanes = 1 })
+	owner, early, late := g.native(), g.native(), g.native()
+	owner.expect(wire.OK, login)
+	owner.do(times(2000, private)...)
+	early.expect(wire.OK, login)
+	early.expect(wire.OK, addWatch("/", wire.WatchRecursive))
+	late.expect(wire.OK, addWatch("/", wire.WatchRecursive))
+
+	owner.send(closeSession)
+	g.runUntil("the deletions are partly delivered", func() bool { return g.Status().Notifications > 0 })
+	replies := late.do(login)
+	if closed := early.replies()[0].Zxid; len(replies) != 1 || replies[0].Zxid < closed {
+		t.Fatalf("it got %d messages, the first at %#x, for a transaction at %#x", len(replies), replies[0].Zxid, closed)
+	}
+	early.expect(wire.OK, private)
+	if heard := notifiedPaths(late.replies()); len(heard) != 1 {
+		t.Errorf("after its login it heard of %q", heard)
+	}
+}
+
 func TestWatcherThatDoesNotReadIsClosedAndTheOthersGetEverything(t *testing.T) {
 	const changes, limit = 100, 256 << 10
 	g := newStormRig(t, func(o *Options) { o.BufferBytes = limit })

@@ -51,6 +51,8 @@ type Conn struct {
 	streams connStreams
 	// isRecipient says that a watch has fired, and its notification is not yet queued.
 	isRecipient bool
+	// hearsAs is the identity for watches and streams. It becomes caller.Who when a login's reply is queued.
+	hearsAs acl.Identities
 
 	active   bool // it has shown life since the last beat
 	activeAt time.Time
@@ -67,6 +69,7 @@ func (l *Lane) Connect(client Client, socket Socket) Endpoint {
 	if client.Certificate != nil {
 		c.caller.Who = l.opts.ACL.WithCertificate(c.caller.Who, client.Certificate)
 	}
+	c.hearsAs = c.caller.Who
 	l.conns = append(l.conns, c)
 	l.publish()
 	return c

@@ -43,6 +43,14 @@ func (d *delivery) isPaused() bool {
 	return !d.pausedAt.IsZero() && budget.used[eventAccount] > d.resumeBytes && budget.isTight()
 }
 
+// earliestPlace returns the zxid for a reply that shows nothing of the state, and so need not wait for the backlog.
+func (d *delivery) earliestPlace(reply *wire.Reply) int64 {
+	if d.inTxn && isAuthentication(reply.Op) && reply.Err == wire.OK {
+		return d.txn.Zxid // a new identity must not hear of half a transaction
+	}
+	return d.cursor
+}
+
 func (d *delivery) step() {
 	if !d.isPaused() {
 		d.pausedAt = time.Time{}
@@ -152,7 +160,7 @@ func (d *delivery) notify() {
 		c := d.recipients.Pop()
 		c.isRecipient = false
 		l.work -= itemCost / 4
-		if c.state == open && l.opts.ACL.Allows(d.eventACL, c.caller.Who, wire.PermRead) {
+		if c.state == open && l.opts.ACL.Allows(d.eventACL, c.hearsAs, wire.PermRead) {
 			c.sendEvent(&d.event)
 			l.stats.Notifications++
 		}

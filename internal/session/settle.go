@@ -166,9 +166,8 @@ func (c *Conn) control(req *wire.Request, a *answer) {
 		reply.Err = c.stepSASL(req, reply)
 		a.hangup = reply.Err != wire.OK
 	}
-	// These show nothing of the state, so they need not wait for the cursor.
 	if (req.Op == wire.OpPing || isAuthentication(req.Op)) && c.followsCursor() && c.deferred.answers.Len() == 0 {
-		reply.Zxid = c.lane.delivery.cursor
+		reply.Zxid = c.lane.delivery.earliestPlace(reply)
 	}
 }
 
@@ -202,6 +201,9 @@ func (c *Conn) finish(a *answer) {
 			reply.Path = req.Path
 			a.hangup = req.Op == wire.OpSetWatches // its client would go on as if it had them
 		}
+	}
+	if isAuthentication(reply.Op) {
+		c.hearsAs = c.caller.Who
 	}
 	if !a.silent {
 		c.noteReply(reply)

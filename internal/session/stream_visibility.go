@@ -19,7 +19,7 @@ const (
 )
 
 func (s *stream) mayRead(list wire.ACLList) bool {
-	return s.conn.lane.opts.ACL.Allows(list, s.conn.caller.Who, wire.PermRead)
+	return s.conn.lane.opts.ACL.Allows(list, s.conn.hearsAs, wire.PermRead)
 }
 
 // isDenied reports whether the stream's own node exists now, and its client may not read it.
