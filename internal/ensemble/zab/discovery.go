@@ -44,6 +44,7 @@ func (n *Node) flushDiscovery() {
 	}
 	if !n.elects(mayPromise) {
 		n.look("a quorum would not promise the new epoch", n.now)
+		n.backOff()
 	}
 }
 

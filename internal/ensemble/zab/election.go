@@ -13,6 +13,9 @@ type election struct {
 	orphanedAt time.Time
 	restUntil  time.Time // after a batch or a snapshot was refused, which the leader would send again at once
 
+	failedDiscoveries int // in a row
+	standAfter        time.Time
+
 	// A leader that resigned recommends a successor for a while.
 	successor      uint64
 	successorUntil time.Time
@@ -35,8 +38,20 @@ func (n *Node) elect() {
 		n.attempt++
 	}
 	supports := func(p *peer) bool { return n.mayVote(p) && n.joining(p) }
-	if ok && target == n.cfg.ID && n.election.electable && n.elects(supports) {
+	mayStand := n.election.electable && !n.now.Before(n.election.standAfter)
+	if ok && target == n.cfg.ID && mayStand && n.elects(supports) {
 		n.discover()
+	}
+}
+
+// backOff delays a candidate that keeps failing. Two that cannot hear each other
+// could otherwise take the voters from each other in turn, for ever.
+func (n *Node) backOff() {
+	const failuresAtOnce = 3 // an ordinary election has a failure or two, and must stay fast
+	n.election.failedDiscoveries++
+	if n.election.failedDiscoveries > failuresAtOnce {
+		wait := 1 + n.cfg.Rand.Int64N(int64(n.cfg.Timeout/4))
+		n.election.standAfter = n.now.Add(time.Duration(wait))
 	}
 }
 

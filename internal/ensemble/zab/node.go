@@ -243,6 +243,7 @@ func (n *Node) epochStart() int64 { return txn.FirstZxid(n.promise.AcceptedEpoch
 func (n *Node) look(reason string, lastContact time.Time) {
 	if n.Term() != 0 {
 		n.election.orphanedAt = lastContact
+		n.election.failedDiscoveries = 0
 	}
 	n.cfg.Logger.Info("looking for a leader", "reason", reason, "epoch", n.promise.AcceptedEpoch)
 	for _, p := range n.peers {
