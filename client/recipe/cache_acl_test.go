@@ -177,7 +177,9 @@ func (r *randomTree) change() {
 		acl = privateACL()
 	}
 	var err error
-	switch kind := r.random.IntN(12); {
+	switch kind := r.random.IntN(14); {
+	case kind >= 12:
+		err = r.changeInAMulti(node, acl)
 	case kind < 5:
 		err = errors.Join(r.owner.EnsurePath(r.ctx, parentOf(node)), r.create(node, acl))
 	case kind < 8:
@@ -191,6 +193,15 @@ func (r *randomTree) change() {
 		}
 	}
 	check(r.t, ignore(ignore(err, client.ErrNoNode), client.ErrNodeExists))
+}
+
+// changeInAMulti gives a node two ACLs in one transaction, and creates a child between them.
+func (r *randomTree) changeInAMulti(node string, last client.ACL) error {
+	first := []client.ACL{privateACL(), publicACL()}[r.random.IntN(2)]
+	return errOf(r.owner.Multi(r.ctx,
+		client.SetACLOp(node, []client.ACL{first}, client.AnyVersion),
+		client.CreateOp(fmt.Sprint(node, "/", r.random.IntN(2)), nil),
+		client.SetACLOp(node, []client.ACL{last}, client.AnyVersion)))
 }
 
 func (r *randomTree) awaitEqual() {

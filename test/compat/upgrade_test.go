@@ -137,6 +137,7 @@ func TestRollingUpgradeFromTheFirstRelease(t *testing.T) {
 	released := processtest.BuildFirstRelease(t)
 	u := &upgrade{t: t, Ensemble: processtest.StartEnsembleOf(t, released, 3, "snapCount=1000", "logRetainBytes=1")}
 	first, second, third := u.Servers[0], u.Servers[1], u.Servers[2]
+	useLaterClientFeatures(t, u.Addr())
 	u.startLoad()
 	u.advance()
 	u.awaitLevels("0 of 0 0 0")
