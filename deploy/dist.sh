@@ -63,7 +63,8 @@ for platform in $platforms; do
 	GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w $stamp" -o "$work/$name/paddock" ./cmd/paddock
 	GOOS=$os GOARCH=$arch deploy/notices.sh >"$work/$name/THIRD_PARTY_NOTICES"
 	cp -R LICENSE docs "$work/completions" "$work/$name/"
-	cp -R deploy/zoo.cfg deploy/paddock.service deploy/kubernetes.yaml deploy/chart "$work/$name/deploy/"
+	cp -R deploy/zoo.cfg deploy/paddock.service deploy/kubernetes.yaml deploy/chart deploy/monitoring \
+		"$work/$name/deploy/"
 	tar -C "$work" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 	if [ "$os" = linux ]; then
 		deb "$work/$name" "$arch"
