@@ -76,10 +76,12 @@ func openBrowser(t *testing.T) *browser {
 
 const desktopWidth, phoneWidth = 1280, 390
 
-// nothingIsCutOff holds if the verdicts, the members and the stages lie within the window and within their boxes.
+// nothingIsCutOff holds if the verdicts, the members and the stages lie within the window and within their
+// boxes, and no name is broken over lines.
 const nothingIsCutOff = `document.documentElement.scrollWidth <= innerWidth &&
 	[...document.querySelectorAll(".verdict *, #members *, #stages *")].every(node =>
-		node.getBoundingClientRect().right <= node.closest("section").getBoundingClientRect().right)`
+		node.getBoundingClientRect().right <= node.closest("section").getBoundingClientRect().right) &&
+	[...document.querySelectorAll("#members b, #stages b")].every(name => name.getClientRects().length <= 1)`
 
 func (b *browser) resize(width int) {
 	height := map[int]int{desktopWidth: 1400, phoneWidth: 2200}[width]
@@ -179,6 +181,7 @@ func TestStatusPage(t *testing.T) {
 	b.await(`polls >= 2 && document.querySelector("#throughput-chart path.green").getAttribute("d") == lines`)
 	b.screenshot("unreachable")
 	b.resize(phoneWidth)
+	b.await(nothingIsCutOff)
 	b.screenshot("unreachable-phone")
 	for _, problem := range b.problems {
 		t.Error(problem)

@@ -53,7 +53,9 @@ func (s *scene) checkPages(b *browser, want expectation) {
 			_, cause, _ := strings.Cut(want.subject, ": ")
 			row := fmt.Sprintf(`document.getElementById("members").rows[%d]`, s.subject)
 			b.await(fmt.Sprintf(`text("about").startsWith("server %d ") && %s.innerText.includes(%q)`, i+1, row, stateOf(want.subject)))
-			b.await(fmt.Sprintf(`%s.innerText.includes(%q)`, row, strings.Replace(cause, "writes refused", "short of space", 1)))
+			b.await(fmt.Sprintf(`%s.innerText.includes(%q)`, row, cause))
+			b.await(fmt.Sprintf(`%s.innerText.includes("short of") == %t`, row, strings.Contains(want.reason, "short of")))
+			b.await(fmt.Sprintf(`document.getElementById("members").rows[%d].cells[2].innerText.startsWith(%q)`, i, own))
 			// Each other member that it has heard of has a link.
 			b.await(`document.querySelectorAll("#members a").length == 3`)
 		}

@@ -73,6 +73,19 @@ type Member struct {
 // IsShort reports whether the member is short of disk or memory.
 func (m *Member) IsShort() bool { return m.ShortOfDisk || m.ShortOfMemory || m.ShortOfSpace }
 
+// ShortOf names what a member that IsShort lacks.
+func (m *Member) ShortOf() string {
+	switch {
+	case m.ShortOfDisk && m.ShortOfMemory:
+		return "disk and memory"
+	case m.ShortOfDisk:
+		return "disk"
+	case m.ShortOfMemory:
+		return "memory"
+	}
+	return "disk or memory"
+}
+
 // Roster is the ensemble as one server sees it, which is best as its leader does.
 type Roster struct {
 	Members       []Member `json:"members"`

@@ -108,16 +108,16 @@ func (j *judge) weakness(m *Member) (v Verdict) {
 }
 
 func (j *judge) shortage(m *Member) Verdict {
+	next := "read which in the log of %s"
 	switch {
 	case m.ShortOfDisk && m.ShortOfMemory:
-		return j.about(m, ShortOfSpace, "%s is short of disk and of memory",
-			"delete nodes, or add disk space and raise memoryLimit on %s")
+		next = "delete nodes, or add disk space and raise memoryLimit on %s"
 	case m.ShortOfDisk:
-		return j.about(m, ShortOfSpace, "%s is short of disk", "free or add disk space on %s, or delete nodes")
+		next = "free or add disk space on %s, or delete nodes"
 	case m.ShortOfMemory:
-		return j.about(m, ShortOfSpace, "%s is short of memory", "delete nodes, or raise memoryLimit on %s")
+		next = "delete nodes, or raise memoryLimit on %s"
 	}
-	return j.about(m, ShortOfSpace, "%s is short of disk or memory", "read which in the log of %s")
+	return j.about(m, ShortOfSpace, "%s is short of "+m.ShortOf(), next)
 }
 
 func count(n int64, thing string) string {

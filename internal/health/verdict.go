@@ -64,7 +64,7 @@ func (v Verdict) Brief() string {
 type Report struct {
 	Server   Verdict `json:"server"`
 	Ensemble Verdict `json:"ensemble"`
-	// Members has a verdict for each of Facts.Members, on its own troubles alone.
+	// Members has the Server verdict of each of Facts.Members.
 	Members []Verdict `json:"members"`
 	Facts   Facts     `json:"facts"`
 }
@@ -81,13 +81,20 @@ func Judge(facts Facts, maxLag int64) Report {
 		r.Members = append(r.Members, j.member(&facts.Members[i]))
 	}
 	r.Ensemble = j.ensemble(r.Members)
-	r.Server = j.member(&facts.Self)
-	// What befalls every client befalls this server's too.
-	affectsAll := r.Ensemble.State == Down || r.Ensemble.Cause == WritesRefused
-	if affectsAll && r.Server.State != Down {
-		r.Server = r.Ensemble
+	r.Server = j.member(&facts.Self).within(r.Ensemble)
+	for i, own := range r.Members {
+		r.Members[i] = own.within(r.Ensemble)
 	}
 	return r
+}
+
+// within gives a member the ensemble's verdict, if that is on something that befalls every member's clients.
+func (v Verdict) within(ensemble Verdict) Verdict {
+	affectsAll := ensemble.State == Down || ensemble.Cause == WritesRefused
+	if affectsAll && v.State != Down {
+		return ensemble
+	}
+	return v
 }
 
 type judge struct {

@@ -37,7 +37,7 @@ func TestEachTroubleOfAFollower(t *testing.T) {
 		NoLeader:           {func(m *Member) { m.Role, m.Obstacle = Looking, "100%s" }, Down, "is not serving (100%s)"},
 		Blocked:            {func(m *Member) { m.Role, m.Blocked = Looking, true }, Down, "server 3 is not serving"},
 		Differs:            {func(m *Member) { m.Differs = true }, Degraded, "data of server 3 differs"},
-		ShortOfSpace:       {func(m *Member) { m.ShortOfDisk, m.ShortOfMemory = true, true }, Degraded, "of disk and of memory"},
+		ShortOfSpace:       {func(m *Member) { m.ShortOfDisk, m.ShortOfMemory = true, true }, Degraded, "of disk and memory"},
 		CertificateExpired: {func(m *Member) { m.CertificateExpired = true }, Degraded, "has expired"},
 		DiskSlow:           {func(m *Member) { m.DiskSlow = true }, Degraded, "is slow"},
 		Lagging:            {func(m *Member) { m.Lag = MaxLag + 1 }, Degraded, "by 100001 transactions"},
@@ -115,6 +115,11 @@ func TestAnyFactsGetAWholeVerdict(t *testing.T) {
 			isHealthy := v.State == Healthy
 			if v.Reason == "" || isHealthy != (v.Next == "") || isHealthy != (v.Cause == "") || strings.Contains(v.Reason+v.Next, "%") {
 				t.Fatalf("%+v for %+v", v, roster)
+			}
+		}
+		for i := range roster.Members {
+			if own := seenBy(i+1, roster); r.Ensemble == own.Ensemble && r.Members[i] != own.Server {
+				t.Fatalf("a member says %+v, and another says of it %+v", own.Server, r.Members[i])
 			}
 		}
 		if r.Ensemble.State == Healthy && r.Server.State != Healthy || r.Ensemble.State == Down && r.Server.State != Down {

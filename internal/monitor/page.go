@@ -101,6 +101,9 @@ func (m *Monitor) pageMembers(r *health.Report, members member.Set) (all []docum
 		if found.Lag != health.UnknownLag {
 			d = append(d, field("lag", found.Lag))
 		}
+		if found.IsShort() {
+			d = append(d, field("shortOf", found.ShortOf()))
+		}
 		if page := pageURL(found.Admin, who.Host); page != "" {
 			d = append(d, field("page", page))
 		}

@@ -105,7 +105,7 @@ function showStages({ stages, latency }) {
       element("td", "number", time(part.own)), element("td", "", ...(part.own ? [bar] : [])),
       ...["p99", "queue", "batches/s", "size"].map((label, i) => labelled(label, figures[i] ?? "")));
   });
-  const sum = element("tr", "total", element("td", "", "In all"), element("td", "number", time(total || undefined)));
+  const sum = element("tr", "total", element("td", "", "In all"), element("td", "number", time(total || undefined)), element("td", ""));
   byId("stages").replaceChildren(...rows, sum);
 }
 
@@ -115,7 +115,7 @@ function memberRow(m, isSelf) {
   const { state, cause, reason } = m.verdict;
   const verdict = element("span", `badge ${stateColours[state]}`, cause && cause !== m.role ? `${state}: ${cause}` : state);
   verdict.title = sentence(reason);
-  const notes = [isSelf && "this one", !m.voter && "no vote"].filter(Boolean).join(", ");
+  const notes = [isSelf && "this one", !m.voter && "no vote", m.shortOf && `short of ${m.shortOf}`].filter(Boolean).join(", ");
   return element("tr", "",
     element("td", "", name, ...(notes ? [" ", element("small", "", notes)] : [])),
     element("td", "", m.role), element("td", "", verdict), labelled("lag", count(m.lag)), labelled("at", m.address));
