@@ -146,9 +146,8 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 	for line := range strings.FieldsSeq(`tickTime=0 tickTime=2.000 clientPort=65536 clientPortAddress=a:1 memoryLimit=1,5GiB
-		memoryLimit=1.5 reconfigEnabled=yes minSessionTimeout=99999999 enforce.auth.enabled=yes ssl.hostnameVerification=yes
-		group.1=a weight.1=-1 quorum.auth.serverRequireSasl=true ssl.crl=true
-		ssl.context.supplier.class=X ssl.keyStore.type=JCEKS admin.forceHttps=true electionAlg=0
+		memoryLimit=1.5 reconfigEnabled=yes minSessionTimeout=99999999 enforce.auth.enabled=yes
+		group.1=a weight.1=-1 admin.forceHttps=true electionAlg=0
 		authProvider.1=com.example.Mine secureClientPort=2181 sessionRequireClientSASLAuth=true enforce.auth.enabled=true
 		DigestAuthenticationProvider.digestAlg=MD2 standaloneEnabled=false server.x=a:1:2 secureClientPortAddress=a`) {
 		key, _, _ := strings.Cut(line, "=")
@@ -209,7 +208,7 @@ func TestPrecedence(t *testing.T) {
 		"server.10=a:1:2:participant 4lw.commands.whitelist=ruok,srvr")
 
 	for _, variable := range []string{"PADDOCK_SSL_CRL=true", "PADDOCK_GROUP_1=x", "SERVER_JVMFLAGS=-Dzookeeper.ssl.ocsp=true"} {
-		if _, _, err := Load(path, nil, []string{variable}); err == nil {
+		if _, _, err := Load(path, nil, []string{variable, "PADDOCK_CLIENT_PORT_UNIFICATION=true"}); err == nil {
 			t.Errorf("%s was accepted", variable)
 		}
 	}

@@ -66,6 +66,45 @@ func TestHarmlessSettingsStart(t *testing.T) {
 	}
 }
 
+func TestKeyIsRefusedOnlyWhereItIsUsed(t *testing.T) {
+	const peers = "server.1=a:1:2\nmyid=1\nstandaloneEnabled=false\n"
+	forClients := []string{"secureClientPort=2281", "client.portUnification=true"}
+	forPeers := []string{peers + "sslQuorum=true", peers + "portUnification=true", "admin.forceHttps=true"}
+	for line, uses := range map[string][]string{
+		"ssl.crl=true":                        forClients,
+		"ssl.context.supplier.class=X":        forClients,
+		"ssl.keyStore.type=JCEKS":             forClients,
+		"ssl.hostnameVerification=yes":        forClients,
+		"ssl.quorum.protocol=TLSv1.1":         forPeers,
+		"ssl.quorum.context.supplier.class=X": forPeers,
+		"quorum.auth.serverRequireSasl=true":  {peers},
+	} {
+		key, _, _ := strings.Cut(line, "=")
+		_, notices := mustLoad(t, minimalConfig+line)
+		expectWarning(t, line, notices, key)
+		for _, use := range uses {
+			_, _, err := Load(writeFile(t, t.TempDir(), "zoo.cfg", minimalConfig+line+"\n"+use), nil, nil)
+			if err == nil || !strings.Contains(err.Error(), key) {
+				t.Errorf("%s with %q: got %v, want an error that names the key", line, use, err)
+			}
+		}
+	}
+}
+
+func TestJAASFileWithoutLoginsStartsUnlessSASLIsRequired(t *testing.T) {
+	for _, text := range []string{`Client { m required username="ann"; };`, `Server { m required; };`} {
+		var log bytes.Buffer
+		c := Config{JAASFile: writeFile(t, t.TempDir(), "jaas", text), Logger: slog.New(slog.NewTextHandler(&log, nil))}
+		if err := c.Validate(); err != nil || !strings.Contains(log.String(), "no client can log in") {
+			t.Errorf("%s: got %v, and the log %q", text, err, &log)
+		}
+		c.EnforceAuthSchemes = []string{"sasl"}
+		if err := c.Validate(); err == nil || !strings.Contains(err.Error(), "Server") {
+			t.Errorf("%s, where SASL is required: got %v", text, err)
+		}
+	}
+}
+
 func TestOnlyQuorumRulesThatEqualAMajorityStart(t *testing.T) {
 	for lines, refusal := range map[string]string{
 		"group.1=1:2:3": "",

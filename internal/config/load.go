@@ -117,18 +117,8 @@ func (l *loader) load(path string, overrides map[string]string, environ []string
 	if l.hasFile {
 		l.warnOfUnreadFlags(filepath.Dir(path), environ)
 	}
-	for _, key := range slices.Sorted(maps.Keys(l.given)) {
-		value := l.given[key]
-		if isMisreadUTF8(value) {
-			const remedy = `write \uXXXX, or save the file with a byte-order mark`
-			l.warnf("%.80q: its UTF-8 is read as ISO-8859-1, as ZooKeeper does; %s", key, remedy)
-		}
-		if err := l.apply(key, value); err != nil {
-			if strings.Contains(value, "#") {
-				err = fmt.Errorf("%w (a # starts a comment only at the start of a line)", err)
-			}
-			return Config{}, err
-		}
+	if err := l.applyAll(slices.Sorted(maps.Keys(l.given))); err != nil {
+		return Config{}, err
 	}
 	l.noteMemberFiles(path)
 	return l.assemble()

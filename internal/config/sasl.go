@@ -114,6 +114,11 @@ func (c Config) OpenSASL() (SASL, error) {
 		return SASL{}, nil
 	}
 	section, err := sasl.LoadSection(c.JAASFile, c.JAASSection)
+	if errors.Is(err, sasl.ErrNoLogins) && !slices.Contains(c.EnforceAuthSchemes, "sasl") {
+		// The file may be meant for zkCli.sh, which shares JVMFLAGS, or for logins between peers.
+		c.Logger.Warn("the JAAS file is of no use to this server", "reason", err)
+		return SASL{}, nil
+	}
 	if err != nil {
 		return SASL{}, fmt.Errorf("%s: %w", keyJAASFile, err)
 	}

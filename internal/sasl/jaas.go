@@ -2,6 +2,7 @@ package sasl
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +17,9 @@ import (
 )
 
 const maxJAASBytes = 4 << 20
+
+// ErrNoLogins marks a JAAS file that is well formed, and has nothing for a server.
+var ErrNoLogins = errors.New("no client can log in with SASL")
 
 // Section is what a server takes from its section of a JAAS file.
 type Section struct {
@@ -85,15 +89,14 @@ func parseJAAS(text, name string) (Section, error) {
 			p.advance()
 		}
 	}
-	const remedy = "to serve without SASL, name no JAAS file"
 	switch {
 	case p.err != nil:
 		return Section{}, p.err
 	case !isFound:
-		return Section{}, fmt.Errorf("it has no section named %q; %s", name, remedy)
+		return Section{}, fmt.Errorf("%w: it has no section named %q", ErrNoLogins, name)
 	case section.Users == nil && section.Keytab == "":
 		const lack = `has no user_<name>="password" option and no Krb5LoginModule`
-		return Section{}, fmt.Errorf("its %s section %s; %s", name, lack, remedy)
+		return Section{}, fmt.Errorf("%w: its %s section %s", ErrNoLogins, name, lack)
 	}
 	return section, nil
 }
