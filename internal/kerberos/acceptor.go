@@ -97,6 +97,9 @@ func (a *Acceptor) accept(request *messages.APReq) (Principal, error) {
 	if err != nil {
 		return Principal{}, err
 	}
+	if client.isAnonymous() {
+		return Principal{}, errors.New("the Kerberos ticket is anonymous")
+	}
 	now := time.Now()
 	if err := a.checkTicket(ticket, now); err != nil {
 		return Principal{}, fmt.Errorf("%.200q: %w", client, err)

@@ -164,6 +164,10 @@ func TestTicketsThatAreRefused(t *testing.T) {
 		r.expectRefusal(t, firstToken(ticketOf(kerberostest.NewService(t, principal), annName, 0)), why)
 	}
 
+	for _, realm := range []string{"WELLKNOWN:ANONYMOUS", kerberostest.Realm} {
+		r.expectRefusal(t, firstToken(ticketOf(r.Service, "WELLKNOWN/ANONYMOUS@"+realm, 0)), "is anonymous")
+	}
+
 	foreign := ticketOf(r.Service, "ann@FRIEND.TEST", 0)
 	foreign.Client.Realm = kerberostest.Realm
 	r.expectRefusal(t, firstToken(foreign), "names another client")

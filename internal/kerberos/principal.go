@@ -34,6 +34,9 @@ func NewPrincipal(components []string, realm string) (Principal, error) {
 	return p, nil
 }
 
+// isAnonymous recognises the name of RFC 8062, under which a KDC may issue tickets to anyone.
+func (p Principal) isAnonymous() bool { return p.Name == "WELLKNOWN" && p.Host == "ANONYMOUS" }
+
 func (p Principal) components() []string {
 	if p.Host == "" {
 		return []string{p.Name}

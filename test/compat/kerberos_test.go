@@ -6,11 +6,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -57,43 +59,60 @@ func kerberosClients(t *testing.T, k *kdc) map[string]kerberosClient {
 	}
 }
 
-// logInThroughTap runs a client against target, checks what it prints, and returns its first SASL token.
-func logInThroughTap(t *testing.T, command []string, target, want string) []byte {
+// tap stands between a client and its server.
+type tap struct {
+	target string
+	delay  time.Duration // of the first SASL token
+}
+
+// logIn runs a client, checks what it prints, and returns its first SASL token.
+func (tap tap) logIn(t *testing.T, command []string, want string) []byte {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()
 	heard := make(chan []byte, 1)
-	go func() { heard <- relayOne(listener, target) }()
+	go func() { heard <- tap.relayOne(listener) }()
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	launch(t, append(command, "localhost:"+port)...).expect(want)
-	for rest := <-heard; len(rest) >= 16; {
-		frame := rest[4 : 4+binary.BigEndian.Uint32(rest)]
-		rest = rest[4+len(frame):]
-		if binary.BigEndian.Uint32(frame[4:]) == 102 {
-			return frame[12:]
-		}
+	token := <-heard
+	if token == nil {
+		t.Fatal("the client sent no SASL token")
 	}
-	t.Fatal("the client sent no SASL token")
-	return nil
+	return token
 }
 
-// relayOne relays one connection, and returns what its client sent.
-func relayOne(listener net.Listener, target string) []byte {
+// relayOne relays one connection, and returns its first SASL token. A failure shows in the client.
+func (tap tap) relayOne(listener net.Listener) (token []byte) {
 	near, err := listener.Accept()
 	if err != nil {
 		return nil
 	}
 	defer near.Close()
-	far, err := net.Dial("tcp", target)
+	far, err := net.Dial("tcp", tap.target)
 	if err != nil {
 		return nil
 	}
 	defer far.Close()
-	go io.Copy(near, far) //nolint:errcheck // a failure shows in the client
-	var sent bytes.Buffer
-	_, _ = io.Copy(far, io.TeeReader(near, &sent))
-	return sent.Bytes()
+	go io.Copy(near, far) //nolint:errcheck // see above
+	for {
+		var size uint32
+		var frame bytes.Buffer
+		if binary.Read(io.TeeReader(near, &frame), binary.BigEndian, &size) != nil {
+			return token
+		}
+		if _, err := io.CopyN(&frame, near, int64(size)); err != nil {
+			return token
+		}
+		const opAt, tokenAt, opSASL = 8, 16, 102
+		if sent := frame.Bytes(); token == nil && len(sent) > tokenAt && binary.BigEndian.Uint32(sent[opAt:]) == opSASL {
+			token = sent[tokenAt:]
+			time.Sleep(tap.delay)
+		}
+		if _, err := far.Write(frame.Bytes()); err != nil {
+			return token
+		}
+	}
 }
 
 func expectLogged(t *testing.T, s *processtest.Server, text string) {
@@ -112,26 +131,43 @@ func TestKerberosClients(t *testing.T) {
 		return processtest.Start(t, k.jaas("Server", service), "java.security.krb5.conf="+k.conf,
 			"kerberos.removeHostFromPrincipal=true", "kerberos.removeRealmFromPrincipal=true")
 	}
-	for name, command := range kerberosClients(t, k) {
+	clients := kerberosClients(t, k)
+	for name, command := range clients {
 		t.Run(name, func(t *testing.T) {
 			s := start(t)
-			token := logInThroughTap(t, command(local, homeRealm), s.Addr, "id=hbase;")
+			token := tap{target: s.Addr}.logIn(t, command(local, homeRealm), "id=hbase;")
 			servertest.DialRaw(t, s.Addr, wire.Hello{}).Expect(wire.ErrAuthFailed, wire.Request{Op: wire.OpSASL, Data: token})
 			expectLogged(t, s, "a replay")
 
 			k.rekey(service, aesSHA2)
-			logInThroughTap(t, command(friend, homeRealm), s.Addr, "id="+friend.principal+";")
+			tap{target: s.Addr}.logIn(t, command(friend, homeRealm), "id="+friend.principal+";")
 			expectLogged(t, s, "renewed keytab")
 			k.rekey(service, aesSHA1)
 
 			s = start(t)
-			logInThroughTap(t, command(friend, friendRealm), s.Addr, "refused")
+			tap{target: s.Addr}.logIn(t, command(friend, friendRealm), "refused")
 			expectLogged(t, s, `is for \"zookeeper/localhost@`+friendRealm)
 		})
 	}
+
+	// No client sends a ticket that it knows to have expired, so the tap holds it until it has.
+	const life, skew = 3 * time.Second, time.Second
+	k.admin(homeRealm, fmt.Sprintf("modprinc -maxlife %v %s", life, service.principal))
+	strict := k.writeConf(homeRealm, fmt.Sprintf("clockskew = %v", skew))
+	var all sync.WaitGroup // they only wait, so t.Parallel's limit would waste time
+	for name, command := range clients {
+		all.Go(func() {
+			t.Run(name+" expired", func(t *testing.T) {
+				s := processtest.Start(t, k.jaas("Server", service), "java.security.krb5.conf="+strict)
+				tap{target: s.Addr, delay: life + skew + time.Second}.logIn(t, command(local, homeRealm), "refused")
+				expectLogged(t, s, "ticket expired at")
+			})
+		})
+	}
+	all.Wait()
 }
 
-// No client sends a ticket that it knows to have expired, so this test presents the KDC's ticket itself.
+// One ticket of the KDC is presented again and again, to see when it stops working.
 func TestKerberosTicketExpires(t *testing.T) {
 	k := startKDC(t)
 	service := k.add("zookeeper/localhost@"+homeRealm, aesSHA1)
