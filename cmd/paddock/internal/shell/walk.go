@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -70,15 +71,18 @@ func (c *call) deleteBelow(parent string, deleted *int) error {
 		return ignoreMissing(err)
 	}
 	for batch := range slices.Chunk(names, requestsAtOnce) {
+		refusedListings := map[string]error{}
 		err := c.statEach(parent, batch, func(child entry) error {
 			if child.leaf() {
 				return nil
 			}
+			err := c.deleteBelow(child.path, deleted)
 			// A node that cannot be listed may still be an empty one that can be deleted.
-			if err := c.deleteBelow(child.path, deleted); child.stat != nil || !errors.Is(err, client.ErrNoAuth) {
-				return err
+			if child.stat == nil && errors.Is(err, client.ErrNoAuth) {
+				refusedListings[child.path] = err
+				return nil
 			}
-			return nil
+			return err
 		})
 		if err != nil {
 			return err
@@ -87,8 +91,12 @@ func (c *call) deleteBelow(parent string, deleted *int) error {
 		for i, name := range batch {
 			deletes[i] = c.DeleteAsync(c.ctx, path.Join(parent, name), client.AnyVersion)
 		}
-		for _, pending := range deletes {
-			if failure := pending.Err(c.ctx); failure == nil {
+		for i, pending := range deletes {
+			failure := pending.Err(c.ctx)
+			if errors.Is(failure, client.ErrNotEmpty) {
+				failure = cmp.Or(refusedListings[path.Join(parent, batch[i])], failure)
+			}
+			if failure == nil {
 				*deleted++
 				c.progress()
 			} else if err == nil {
