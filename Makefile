@@ -59,18 +59,28 @@ $(ZOOKEEPER_39):
 	rm -rf $@.spark
 	mv $@.jars $@
 
+.PHONY: zookeeper-jars
+
+zookeeper-jars: $(ZOOKEEPER_39)
+
 # Runs only the tests that need other projects' programs, which it installs from Debian's packages.
 compat: $(ZOOKEEPER_JARS)
 	$(call install,$(COMPAT_PEERS))
 	go test -pgo=off -tags compat -count=1 -run '^($(COMPAT_TESTS))$$' $(sort $(dir $(COMPAT_FILES)))
 
 ZNODES ?= 1000000
+TAKEOVER_PEERS = zookeeper libslf4j-java libnetty-java default-jdk-headless
 
-.PHONY: takeover-trial
+.PHONY: takeover takeover-trial
+
+# Every scenario of a take-over, of which compat runs only two.
+takeover: $(ZOOKEEPER_JARS)
+	$(call install,$(TAKEOVER_PEERS))
+	go test -pgo=off -tags compat,trial ./test/migrate -run '^TestTakeOver' -skip Trial -count 1 -v
 
 # Compares the gap in writes of a take-over with that of a restart of ZooKeeper's leader.
 takeover-trial: $(ZOOKEEPER_JARS)
-	$(call install,zookeeper libslf4j-java default-jdk-headless)
+	$(call install,$(TAKEOVER_PEERS))
 	go test -pgo=off -tags compat,trial ./test/migrate -run '^TestTakeOverTrial$$' -count 1 -timeout 0 -v -znodes $(ZNODES)
 
 .PHONY: monitoring

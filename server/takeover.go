@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/takeover"
 	"github.com/paddock/paddock/internal/zkdata"
@@ -53,13 +54,24 @@ func TakeOver(ctx context.Context, cfg Config, check func() error) (*Server, err
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	addresses, err := cfg.zooKeeperAddresses()
+	listed, err := cfg.internal().MemberSet()
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := cfg.zooKeeperAddresses(listed)
 	if err != nil {
 		return nil, err
 	}
 	importer := cfg.importer(cfg.Logger)
 	defer importer.Reader.Close()
-	standby := takeover.Standby{Importer: importer, Addresses: addresses, Check: check, Logger: cfg.Logger}
+	standby := takeover.Standby{
+		Importer:  importer,
+		Addresses: addresses,
+		ID:        cfg.ID,
+		Listed:    listed,
+		Check:     check,
+		Logger:    cfg.Logger,
+	}
 	ports, followed, err := standby.Wait(ctx)
 	if err != nil {
 		return nil, err
@@ -98,11 +110,10 @@ func listenUnlessInherited(inherited net.Listener, key string, address *string) 
 	return listen(key, address)
 }
 
-func (c Config) zooKeeperAddresses() (takeover.Addresses, error) {
+func (c Config) zooKeeperAddresses(listed member.Set) (takeover.Addresses, error) {
 	addresses := takeover.Addresses{Client: c.ClientAddress, SecureClient: c.SecureClientAddress}
-	listed, err := c.internal().MemberSet()
-	if err != nil || listed.Standalone() {
-		return addresses, err
+	if listed.Standalone() {
+		return addresses, nil
 	}
 	self, _ := listed.Find(c.ID)
 	addresses.Quorum = peerListenAddress(&c, self)

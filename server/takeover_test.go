@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,9 +11,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/testkit/keystoretest"
 	"github.com/paddock/paddock/internal/testkit/processtest"
 	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/internal/zkdata"
@@ -37,10 +41,12 @@ type zooKeeperHost struct {
 	*testing.T
 	cfg                      server.Config
 	electionAddr, quorumAddr string
+	mode, conf               string // what it says to srvr and to conf
 }
 
 func newZooKeeperHost(t *testing.T) zooKeeperHost {
 	h := zooKeeperHost{T: t, electionAddr: processtest.FreeAddr(t), quorumAddr: processtest.FreeAddr(t)}
+	h.mode = "follower"
 	_, electionPort, _ := net.SplitHostPort(h.electionAddr)
 	h.cfg = server.Config{
 		ID:             1,
@@ -66,7 +72,7 @@ func newZooKeeperHost(t *testing.T) zooKeeperHost {
 	return h
 }
 
-// hold listens on address, and answers srvr there.
+// hold listens on address, and answers srvr and conf there.
 func (h zooKeeperHost) hold(address string) (release func()) {
 	l, err := net.Listen("tcp", address)
 	if err != nil {
@@ -74,8 +80,12 @@ func (h zooKeeperHost) hold(address string) (release func()) {
 	}
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			if _, err := io.ReadFull(conn, make([]byte, 4)); err == nil {
-				fmt.Fprint(conn, "Outstanding: 0\nZxid: 0x0\nMode: follower\n")
+			word, _ := io.ReadAll(io.LimitReader(conn, 4))
+			switch string(word) {
+			case "srvr":
+				fmt.Fprintf(conn, "Outstanding: 0\nZxid: 0x0\nMode: %s\n", h.mode)
+			case "conf":
+				fmt.Fprint(conn, h.conf)
 			}
 			conn.Close()
 		}
@@ -168,5 +178,70 @@ func TestTakeOverGoesOnWithoutAnHTTPPortThatStaysInUse(t *testing.T) {
 	})
 	if s.AdminAddr() != "" || warnings != 1 {
 		t.Errorf("the admin port is %q, after %d warnings", s.AdminAddr(), warnings)
+	}
+}
+
+func TestTakeOverNeedsZooKeepersQuorums(t *testing.T) {
+	t.Parallel()
+	const (
+		two   = "serverId=1\nmembership: \nserver.2=b:1:2:participant;0.0.0.0:3\nserver.1=a:1:2:participant\n"
+		three = two + "server.3=c:1:2:participant\n"
+		ready = "context canceled"
+	)
+	for name, c := range map[string]struct {
+		mode, conf string
+		noLines    bool
+		want       string
+	}{
+		"the same voters":  {mode: "leader", conf: three + "server.4=d:1:2:observer\nversion=0", want: ready},
+		"conf is refused":  {mode: "follower", conf: "conf is not executed\n", want: ready},
+		"both standalone":  {mode: "standalone", noLines: true, want: ready},
+		"more voters":      {mode: "leader", conf: three + "server.4=d:1:2:participant", want: "[1 2 3 4], but"},
+		"fewer voters":     {mode: "leader", conf: two, want: "[1 2], but this configuration has [1 2 3]"},
+		"an observer":      {mode: "observer", want: "is an observer, but this configuration is for a voter"},
+		"standalone":       {mode: "standalone", want: "is a standalone server, but"},
+		"no server.N line": {mode: "follower", noLines: true, want: "this configuration is for a standalone server"},
+	} {
+		h := newZooKeeperHost(t)
+		h.mode, h.conf = c.mode, c.conf
+		if c.noLines {
+			h.cfg.Members = nil
+		}
+		h.hold(h.cfg.ClientAddress)
+		ctx, stop := context.WithCancel(servertest.Context(t))
+		h.cfg.Logger = slog.New(slog.NewTextHandler(logHooks{"ready to take over": stop}, nil))
+		if _, err := server.TakeOver(ctx, h.cfg, nil); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+		stop()
+	}
+}
+
+func TestTakenPortsDemandCertificates(t *testing.T) {
+	t.Parallel()
+	ca := keystoretest.NewCA(t)
+	h := newZooKeeperHost(t)
+	h.cfg.Members = nil
+	h.mode = "standalone"
+	h.cfg.SecureClientAddress = processtest.FreeAddr(t)
+	h.cfg.ClientTLS = trialTLS(t, ca)
+	h.cfg.AdminTLS = trialTLS(t, ca)
+	h.cfg.AdminTLS.ClientAuth = "need"
+	s := h.takeOver(logHooks{"ready to take over": h.hold(h.cfg.ClientAddress)})
+
+	known := ca.ClientConfig(ca.Issue(t, "ann"))
+	servertest.Connect(t, h.cfg.SecureClientAddress, client.WithTLS(known))
+	if answer, _ := h.ask(h.cfg.SecureClientAddress, "srvr\n"); strings.Contains(answer, "Mode") {
+		t.Errorf("the secure port answers in the clear: %s", answer)
+	}
+	for _, c := range [][2]string{
+		{fetch("https://"+h.cfg.SecureClientAddress, ca.ClientConfig()), "certificate required"},
+		{fetch("https://"+s.AdminAddr()+"/livez", ca.ClientConfig()), "certificate required"},
+		{fetch("http://"+s.AdminAddr()+"/livez", nil), "only HTTPS"},
+		{fetch("https://"+s.AdminAddr()+"/livez", known), "200 OK"},
+	} {
+		if !strings.Contains(c[0], c[1]) {
+			t.Errorf("got %.300q, want %q", c[0], c[1])
+		}
 	}
 }

@@ -8,6 +8,7 @@
 //
 // A host is thus a voter of ZooKeeper's or of Paddock's, and never both. Once Paddock has a
 // quorum ZooKeeper has none, and that quorum includes a host with each committed write.
+// That needs both to have the same voters, which are compared as far as ZooKeeper tells them.
 package takeover
 
 import (
@@ -18,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/zkdata"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -36,6 +38,8 @@ const (
 type Standby struct {
 	Importer  offline.Importer
 	Addresses Addresses
+	ID        uint64
+	Listed    member.Set // by the configuration
 	// Check, if set, can end the wait with an error. Its last call is after ZooKeeper's exit.
 	Check  func() error
 	Logger *slog.Logger
@@ -140,46 +144,63 @@ func (s Standby) follow(ctx context.Context) error {
 	return nil
 }
 
-// becomeReady reads the files until they reach the zxid that ZooKeeper itself reports.
-// That shows that they are the files of this ZooKeeper, and all of them.
+// becomeReady returns nil also if ctx ends first.
 func (s Standby) becomeReady(ctx context.Context) error {
-	reader := s.Importer.Reader
 	reported, askErr := s.askZooKeeper(ctx)
+	if askErr == nil {
+		if err := reported.checkSameQuorums(s.ID, s.Listed); err != nil {
+			return err
+		}
+	}
+	progress, err := s.readUpTo(reported.zxid)
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	switch {
+	case askErr != nil:
+		s.Logger.Warn("ZooKeeper did not confirm that these are its files and its members: compare them yourself",
+			"reason", askErr)
+	case reported.role != standalone && reported.voters == nil:
+		s.Logger.Info("ZooKeeper does not list its voters to the word conf: make sure that they are these",
+			"voters", s.Listed.Voters())
+	}
+	s.reportReady(progress)
+	return nil
+}
+
+// readUpTo reads the files until they reach the zxid that ZooKeeper itself reports.
+// That shows that they are the files of this ZooKeeper, and all of them.
+func (s Standby) readUpTo(zxid int64) (zkdata.Progress, error) {
+	reader := s.Importer.Reader
 	for round := 0; ; round++ {
 		progress, err := reader.Advance()
 		switch {
 		case err != nil:
-			return fmt.Errorf("reading ZooKeeper's data: %w", err)
-		case progress.Zxid < reported && round < confirmRounds:
-			time.Sleep(followInterval)
-			continue
-		case progress.Zxid < reported:
+			return progress, fmt.Errorf("reading ZooKeeper's data: %w", err)
+		case progress.Zxid >= zxid:
+			return progress, nil
+		case round == confirmRounds:
 			const format = "ZooKeeper on %s is at zxid %#x, but the files in %s and %s end at %#x: " +
 				"give the dataDir and dataLogDir that ZooKeeper has"
-			return fmt.Errorf(format, s.Addresses.Client, reported, reader.DataDir, reader.LogDir, progress.Zxid)
-		case ctx.Err() != nil:
-			return nil
-		case askErr != nil:
-			s.Logger.Warn("ZooKeeper did not confirm that these are its files: compare the zxids yourself", "reason", askErr)
+			return progress, fmt.Errorf(format, s.Addresses.Client, zxid, reader.DataDir, reader.LogDir, progress.Zxid)
 		}
-		s.reportReady(progress)
-		return nil
+		time.Sleep(followInterval)
 	}
 }
 
 // askZooKeeper outlasts a short election.
-func (s Standby) askZooKeeper(ctx context.Context) (zxid int64, err error) {
+func (s Standby) askZooKeeper(ctx context.Context) (report, error) {
 	const patience, pause = 5 * time.Second, 250 * time.Millisecond
 	if s.Addresses.Client == "" {
-		return 0, errors.New("it has no plain client port")
+		return report{}, errors.New("it has no plain client port")
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	zxid, err = askZxid(s.Addresses.Client)
+	reported, err := askForReport(s.Addresses.Client)
 	for err != nil && sleep(ctx, pause) {
-		zxid, err = askZxid(s.Addresses.Client)
+		reported, err = askForReport(s.Addresses.Client)
 	}
-	return zxid, err
+	return reported, err
 }
 
 func (s Standby) reportReady(p zkdata.Progress) {

@@ -1,6 +1,7 @@
 package zkdata
 
 import (
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -40,6 +41,20 @@ func (l *loader) replayed(zxid int64) bool {
 		end = l.zxid
 	}
 	return zxid > max(l.start, txn.FirstZxid(epoch)) && zxid <= end
+}
+
+// checkEphemerals finds what finish would refuse, while ZooKeeper may still be there to mend it.
+func (l *loader) checkEphemerals() error {
+	st := l.builder.State()
+	for _, owner := range st.EphemeralOwners() {
+		for r := range st.EphemeralsAfter(owner, 0) {
+			if st.Tree.NumChildren(r) > 0 && st.Session(owner) != nil {
+				const format = "the ephemeral node %.200q has children: delete them in ZooKeeper"
+				return fmt.Errorf(format, st.Tree.AppendPath(nil, r))
+			}
+		}
+	}
+	return nil
 }
 
 func (l *loader) finish(zxid int64, logger *slog.Logger) (*state.State, error) {

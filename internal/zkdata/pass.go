@@ -62,7 +62,7 @@ func (p *pass) begin(snapshots, logs []dataFile, trustEmpty bool) error {
 			return p.withDamage(fmt.Errorf(format, s.zxid))
 		}
 	}
-	return nil
+	return p.loader.checkEphemerals()
 }
 
 // withDamage adds to err why snapshots were passed over.

@@ -151,3 +151,13 @@ func TestTrustEmptySnapshot(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestFollowingRefusesWhatTheImportWould(t *testing.T) {
+	log := logOf(1, sampleRecords()[0], ephemeral("/e", 1), persistent("/e/child", 1))
+	content := files{"snapshot.0": emptySnapshot(t), "log.1": log}
+	r := Reader{Folders: folder(t, content), Logger: slog.New(slog.DiscardHandler)}
+	defer r.Close()
+	if _, err := r.Advance(); err == nil || !strings.Contains(err.Error(), `"/e" has children`) {
+		t.Errorf("got %v", err)
+	}
+}

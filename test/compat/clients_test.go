@@ -28,7 +28,7 @@ func TestCClient(t *testing.T) {
 func TestJavaClientAndCurator(t *testing.T) {
 	classes := t.TempDir()
 	classPath := classes + ":" + apachetest.ChosenClassPath()
-	for _, jar := range []string{"curator-client", "curator-framework", "curator-recipes", "guava", "netty-codec", "netty-resolver", "netty-transport-native-unix-common"} {
+	for _, jar := range []string{"curator-client", "curator-framework", "curator-recipes", "guava"} {
 		classPath += ":/usr/share/java/" + jar + ".jar"
 	}
 	build(t, "javac", "-J-XX:TieredStopAtLevel=1", "-d", classes, "-cp", classPath, "testdata/Clients.java")

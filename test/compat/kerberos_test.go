@@ -39,7 +39,7 @@ func kerberosClients(t *testing.T, k *kdc) map[string]kerberosClient {
 	dir := t.TempDir()
 	cyrus := filepath.Join(dir, "cyrus_client")
 	build(t, "cc", "-o", cyrus, "testdata/cyrus_client.c", "-lsasl2")
-	build(t, "javac", "-J-XX:TieredStopAtLevel=1", "-d", dir, "-cp", apachetest.ClassPath, "testdata/KerberosClient.java")
+	build(t, "javac", "-J-XX:TieredStopAtLevel=1", "-d", dir, "-cp", apachetest.ChosenClassPath(), "testdata/KerberosClient.java")
 	afterKinit := func(command ...string) kerberosClient {
 		return func(a account, realm string) []string {
 			return append([]string{"env", "KRB5_CONFIG=" + k.writeConf(realm, ""), "KRB5CCNAME=" + k.kinit(a)}, command...)
@@ -53,7 +53,7 @@ func kerberosClients(t *testing.T, k *kdc) map[string]kerberosClient {
 				"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-D" + k.jaas("Client", a),
 				"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 				"-Djava.security.krb5.conf=" + k.writeConf(realm, ""), "-Dzookeeper.server.principal=zookeeper/localhost@" + realm,
-				"-cp", dir + ":" + apachetest.ClassPath, "KerberosClient",
+				"-cp", dir + ":" + apachetest.ChosenClassPath(), "KerberosClient",
 			}
 		},
 	}

@@ -107,6 +107,23 @@ func (h *host) stopApache(signal syscall.Signal) {
 	<-h.apache.Exited()
 }
 
+// wantApacheLockedOut requires that a ZooKeeper which was just launched fails on its ports.
+func (h *host) wantApacheLockedOut() {
+	t := h.t
+	select {
+	case <-h.apache.Exited():
+	case <-servertest.Context(t).Done():
+		t.Fatalf("ZooKeeper runs again:\n%s", h.apache.Log())
+	}
+	if log := h.apache.Log(); !strings.Contains(log, "Address already in use") {
+		t.Errorf("ZooKeeper exited with\n%s", log)
+	}
+	if l, err := net.Listen("tcp", h.electionAddr); err == nil {
+		l.Close()
+		t.Errorf("the election port of server %d is free", h.paddock.ID)
+	}
+}
+
 // awaitLog waits until Paddock has logged text so many times.
 func (h *host) awaitLog(text string, times int) {
 	h.t.Helper()

@@ -141,5 +141,6 @@ func (w *writers) wantNothingLost(all hosts, filler int) {
 	for _, c := range w.clients {
 		must(t, c.Close()) // while the servers still run
 	}
-	t.Logf("all %d acknowledged writes and %d sessions are on every server", len(acked), len(w.clients))
+	t.Logf("all %d acknowledged writes and %d sessions are on every server; the longest gap was %v",
+		len(acked), len(w.clients), w.gapsSince(time.Time{}))
 }
