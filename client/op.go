@@ -118,14 +118,14 @@ func CheckCreatedOp(path string, czxid int64) Op {
 }
 
 // SetACLOp replaces a node's ACL if its Aversion is this version, or with
-// [AnyVersion]. It needs the native protocol.
+// [AnyVersion]. It needs the native protocol, and feature level 1.
 func SetACLOp(path string, acl []ACL, version int32) Op {
 	request := wire.Request{Op: wire.OpSetACL, Flags: wire.FlagStat, ACL: wire.EncodeACL(acl), Version: version}
 	return Op{path: path, request: request}
 }
 
 // RaiseCounterOp makes a node's next sequential child get at least this number.
-// It needs the native protocol, and permission to create children.
+// It needs the native protocol, feature level 1, and permission to create children.
 func RaiseCounterOp(path string, counter int32) Op {
 	return Op{path: path, request: wire.Request{Op: wire.OpRaiseCounter, Version: counter}}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -42,7 +43,8 @@ func backupCommand() *cobra.Command {
 			o.URL = endpoint.String()
 			o.TLS = secure
 			o.Progress = func(size int64) io.Writer { return newByteProgress(cmd, size) }
-			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			late := fmt.Errorf("the backup took over %v (--timeout)", timeout)
+			ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, late)
 			defer cancel()
 			result, report, err := backUp(ctx, cmd, o)
 			if err != nil {
@@ -74,16 +76,21 @@ func backUp(ctx context.Context, cmd *cobra.Command, o offline.BackupOptions) (o
 		if isTerminal(stdout) {
 			return offline.Result{}, nil, shell.Usagef("a backup is binary: redirect standard output, or name a file")
 		}
-		result, err := offline.BackupTo(ctx, o, stdout)
+		result, err := shell.Interruptibly(ctx, func() (offline.Result, error) { return offline.BackupTo(ctx, o, stdout) })
 		return result, cmd.ErrOrStderr(), err
 	case isPipe(o.To):
-		pipe, err := os.OpenFile(o.To, os.O_WRONLY, 0)
-		if err != nil {
-			return offline.Result{}, nil, err
-		}
-		result, err := offline.BackupTo(ctx, o, pipe)
-		return result, stdout, errors.Join(err, pipe.Close())
+		result, err := shell.Interruptibly(ctx, func() (offline.Result, error) { return backUpToPipe(ctx, o) })
+		return result, stdout, err
 	}
 	result, err := offline.Backup(ctx, o)
 	return result, stdout, err
+}
+
+func backUpToPipe(ctx context.Context, o offline.BackupOptions) (offline.Result, error) {
+	pipe, err := os.OpenFile(o.To, os.O_WRONLY, 0) // which waits for the pipe's reader
+	if err != nil {
+		return offline.Result{}, err
+	}
+	result, err := offline.BackupTo(ctx, o, pipe)
+	return result, errors.Join(err, pipe.Close())
 }

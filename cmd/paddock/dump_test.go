@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,6 +82,20 @@ func checkDumpAndLoad(t *testing.T, address string) {
 			t.Errorf("the owner's dump lacks the digest")
 		}
 		o.run("rm /app/private").exits(0, "")
+	}
+}
+
+// The sample is never rewritten: a new version of the format adds another.
+func TestStoredDumpLoadsWhole(t *testing.T) {
+	const sample = "testdata/v1.dump"
+	i := newIncident(t, servertest.Start(t, backupSource()))
+	i.wantIn(i.user.run("load "+sample).exits(0, ""), "4 nodes created", "1 ephemerals skipped")
+	text, err := os.ReadFile(sample)
+	i.check(err)
+	want := strings.Split(string(text), "\n")[1:5]
+	got := strings.Split(i.super("dump /app --at now").exits(0, ""), "\n")
+	if got = got[1 : len(got)-2]; !slices.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
 	}
 }
 

@@ -83,6 +83,10 @@ func TestBackupsThroughPipes(t *testing.T) {
 	i.wantRoot(s, "kept zookeeper")
 
 	i.check(errors.Join(s.Close(), syscall.Mkfifo("fifo", 0o600)))
+	i.check(syscall.Mkfifo("unread", 0o600))
+	i.refused("--timeout", append(backup, "unread", "--timeout", "50ms")...)
+	unread, err := os.Open("unread") // which lets the abandoned open return
+	i.check(errors.Join(err, unread.Close()))
 	reader := invoke(t, nil, append(restore, "fifo")...)
 	i.run(append(backup, "fifo")...)
 	i.wantIn(reader.exits(0, ""), "5 znodes")

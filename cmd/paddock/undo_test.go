@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -190,6 +193,13 @@ func TestUndoGoesOnAfterAnInterruption(t *testing.T) {
 	i.do(client.CreateOp("/zookeeper/quota/big", nil), client.CreateOp(limits, []byte("count=-1,bytes=-1=;countHardLimit=1200")))
 	i.super("undo / --yes --to "+before).exits(1, "run undo again with --to "+before)
 	i.do(client.DeleteOp(limits, 0))
+	for range 4 { // more snapshots than are kept, as a large undo's own writes cause
+		i.do(client.SetOp("/large", nil, client.AnyVersion))
+		i.run("backup", "--admin", i.server.AdminAddr(), "--auth", "super:secret", "--to", t.TempDir()+"/backup")
+	}
+	if kept, _ := filepath.Glob(filepath.Join(i.server.Config().DataDir, "snapshot-*")); len(kept) != 4 {
+		t.Errorf("the history since the moment is not held: there are only %q", kept)
+	}
 	if rest := strings.Count(i.super("undo / --yes --to "+before).exits(0, "made all"), "create   "); rest < 302 || rest > 1000 {
 		t.Errorf("the second run had %d nodes to create", rest)
 	}
@@ -235,11 +245,21 @@ func TestThePastIsGuarded(t *testing.T) {
 		i.user.run(line+admin+" --auth ann:secret").exits(shell.ExitDenied, "super user")
 		i.user.run(line+" --auth super:secret --timeout 500ms --admin "+silentListener(t).Addr().String()).exits(shell.ExitUnreachable, "--timeout")
 	}
+	for _, command := range []string{"history", "subtree"} {
+		response, err := http.Get("http://" + i.server.AdminAddr() + "/commands/" + command + "?path=/")
+		i.check(err)
+		body, err := io.ReadAll(response.Body)
+		i.check(errors.Join(err, response.Body.Close()))
+		if response.StatusCode != http.StatusUnauthorized || strings.Contains(string(body), "/a") {
+			t.Errorf("%s without a password: %s %q", command, response.Status, body)
+		}
+	}
 	for _, line := range []string{"dump /a --at ", "undo /a --yes --to "} {
 		i.super(line+"24h").exits(1, "is no longer kept: the oldest is 20")
 		i.super(line+"0x7000000000").exits(shell.ExitUsage, "the newest zxid is")
 		i.super(line+"yesterday").exits(shell.ExitUsage, "a time such as")
 	}
+	i.super("undo /misspelt --to now").exits(0, "did not exist")
 	i.super("undo /a --yes").exits(shell.ExitUsage, "--to")
 	i.super("undo /zookeeper --to now").exits(shell.ExitUsage, "membership")
 

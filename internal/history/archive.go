@@ -94,6 +94,11 @@ func (a *Archive) StartFor(p Point, now time.Time) (Start, error) {
 	return Start{}, fmt.Errorf("%v %w: the oldest is %v", p, ErrNotKept, start.Mark)
 }
 
+// Keep saves start and the history after it from being purged before a time. It comes before SendSubtree.
+func (a *Archive) Keep(start Start, until time.Time) {
+	a.past.KeepUntil(max(start.Zxid-1, 0), until) // the batch at the snapshot is what dates it
+}
+
 func (a *Archive) checkReached(p Point, now time.Time) error {
 	switch {
 	case p.kind == byZxid && p.value > a.end:

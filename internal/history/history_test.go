@@ -224,6 +224,27 @@ func TestPurgingSparesAReader(t *testing.T) {
 	}
 }
 
+func TestAKeptStartStaysUntilItsTime(t *testing.T) {
+	r := newRecorder(t, 2, 0)
+	r.run(3)
+	archive := r.open()
+	zxid := archive.past.Starts[0].Zxid
+	q := SubtreeQuery{Path: "/", At: AtZxid(zxid), ToPresent: true}
+	start, err := archive.StartFor(q.At, muchLater)
+	check(t, err)
+	until := r.now.Add(200 * time.Second)
+	archive.Keep(start, until)
+	check(t, r.checkAt(archive, q, zxid))
+	for r.now.Before(until) {
+		check(t, r.checkAt(r.open(), q, zxid))
+		r.run(1)
+	}
+	r.run(1)
+	if _, err := send(r.open(), q); !errors.Is(err, ErrNotKept) {
+		t.Errorf("after its time: %v", err)
+	}
+}
+
 func TestPointsOutsideTheHistory(t *testing.T) {
 	r := newRecorder(t, 3, time.Hour)
 	r.run(1)

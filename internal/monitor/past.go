@@ -22,6 +22,8 @@ const (
 	pastSyncTimeout = 3 * time.Second
 	// pastStallTimeout is long, since a person may be reading the answer in a pager.
 	pastStallTimeout = 10 * time.Minute
+	// undoHold keeps an undo's own writes from pushing its moment out of the history before it can be run again.
+	undoHold = 30 * time.Minute
 )
 
 // pastCommands are the commands that read the snapshots and the log.
@@ -80,6 +82,9 @@ func (m *Monitor) sendSubtree(c *call) {
 		case err != nil:
 			c.fail(http.StatusInternalServerError, err.Error())
 		default:
+			if q.ToPresent {
+				archive.Keep(start, time.Now().Add(undoHold))
+			}
 			m.cfg.Logger.Info("sending a past subtree to the super user", "client", c.r.RemoteAddr, "path", q.Path, "at", at)
 			return archive.SendSubtree(beginStream(c.w, "application/octet-stream"), q, start)
 		}

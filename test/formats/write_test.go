@@ -32,6 +32,8 @@ func populate(t *testing.T, c *client.Client, root string) {
 		client.CreateOp(root+"/ephemeral", []byte("é"), client.Ephemeral()),
 		client.CreateOp(root+"/container", nil, client.Container()),
 		client.CreateOp(root+"/ttl", nil, client.TTL(30*365*24*time.Hour)),
+		client.RaiseCounterOp(root, 500),
+		client.SetACLOp(root+"/ttl", guarded, 0),
 		client.CheckOp(root, 0))
 	_, setErr := c.Set(ctx, root, []byte("changed"), 0)
 	_, aclErr := c.SetACL(ctx, root+"/empty", guarded, 0)

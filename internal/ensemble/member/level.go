@@ -11,7 +11,7 @@ const (
 	// LevelFolders records each server's data folder in the membership. It adds
 	// the message that distrusts a folder, and version 2 of the promise file.
 	// The membership follows edited server.N lines from this level on.
-	// The log may raise a node's sequence counter.
+	// A multi may set an ACL, and raise a node's sequence counter.
 	// A build that knows it also takes paced messages and notices on its links.
 	LevelFolders
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/snapshot"
@@ -20,6 +21,7 @@ type Past struct {
 	Starts []Start
 
 	floor   atomic.Int64 // the log after it is held, and the snapshots from it on
+	until   int64        // if set, the Unix millisecond until which that goes on after Close
 	release func() error
 }
 
@@ -41,10 +43,16 @@ func (s *Store) HoldPast() (*Past, error) {
 		return nil, err
 	}
 	s.readers = append(s.readers, p)
+	if s.kept == nil {
+		s.kept = map[int64]int64{}
+	}
 	p.release = func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.readers = slices.DeleteFunc(s.readers, func(other *Past) bool { return other == p })
+		if floor := p.floor.Load(); p.until > s.kept[floor] {
+			s.kept[floor] = p.until
+		}
 		return nil
 	}
 	return p, nil
@@ -101,9 +109,19 @@ func (f Folders) newPast(log txnlog.Reader) (*Past, error) {
 }
 
 // LetGo allows the log up to zxid to be purged, and the snapshots before it.
-func (p *Past) LetGo(zxid int64) { p.floor.Store(zxid) }
+func (p *Past) LetGo(zxid int64) {
+	if p.until == 0 {
+		p.floor.Store(zxid)
+	}
+}
 
-// Close lets go of all.
+// KeepUntil holds the log after zxid, and the snapshots from it on, whatever LetGo and Close say.
+func (p *Past) KeepUntil(zxid int64, until time.Time) {
+	p.floor.Store(zxid)
+	p.until = until.UnixMilli()
+}
+
+// Close lets go of the rest.
 func (p *Past) Close() error { return p.release() }
 
 // TimeOf returns the Unix millisecond of the transaction at zxid. Where the log begins

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/paddock/paddock/snapshot"
@@ -13,16 +14,23 @@ func (s *Store) purge() error {
 	if s.RetainSnapshots == 0 {
 		return nil
 	}
-	if s.RetainTime == 0 && len(s.readers) == 0 {
+	if s.RetainTime == 0 && len(s.readers) == 0 && len(s.kept) == 0 {
 		return s.retain(s.RetainSnapshots, s.RetainLogBytes, s.pinned())
 	}
 	all, err := snapshot.List(s.FS, s.DataDir)
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	// A purge follows a snapshot, so the newest one's time serves as the present, and no clock is needed.
+	// If the log cannot date it yet, it is 0, and nothing counts as old.
+	now, _, err := timeOf(s.Log(), all[0].Zxid)
 	if err != nil {
 		return err
 	}
+	maps.DeleteFunc(s.kept, func(_, until int64) bool { return until <= now })
 	pins := s.inUse(all)
-	if s.RetainTime > 0 && len(all) > 0 {
-		floor, err := s.timeFloor(all)
+	if s.RetainTime > 0 {
+		floor, err := s.floorAt(now-s.RetainTime.Milliseconds(), all)
 		if err != nil {
 			return err
 		}
@@ -45,11 +53,14 @@ func (s *Store) retain(snapshots int, logBytes int64, pins []int64) error {
 
 // inUse returns the pins of followers and of readers of the past.
 func (s *Store) inUse(all []snapshot.Info) []int64 {
-	pins := slices.Clone(s.pinned())
+	floors := slices.Collect(maps.Keys(s.kept))
 	for _, reader := range s.readers {
-		pins = append(pins, pinsFrom(reader.floor.Load(), all)...)
+		floors = append(floors, reader.floor.Load())
 	}
-	return pins
+	if len(floors) == 0 {
+		return slices.Clone(s.pinned())
+	}
+	return append(pinsFrom(slices.Min(floors), all), s.pinned()...)
 }
 
 // pinsFrom returns the pins that keep the log after floor, and the snapshots from floor on.
@@ -63,20 +74,15 @@ func pinsFrom(floor int64, all []snapshot.Info) []int64 {
 	return pins
 }
 
-// timeFloor returns the zxid from which RetainTime keeps everything. A purge follows
-// a snapshot, so the newest one's time serves as the present, and no clock is needed.
-func (s *Store) timeFloor(all []snapshot.Info) (floor int64, err error) {
-	now, dated, err := timeOf(s.Log(), all[0].Zxid)
-	if !dated {
-		return 0, err
-	}
+// floorAt returns the zxid from which everything is needed to rebuild the state at a Unix millisecond.
+func (s *Store) floorAt(moment int64, all []snapshot.Info) (floor int64, err error) {
 	for _, info := range slices.Backward(all) {
 		at, dated, err := timeOf(s.Log(), info.Zxid)
 		var damage *txnlog.DamageError
 		if err != nil && !errors.As(err, &damage) {
 			return 0, err
 		}
-		if dated && at > now-s.RetainTime.Milliseconds() {
+		if dated && at > moment {
 			break
 		}
 		floor = info.Zxid - 1 // the batch at the snapshot is what dates it

@@ -59,7 +59,8 @@ type Store struct {
 	writer   *snapshot.Writer
 	replaced atomic.Bool // the files are the leader's, but the state is not yet
 	pins     atomic.Pointer[[]int64]
-	readers  []*Past // guarded by mu
+	readers  []*Past         // guarded by mu
+	kept     map[int64]int64 // closed readers' floors, and the Unix millisecond until which each holds; guarded by mu
 }
 
 // Log returns the log. An install replaces it.

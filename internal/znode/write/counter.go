@@ -1,16 +1,12 @@
 package write
 
 import (
-	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 
 // raiseCounter does at once what creating and deleting enough children would. It never lowers the counter.
 func (p *Planner) raiseCounter(req *wire.Request) wire.Code {
-	if p.state.Members.Level < member.LevelFolders {
-		return wire.ErrUnimplemented
-	}
 	var n node
 	err := p.existing(req.Path, wire.PermCreate, &n)
 	switch {

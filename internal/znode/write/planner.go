@@ -11,6 +11,7 @@ package write
 import (
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/internal/znode/state"
@@ -115,7 +116,7 @@ func (p *Planner) Plan(req *wire.Request, who acl.Identities) {
 func (p *Planner) planMulti(req *wire.Request) {
 	p.pending.stage()
 	for i := range req.Ops {
-		err := p.planOp(&req.Ops[i])
+		err := p.planInMulti(&req.Ops[i])
 		if err == wire.OK && p.txnBytes > MaxTxnBytes {
 			err = p.pastLimit(wire.ErrTooLarge, "bytes of a transaction", MaxTxnBytes)
 		}
@@ -126,6 +127,15 @@ func (p *Planner) planMulti(req *wire.Request) {
 		}
 	}
 	p.pending.unstage(p.Txn.Failure.Err == wire.OK)
+}
+
+// planInMulti refuses what a member of the first release would acknowledge, and then not understand.
+func (p *Planner) planInMulti(req *wire.Request) wire.Code {
+	isNew := req.Op == wire.OpSetACL || req.Op == wire.OpRaiseCounter
+	if isNew && p.state.Members.Level < member.LevelFolders {
+		return wire.ErrUnimplemented
+	}
+	return p.planOp(req)
 }
 
 func (p *Planner) planOp(req *wire.Request) wire.Code {

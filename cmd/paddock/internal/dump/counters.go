@@ -23,6 +23,14 @@ type counter struct {
 	next int32
 }
 
+// HasFullMulti reports whether a multi may set an ACL and raise a counter. It asks with one that always fails.
+func HasFullMulti(ctx context.Context, c *client.Client) bool {
+	_, err := c.Multi(ctx, client.RaiseCounterOp("/", -1))
+	// These come from ZooKeeper, from an ensemble in the middle of an upgrade, and from the first release.
+	return !errors.Is(err, client.ErrNotSupported) && !errors.Is(err, wire.ErrUnimplemented) &&
+		!errors.Is(err, wire.ErrMarshalling)
+}
+
 // raiseCounters comes last, since creating the children raises a counter too.
 func (l *loader) raiseCounters(ctx context.Context) error {
 	for batch := range slices.Chunk(l.counters, batchNodes) {
@@ -40,6 +48,8 @@ func (l *loader) raiseCounters(ctx context.Context) error {
 			l.Answered()
 			if stat != nil && counterOf(stat) < c.next {
 				gaps[i] = int(c.next - counterOf(stat))
+			}
+			if gaps[i] > 0 && l.hasFullMulti {
 				raises[i] = l.MultiAsync(ctx, client.RaiseCounterOp(c.path, c.next))
 			}
 		}
@@ -53,18 +63,10 @@ func (l *loader) raiseCounters(ctx context.Context) error {
 }
 
 func (l *loader) finishRaise(ctx context.Context, parent string, gap int, raise waiter) error {
-	if gap == 0 {
-		return nil
+	if raise != nil {
+		return l.await(ctx, []waiter{raise})
 	}
-	err := raise.Err(ctx)
-	l.Answered()
-	// These come from ZooKeeper, from an ensemble in the middle of an upgrade, and from the first release.
-	lacksIt := errors.Is(err, client.ErrNotSupported) || errors.Is(err, wire.ErrUnimplemented) ||
-		errors.Is(err, wire.ErrMarshalling)
-	if !lacksIt {
-		return err
-	}
-	if gap > l.CounterSteps {
+	if gap > max(l.CounterSteps, 0) {
 		l.LowCounters = append(l.LowCounters, parent)
 		return nil
 	}

@@ -46,7 +46,8 @@ type loader struct {
 	Conn
 	Options
 	Totals
-	counters []counter
+	counters     []counter
+	hasFullMulti bool
 }
 
 // item is a node of the dump, beside the one at its place.
@@ -59,7 +60,7 @@ type item struct {
 
 // Load creates the nodes of a dump. One that is there already is left alone, so a load that failed can be repeated.
 func Load(ctx context.Context, c Conn, r *Reader, o Options) (Totals, error) {
-	l := loader{Conn: c, Options: o}
+	l := loader{Conn: c, Options: o, hasFullMulti: HasFullMulti(ctx, c.Client)}
 	if l.To == "" {
 		l.To = r.Header.Root
 	}
@@ -220,7 +221,7 @@ func (l *loader) write(ctx context.Context, it *item) (writes []waiter) {
 		return []waiter{l.CreateAsync(ctx, it.Path, it.data, it.mode()...)}
 	}
 	stat := &it.found.Stat
-	if !it.sameData && !it.sameACL && !isTight && l.Protocol() == wire.Native {
+	if !it.sameData && !it.sameACL && !isTight && l.hasFullMulti {
 		// Together, so that the new data is never under the old ACL.
 		set := client.SetOp(it.Path, it.data, stat.Version)
 		return []waiter{l.MultiAsync(ctx, set, client.SetACLOp(it.Path, acl, stat.Aversion))}

@@ -115,7 +115,9 @@ func (p *pastPort) getFrom(ctx context.Context, host, name string, query url.Val
 	request.Header.Set("Authorization", "digest "+s.Auth)
 	// A bare transport hands the password to no proxy, and follows no redirect.
 	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: secure}).RoundTrip(request)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
 		cause := cmp.Or(context.Cause(asking), innermost(err))
 		return &ExitError{ExitUnreachable, fmt.Errorf("the admin port %s: %w; %w", endpoint.Host, cause, errNoAdminPort)}
 	}

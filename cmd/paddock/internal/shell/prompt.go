@@ -36,7 +36,7 @@ func (s *Session) Interact(ctx context.Context, in io.Reader, interpreter Interp
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxDataBytes)
 	for number := 1; ; number++ {
-		more, err := interruptibly(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })
+		more, err := Interruptibly(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })
 		if more {
 			more, err = interpreter.runLine(ctx, strings.TrimPrefix(lines.Text(), "\ufeff"))
 		}
@@ -86,7 +86,7 @@ func (s *Session) prompt(ctx context.Context, interpreter Interpreter) error {
 	}
 	s.remark("Connected to %s. Tab completes, help lists the commands, and exit or Ctrl-D leaves.", s.client.Server())
 	for {
-		line, err := interruptibly(ctx, func() (string, error) { return editor.Prompt("paddock> ") })
+		line, err := Interruptibly(ctx, func() (string, error) { return editor.Prompt("paddock> ") })
 		if errors.Is(err, io.EOF) || ctx.Err() != nil {
 			fmt.Fprintln(s.Out)
 			return nil

@@ -56,10 +56,16 @@ func (s *Session) Undo(ctx context.Context, root string, o UndoOptions) error {
 	defer subtree.Close()
 	plan := undo.NewPlan(subtree, func(path []byte) bool { return dump.IsServiceOwn(path, []byte(top)) })
 	job := undoJob{s, port, root, subtree, plan}
+	if subtree.Then.Find([]byte(top)) == 0 && subtree.Now.Find([]byte(top)) == 0 {
+		s.remark("%s did not exist at that moment, and does not now", root)
+	}
 	if err := job.checkParent(ctx); err != nil {
 		return err
 	}
 	if err := job.preview(); err != nil || o.DryRun || len(plan.Steps) == 0 {
+		return err
+	}
+	if err := job.checkLevel(ctx); err != nil {
 		return err
 	}
 	if !o.Yes {
@@ -97,12 +103,26 @@ func (j *undoJob) checkParent(ctx context.Context) error {
 	})
 }
 
+// checkLevel refuses a plan that would fail half way.
+func (j *undoJob) checkLevel(ctx context.Context) error {
+	return j.do(ctx, func(c *call) error {
+		switch {
+		case c.Protocol() != wire.Native:
+			return errors.New("nothing was changed: undo needs Paddock's own protocol")
+		case j.plan.NeedsFullMulti() && !dump.HasFullMulti(c.ctx, c.Client):
+			return errors.New("nothing was changed: this undo needs feature level 1, so finish the upgrade first; " +
+				"dump --at and load work meanwhile")
+		}
+		return nil
+	})
+}
+
 func (j *undoJob) confirm(ctx context.Context) error {
 	if j.In == nil {
 		return Usagef("nothing was changed: in the shell, undo cannot ask, so give --yes")
 	}
 	fmt.Fprint(j.Err, "Make these changes? [y/N] ")
-	answer, err := interruptibly(ctx, func() (string, error) {
+	answer, err := Interruptibly(ctx, func() (string, error) {
 		return bufio.NewReader(io.LimitReader(j.In, 1024)).ReadString('\n')
 	})
 	switch word := strings.ToLower(strings.TrimSpace(answer)); {
@@ -163,8 +183,8 @@ func (j *undoJob) apply(ctx context.Context) error {
 	switch {
 	case errors.Is(err, undo.ErrChanged):
 		return &ExitError{ExitConflict, err}
-	case errors.Is(err, wire.ErrMarshalling) || errors.Is(err, wire.ErrUnimplemented):
-		return fmt.Errorf("%w; undo needs feature level 1, and TTL nodes need extendedTypesEnabled", err)
+	case errors.Is(err, wire.ErrUnimplemented):
+		return fmt.Errorf("%w; TTL nodes need extendedTypesEnabled", err)
 	}
 	return err
 }

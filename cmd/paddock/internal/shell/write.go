@@ -28,20 +28,20 @@ func (s *Session) data(ctx context.Context, argument []string) ([]byte, error) {
 	case len(argument) == 0 && (s.In == nil || isTerminal(s.In)):
 		return nil, nil
 	}
-	data, err := interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(s.In, maxDataBytes+1)) })
+	data, err := Interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(s.In, maxDataBytes+1)) })
 	if len(data) > maxDataBytes {
 		return nil, fmt.Errorf("standard input is over %d MiB, which no server accepts", maxDataBytes>>20)
 	}
 	return data, err
 }
 
-// interruptibly abandons a read of standard input when ctx ends.
-func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
+// Interruptibly abandons work that may block, such as a read of standard input, when ctx ends.
+func Interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		value, err = read()
+		value, err = work()
 		done <- err
 	}()
 	select {

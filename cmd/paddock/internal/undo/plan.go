@@ -89,6 +89,11 @@ func NewPlan(s *history.Subtree, skip func(path []byte) bool) *Plan {
 	return p
 }
 
+// NeedsFullMulti reports whether a step sets an ACL or raises a counter, which a multi can from feature level 1 on.
+func (p *Plan) NeedsFullMulti() bool {
+	return slices.ContainsFunc(p.Steps, func(step Step) bool { return step.Action == SetACL || step.Counter > 0 })
+}
+
 func isEphemeral(t *tree.Tree, node tree.Ref) bool {
 	return node != 0 && t.Meta(node).Lifetime == txn.Ephemeral
 }
