@@ -48,6 +48,7 @@ func (c *core) beat() {
 	if c.beats%diskCheckBeats == 1 && !c.node.Halted() {
 		c.disk.snapshotter.askToCheckDisk()
 	}
+	c.expiryLines.Tick(c.now)
 	c.tellLanes(true)
 	c.publish()
 }

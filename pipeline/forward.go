@@ -41,6 +41,7 @@ func (c *core) takeSubmission(s *session.Submission) {
 		c.hub.Recycle(s)
 		return
 	}
+	c.noteOrigins(s.Origins)
 	c.final.routes.expectHellos(s.Lane, s.Tokens)
 	if s.Syncs > 0 {
 		c.commit.awaitSync(c.laneSync(s.Lane, s.Syncs))
@@ -95,6 +96,10 @@ func (c *core) takeForward(f zab.Forward) {
 		}
 	case forward.IsReport(f.Body):
 		c.takeReport(f.From, f.Body)
+	case forward.IsOrigins(f.Body):
+		if c.prep != nil {
+			c.prep.noteOrigins(f.From, forward.DecodeOrigins(f.Body))
+		}
 	case c.intake.bytesFrom(f.From)+len(f.Body) > maxForwardedBytes:
 		c.dropPeer(f.From, "it has forwarded more than the leader will hold")
 	default:

@@ -69,6 +69,7 @@ type Options struct {
 	UncommittedBytes                     int // prep waits while this much is not yet applied, or not yet delivered
 	MemoryLimit, MinFreeDisk             int64
 	SlowSync                             time.Duration
+	SlowRequest                          time.Duration // 0: none is logged
 
 	// A snapshot starts after SnapshotTxns transactions if that is set, or else
 	// once the log since the last exceeds both the tree and SnapshotMinBytes.

@@ -90,9 +90,7 @@ func (p *prep) stepCloses() {
 	first := p.zxid
 	for checks := 0; checks < sessionsPerStep && p.room > 0 && p.sessions.hasDue(p.now); checks++ {
 		if s := p.sessions.checkFirst(p.now); s != nil {
-			p.opts.Logger.Debug("expiring a session", "session", txn.Hex(s.id), "timeout", s.timeout)
-			p.metrics.expired.Add(1)
-			p.closeSession(s, txn.Txn{})
+			p.expire(s)
 		}
 	}
 	for p.room > 0 && p.closes.jobs.Len() > 0 {

@@ -33,6 +33,7 @@ func (p *prep) prepHello(hello *forward.Hello) {
 	}
 	if t.Failure.Err == wire.OK {
 		p.sessions.attach(p.now, s, p.zxid, hello.Timeout)
+		s.seen = lastSeen{at: p.now, server: p.message.from, hasServer: true}
 		t.Session = s.id
 		t.Generation = s.generation
 		t.Timeout = p.sessions.timeoutToLog(p.now, s)

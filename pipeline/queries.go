@@ -35,8 +35,10 @@ type SessionInfo struct {
 }
 
 // Sessions describes every session, by id, with up to 16 MiB of paths in all. Writes go on meanwhile.
-func (r *Replica) Sessions() []SessionInfo {
-	l := sessionLister{after: math.MinInt64, room: maxListedPathBytes}
+func (r *Replica) Sessions() []SessionInfo { return r.listSessions(maxListedPathBytes) }
+
+func (r *Replica) listSessions(pathBytes int) []SessionInfo {
+	l := sessionLister{after: math.MinInt64, room: pathBytes}
 	for !l.done {
 		r.state.Lend(l.listSome)
 	}

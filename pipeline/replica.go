@@ -30,6 +30,8 @@ type surroundings struct {
 	opts     *Options
 	metrics  *metrics
 	warnings *logging.Throttle
+
+	expiryLines *logging.Ration
 }
 
 // Open recovers a replica from its data folders.
@@ -46,7 +48,8 @@ func Open(opts Options) (*Replica, error) {
 	r.opts.Zab.Initialize = recovered.Initialize
 	node := zab.New(r.opts.Zab, recovered.Promise, recovered.History, now)
 
-	env := surroundings{&r.opts, &r.metrics, logging.NewThrottle(opts.Logger, opts.Clock)}
+	env := surroundings{opts: &r.opts, metrics: &r.metrics, warnings: logging.NewThrottle(opts.Logger, opts.Clock)}
+	env.expiryLines = logging.NewRation(opts.Logger, "expiring a session", expiryLinesPerMinute)
 	r.snapshotter = newSnapshotter(env, files, &r.state)
 	r.logWriter = newLogWriter(env, files, r.handOver)
 	r.logReader = newLogReader(env, files, r.snapshotter.request)
@@ -82,6 +85,7 @@ func (r *Replica) laneOptions(warnings *logging.Throttle) session.Options {
 		Beat:              o.beat(),
 		MinSessionTimeout: o.MinSessionTimeout,
 		MaxSessionTimeout: o.MaxSessionTimeout,
+		SlowRequest:       o.SlowRequest,
 		MaxSessions:       o.MaxSessions,
 		MaxWatches:        o.MaxWatches,
 		MaxRequestBytes:   o.MaxRequestBytes,

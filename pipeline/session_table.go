@@ -42,6 +42,8 @@ type liveSession struct {
 	attachedAt int64 // the zxid of that generation's handshake
 	seq        uint64
 	closing    bool
+	killed     bool // it is to be closed at the next look
+	seen       lastSeen
 
 	timeout  time.Duration
 	deadline time.Time
@@ -129,6 +131,7 @@ func (t *sessionTable) renew(now time.Time, id int64) *liveSession {
 
 // extend never brings a deadline forward, though the timeout may have shrunk: a lease may rely on it.
 func (t *sessionTable) extend(now time.Time, s *liveSession) {
+	s.seen.at = now
 	if deadline := t.clock.at(now).Add(s.timeout + t.grace); deadline.After(s.deadline) {
 		s.deadline = deadline
 	}
@@ -182,7 +185,7 @@ func (t *sessionTable) checkFirst(now time.Time) (expired *liveSession) {
 	if s.attachedAt > t.state.Zxid {
 		t.extend(now, s) // its client still waits to be welcomed
 	}
-	if t.clock.at(now).After(s.deadline) {
+	if s.killed || t.clock.at(now).After(s.deadline) {
 		return s
 	}
 	s.checkAt = s.deadline

@@ -17,7 +17,7 @@ import (
 
 func testSurroundings() surroundings {
 	o := testOptions(slog.New(slog.DiscardHandler))
-	return surroundings{&o, new(metrics), logging.NewThrottle(o.Logger, o.Clock)}
+	return surroundings{opts: &o, metrics: new(metrics), warnings: logging.NewThrottle(o.Logger, o.Clock)}
 }
 
 func emptyState(t *testing.T) *state.State {
@@ -167,7 +167,7 @@ func TestFinalTellsEachLaneOnlyOfItsOwnAndRereadsAheadOfAWrite(t *testing.T) {
 	const id, token = 1, 77
 	env := testSurroundings()
 	shared := &state.Shared{State: emptyState(t)}
-	hub := session.NewHub(shared, session.Options{Lanes: 2, WakeLane: env.opts.WakeLane})
+	hub := session.NewHub(shared, session.Options{Clock: time.Now, Lanes: 2, WakeLane: env.opts.WakeLane})
 	f := newFinal(env, shared, hub)
 	// The lanes take no step, so their mail can still be read in f.out.
 	expect := func(next txn.Txn, want ...session.OutcomeKind) {

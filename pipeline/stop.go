@@ -72,7 +72,7 @@ func (c *core) transferLeadership(to uint64, named bool) error {
 	})
 	switch {
 	case c.prep == nil:
-		return errors.New("this server is not the leader")
+		return ErrNotLeader
 	case named && to == c.opts.Zab.ID:
 		return nil
 	case !eligible && named:

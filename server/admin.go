@@ -38,6 +38,7 @@ func (s *Server) AdminAddr() string { return s.cfg.AdminAddress }
 
 func startAdmin(s *Server) (*admin, error) {
 	settings := s.cfg.monitorSettings()
+	settings.Log = s.logs
 	settings.Certificates = s.certificates.monitored()
 	a := &admin{monitor: monitor.New(settings, s.replica, s.started, s.gate.refusals)}
 	metrics, err := listenUnlessInherited(s.inherited.metrics, "metricsProvider.httpPort", &s.cfg.MetricsAddress)
@@ -50,6 +51,7 @@ func startAdmin(s *Server) (*admin, error) {
 	commands, err := listenUnlessInherited(s.inherited.admin, "admin.serverPort", &s.cfg.AdminAddress)
 	switch {
 	case commands != nil:
+		a.monitor.SetAdminAddress(s.cfg.AdminAddress, s.certificates.admin != nil && !s.cfg.AdminPortUnification)
 		a.serve(s, s.withAdminTLS(commands), a.monitor.AdminHandler())
 	case err != nil && s.cfg.AdminOptional:
 		s.cfg.Logger.Warn("serving without the admin port: set admin.serverPort to a free one", "reason", err)
@@ -135,6 +137,8 @@ func (c Config) monitorSettings() monitor.Settings {
 		CommandURL:               c.AdminCommandURL,
 		SnapshotDisabled:         c.AdminSnapshotDisabled,
 		Pprof:                    c.AdminPprof,
+		PublicPaths:              c.AdminPublicPaths,
+		EnforcesAuth:             len(c.EnforceAuthSchemes) > 0,
 		Policy:                   c.policy(),
 		Logger:                   c.Logger,
 	}

@@ -71,6 +71,7 @@ type Config struct {
 	AdminCommandURL       string // default /commands
 	AdminSnapshotDisabled bool   // refuse to stream snapshots from the admin port
 	AdminPprof            bool   // serve Go's profiles on the admin port
+	AdminPublicPaths      bool   // show anyone there those of the busiest paths that need no identity to list
 	MetricsAddress        string // host:port of a listener for /metrics alone; empty is off
 
 	TTLDisabled  bool // refuse TTL nodes
@@ -121,6 +122,8 @@ type Config struct {
 
 	Logger   *slog.Logger // default slog.Default()
 	LogLevel string       // debug, info, warn or error; default the Logger's own level
+
+	SlowRequestThreshold time.Duration // log a request that waits this long; default 500 ms
 }
 
 // TLSConfig holds ZooKeeper's ssl.* or ssl.quorum.* settings. Files that are

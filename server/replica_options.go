@@ -66,6 +66,7 @@ func (s *Server) replicaOptions() (pipeline.Options, error) {
 		MemoryLimit:       c.MemoryLimit,
 		MinFreeDisk:       c.MinFreeDisk,
 		SlowSync:          c.SlowSyncWarning,
+		SlowRequest:       c.SlowRequestThreshold,
 		SnapshotTxns:      c.SnapCount,
 		SnapshotMinBytes:  snapshotMinBytes,
 		SnapshotMaxBytes:  math.MaxInt64,

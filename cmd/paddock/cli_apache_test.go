@@ -19,7 +19,7 @@ import (
 func TestNodeCommandsOnApache(t *testing.T) {
 	checkNodeCommands(t, apachetest.Start(t, apachetest.Options{
 		Config:    []string{"authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider"},
-		JavaFlags: []string{"-Djava.security.auth.login.config=" + writeTestJAAS(t)},
+		JavaFlags: []string{"-Djava.security.auth.login.config=" + writeTestJAAS(t), "-Dzookeeper.enforceQuota=true"},
 	}).Address)
 }
 

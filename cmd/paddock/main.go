@@ -46,6 +46,7 @@ func rootCommand() *cobra.Command {
 		shellCommand(),
 	)
 	root.AddCommand(remote{}.clientCommands()...)
+	root.AddCommand(remote{}.zkCliCommands()...)
 	groupCommands(root)
 	return root
 }
@@ -54,7 +55,8 @@ func rootCommand() *cobra.Command {
 func groupCommands(root *cobra.Command) {
 	for _, group := range []struct{ title, names string }{
 		{"Run a server:", "serve config healthcheck rejoin"},
-		{"Work with nodes:", "ls tree get set create rm stat watch acl sync lock shell"},
+		{"Work with nodes:", "ls tree get set create rm stat watch acl multi quota whoami sync lock shell"},
+		{"Find who is doing what:", "top du session log-level"},
 		{"Operate an ensemble:", "status member backup restore inspect recover export"},
 		{"Look back, copy and undo:", "history dump load undo"},
 		{"Measure:", "loadgen bench"},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,11 @@ func pathOrRoot(args []string) string {
 func (r remote) lsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls [PATH]", Short: "List a node's children", Args: cobra.MaximumNArgs(1)}
 	long := cmd.Flags().BoolP("long", "l", false, "show each one's bytes, children, version and time of change")
-	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	recursive := cmd.Flags().BoolP("recursive", "R", false, "list the paths of the node and of all below it")
+	return r.withStat(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+		if *recursive {
+			return s.ListBelow(cmd.Context(), pathOrRoot(args), *long)
+		}
 		return s.List(cmd.Context(), pathOrRoot(args), *long)
 	})
 }
@@ -39,7 +44,7 @@ func (r remote) getCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		Long:  "Print a node's data and nothing else. On a terminal, control characters are escaped.",
 	}
-	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.withStat(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Get(cmd.Context(), args[0])
 	})
 }
@@ -53,34 +58,47 @@ func (r remote) setCommand() *cobra.Command {
 		Example: "  paddock set /app/mode fast --version 3\n  paddock set /app/logo < logo.png",
 	}
 	version := versionFlag(cmd, "only if the node has this version")
-	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+	return r.withStat(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		return s.Set(cmd.Context(), args[0], args[1:], *version)
 	})
 }
 
 func versionFlag(cmd *cobra.Command, usage string) *int32 {
-	return cmd.Flags().Int32("version", client.AnyVersion, usage+"; -1 is any")
+	return cmd.Flags().Int32P("version", "v", client.AnyVersion, usage+"; -1 is any")
 }
 
 func (r remote) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "create PATH [DATA]",
+		Use:     "create PATH [DATA [ACL]]",
 		Short:   "Create a node, and print its path",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    cobra.RangeArgs(1, 3),
 		Long:    "Create a node, and print its path. Without DATA, it comes from standard input unless that is a terminal.",
 		Example: "  paddock create -p /app/mode fast\n  paddock create -p --sequential /jobs/job- < job.json",
 	}
+	o := createFlags(cmd, r.letterS())
+	cmd.Flags().BoolVarP(&o.Parents, "parents", "p", false, "create missing parents, empty and with the same ACL")
+	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+		o.ACL = append(o.ACL, args[min(2, len(args)):]...)
+		return s.Create(cmd.Context(), args[0], args[1:], *o)
+	})
+}
+
+func createFlags(cmd *cobra.Command, sequentialLetter string) *shell.CreateOptions {
 	var o shell.CreateOptions
 	flags := cmd.Flags()
-	flags.BoolVarP(&o.Parents, "parents", "p", false, "create missing parents, empty and with the same ACL")
 	flags.BoolVarP(&o.Ephemeral, "ephemeral", "e", false, "delete it when the session ends")
-	flags.BoolVar(&o.Sequential, "sequential", false, "end its name with a rising number")
-	flags.BoolVar(&o.Container, "container", false, "delete it after its last child")
-	flags.DurationVar(&o.TTL, "ttl", 0, "delete it once it is childless and unchanged for this long")
-	flags.StringArrayVar(&o.ACL, "acl", nil, "an ACL entry, as `scheme:id:perms`; may be repeated (default: open to all)")
-	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
-		return s.Create(cmd.Context(), args[0], args[1:], o)
+	flags.BoolVarP(&o.Sequential, "sequential", sequentialLetter, false, "end its name with a rising number")
+	flags.BoolVarP(&o.Container, "container", "c", false, "delete it after its last child")
+	const ttlUsage = "delete it once it is childless and unchanged for this `time`; a bare number is milliseconds"
+	flags.FuncP("ttl", "t", ttlUsage, func(text string) (err error) {
+		if strings.Trim(text, "0123456789") == "" {
+			text += "ms"
+		}
+		o.TTL, err = time.ParseDuration(text)
+		return err
 	})
+	flags.StringArrayVar(&o.ACL, "acl", nil, "an ACL entry, as `scheme:id:perms`; may be repeated (default: open to all)")
+	return &o
 }
 
 func (r remote) rmCommand() *cobra.Command {
@@ -114,8 +132,20 @@ func (r remote) watchCommand() *cobra.Command {
 }
 
 func (r remote) aclCommand() *cobra.Command {
-	get := &cobra.Command{Use: "get PATH", Short: "Print a node's ACL", Args: cobra.ExactArgs(1)}
-	set := &cobra.Command{
+	cmd := &cobra.Command{Use: "acl", Short: "Print or replace a node's ACL"}
+	cmd.AddCommand(r.aclGetCommand(), r.aclSetCommand())
+	return cmd
+}
+
+func (r remote) aclGetCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "get PATH", Short: "Print a node's ACL", Args: cobra.ExactArgs(1)}
+	return r.withStat(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+		return s.GetACL(cmd.Context(), args[0])
+	})
+}
+
+func (r remote) aclSetCommand() *cobra.Command {
+	cmd := &cobra.Command{
 		Use:   "set PATH ENTRY...",
 		Short: "Replace a node's ACL",
 		Args:  cobra.MinimumNArgs(2),
@@ -123,17 +153,15 @@ func (r remote) aclCommand() *cobra.Command {
 			"An entry is scheme:id:perms, and perms are letters: create, delete, read, write, admin.",
 		Example: "  paddock acl set /app auth::cdrwa world:anyone:r --auth alice:secret",
 	}
-	version := versionFlag(set, "only if the node has this aversion")
-	cmd := &cobra.Command{Use: "acl", Short: "Print or replace a node's ACL"}
-	cmd.AddCommand(
-		r.jsonCommand(get, func(cmd *cobra.Command, s *shell.Session, args []string) error {
-			return s.GetACL(cmd.Context(), args[0])
-		}),
-		r.jsonCommand(set, func(cmd *cobra.Command, s *shell.Session, args []string) error {
-			return s.SetACL(cmd.Context(), args[0], args[1:], *version)
-		}),
-	)
-	return cmd
+	version := versionFlag(cmd, "only if the node has this aversion")
+	recursive := cmd.Flags().BoolP("recursive", "R", false, "replace the ACLs of all below it too")
+	cmd.MarkFlagsMutuallyExclusive("version", "recursive")
+	return r.withStat(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
+		if *recursive {
+			return s.SetACLBelow(cmd.Context(), args[0], args[1:])
+		}
+		return s.SetACL(cmd.Context(), args[0], args[1:], *version)
+	})
 }
 
 func (r remote) syncCommand() *cobra.Command {

@@ -27,7 +27,7 @@ func writeTestJAAS(t *testing.T) string {
 }
 
 func TestNodeCommands(t *testing.T) {
-	checkNodeCommands(t, servertest.Start(t, server.Config{JAASFile: writeTestJAAS(t)}).Addr())
+	checkNodeCommands(t, servertest.Start(t, server.Config{JAASFile: writeTestJAAS(t), EnforceQuota: true}).Addr())
 }
 
 // checkNodeCommands holds for Paddock and for Apache ZooKeeper.
@@ -35,6 +35,7 @@ func checkNodeCommands(t *testing.T, address string) {
 	for name, check := range map[string]func(*testing.T, terminalUser){
 		"read and write": checkReadAndWrite, "binary": checkBinaryData, "acl": checkACLs, "wide": checkWideTree, "watch": checkWatch,
 		"shell": checkShell, "completion": checkCompletion, "lock": checkLock, "lost lock": checkLostLock, "standalone": checkStandalone,
+		"du": checkUsage, "multi": checkMulti, "zkCli": checkZkCliSpellings, "recursive acl": checkRecursiveACL, "quotas": checkQuotas,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, terminalUser{t, address}) })
 	}
@@ -171,8 +172,14 @@ func checkCompletion(t *testing.T, o terminalUser) {
 	for _, path := range []string{"/tab/apple/seed", "/tab/apricot", "/tab/ap\u202e", "/tab/fig"} {
 		o.run("create -p "+path).exits(0, "")
 	}
-	if got := o.run("__complete get", "/tab/ap").exits(0, ""); got != "/tab/apple/\n/tab/apricot\n:6\n" {
-		t.Errorf("completions: %q", got)
+	// The directive 4 lets a space follow, and 6 does not.
+	for typed, want := range map[string]string{
+		"/tab/ap": "/tab/apple\n/tab/apricot\n:6\n", "/tab/app": "/tab/apple\n:6\n", "/tab/f": "/tab/fig\n:4\n",
+		"/tab/apple": "/tab/apple\n/tab/apple/seed\n:6\n", "/tab/apple/": "/tab/apple/seed\n:4\n",
+	} {
+		if got := o.run("__complete get", typed).exits(0, ""); got != want {
+			t.Errorf("completions of %s: %q", typed, got)
+		}
 	}
 }
 

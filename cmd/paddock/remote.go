@@ -31,6 +31,10 @@ func (r remote) clientCommands() []*cobra.Command {
 		r.statCommand(),
 		r.watchCommand(),
 		r.aclCommand(),
+		r.multiCommand(),
+		r.duCommand(),
+		r.quotaCommand(),
+		r.whoamiCommand(),
 		r.syncCommand(),
 		r.lockCommand(),
 		r.historyCommand(),
@@ -38,6 +42,9 @@ func (r remote) clientCommands() []*cobra.Command {
 		r.loadCommand(),
 		r.undoCommand(),
 		r.statusCommand(),
+		r.topCommand(),
+		r.sessionCommand(),
+		r.logLevelCommand(),
 		r.memberCommand(),
 	}
 }
@@ -74,8 +81,8 @@ func (r remote) command(cmd *cobra.Command, run remoteRun) *cobra.Command {
 		}
 		s, done := session()
 		defer done()
-		paths := s.CompletePath(cmd.Context(), prefix)
-		if len(paths) == 1 && !strings.HasSuffix(paths[0], "/") {
+		paths, isFinal := s.CompletePath(cmd.Context(), prefix)
+		if isFinal {
 			return paths, cobra.ShellCompDirectiveNoFileComp
 		}
 		return paths, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,8 +44,18 @@ func (r remote) lineCommand(words []string, out, errOut io.Writer) *cobra.Comman
 	root := &cobra.Command{Use: "paddock", SilenceUsage: true, SilenceErrors: true}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(r.clientCommands()...)
+	root.AddCommand(r.addauthCommand())
+	root.AddGroup(&cobra.Group{ID: "own", Title: "Commands:"}, &cobra.Group{ID: "zkCli", Title: "As in zkCli.sh:"})
 	// The interpreter handles exit itself. This entry only lists it in the help and the completions.
 	root.AddCommand(&cobra.Command{Use: "exit", Short: "Leave the shell", Run: func(*cobra.Command, []string) {}})
+	root.SetHelpCommandGroupID("own")
+	for _, cmd := range root.Commands() {
+		cmd.GroupID = "own"
+	}
+	for _, cmd := range r.zkCliCommands() {
+		cmd.GroupID = "zkCli"
+		root.AddCommand(cmd)
+	}
 	root.SetArgs(words)
 	root.SetOut(out)
 	root.SetErr(errOut)
@@ -55,14 +66,14 @@ func (r remote) runLine(ctx context.Context, words []string) error {
 	return execute(ctx, r.lineCommand(words, r.shared.Out, r.shared.Err))
 }
 
-// completeLine runs cobra's hidden completion command, as bash does, and drops the
-// last line of its output, which is a directive for bash.
-func (r remote) completeLine(ctx context.Context, words []string) []string {
+// completeLine runs cobra's hidden completion command, as bash does. The last line of its output is a directive.
+func (r remote) completeLine(ctx context.Context, words []string) (candidates []string, endsWord bool) {
 	var out strings.Builder
 	request := append([]string{cobra.ShellCompNoDescRequestCmd}, words...)
 	if err := r.lineCommand(request, &out, io.Discard).ExecuteContext(ctx); err != nil {
-		return nil
+		return nil, false
 	}
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
-	return lines[:len(lines)-1]
+	directive, _ := strconv.Atoi(strings.TrimPrefix(lines[len(lines)-1], ":"))
+	return lines[:len(lines)-1], cobra.ShellCompDirective(directive)&cobra.ShellCompDirectiveNoSpace == 0
 }

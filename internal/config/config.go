@@ -62,6 +62,7 @@ type Config struct {
 	AdminCommandURL       string
 	AdminSnapshotDisabled bool
 	AdminPprof            bool
+	AdminPublicPaths      bool
 	MetricsAddress        string
 
 	TTLDisabled  bool
@@ -108,6 +109,8 @@ type Config struct {
 
 	Logger   *slog.Logger
 	LogLevel string
+
+	SlowRequestThreshold time.Duration
 }
 
 // Validate reports the first thing in c, or in the key stores and JAAS file

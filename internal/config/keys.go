@@ -99,6 +99,7 @@ func (d *draft) keys() []binding {
 		durationKey("znode.container.maxNeverUsedIntervalMs", &d.ContainerMaxNeverUsed, 0, math.MaxInt64),
 
 		levelKey("logLevel", &d.LogLevel),
+		durationKey("slowRequestThreshold", &d.SlowRequestThreshold, 500*time.Millisecond, maxDuration),
 		listKey("4lw.commands.whitelist", &d.FourLetterWords),
 		invertedKey("admin.enableServer", &d.adminDisabled),
 		hostKey("admin.serverAddress", &d.admin.host),
@@ -106,6 +107,7 @@ func (d *draft) keys() []binding {
 		textKey("admin.commandURL", &d.AdminCommandURL, "/commands"),
 		invertedKey("admin.snapshot.enabled", &d.AdminSnapshotDisabled),
 		boolKey("admin.pprof", &d.AdminPprof),
+		boolKey("admin.publicPaths", &d.AdminPublicPaths),
 		textKey("metricsProvider.className", &d.metricsClass, ""),
 		hostKey("metricsProvider.httpHost", &d.metrics.host),
 		portKey("metricsProvider.httpPort", &d.metrics.port),

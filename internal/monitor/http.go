@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,10 +22,11 @@ func (m *Monitor) AdminHandler() http.Handler {
 	mux.HandleFunc("GET /livez", m.serveLiveness)
 	mux.HandleFunc("GET /readyz", m.serveReadiness)
 	m.routePage(mux)
+	m.routeTop(mux)
 	if m.cfg.Pprof {
 		routeProfiles(mux)
 	}
-	commands := append(m.commands(), m.pastCommands()...)
+	commands := slices.Concat(m.commands(), m.pastCommands(), m.clientCommands())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentPolicy)

@@ -3,6 +3,7 @@ package monitor
 import (
 	"bytes"
 	"fmt"
+	"net/url"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 )
@@ -17,4 +18,16 @@ func (m *Monitor) levl(b *bytes.Buffer) {
 	if id := m.replica.Ensemble(); id != 0 {
 		fmt.Fprintf(b, "Ensemble: %016x\n", id)
 	}
+	if commands := m.adminURL.Load(); commands != nil {
+		fmt.Fprintf(b, "Commands: %s\n", commands)
+	}
+}
+
+// SetAdminAddress lets the word say on which port, and under which path, the commands are.
+func (m *Monitor) SetAdminAddress(address string, needsTLS bool) {
+	commands := url.URL{Scheme: "http", Host: fmt.Sprint(":", portOf(address)), Path: m.cfg.CommandURL}
+	if needsTLS {
+		commands.Scheme = "https"
+	}
+	m.adminURL.Store(&commands)
 }

@@ -9,6 +9,7 @@ package monitor
 import (
 	"context"
 	"log/slog"
+	"net/url"
 	"os"
 	"os/user"
 	"runtime"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/buildinfo"
+	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/pipeline"
 )
@@ -36,12 +38,14 @@ type Settings struct {
 	InitLimit, SyncLimit, MaxConnectionsPerAddress int
 	NoSync                                         bool
 
-	Words                   []string // the four-letter words allowed
-	CommandURL              string
-	SnapshotDisabled, Pprof bool
-	Policy                  acl.Policy
-	Certificates            []Certificate
-	Logger                  *slog.Logger
+	Words                     []string // the four-letter words allowed
+	CommandURL                string
+	SnapshotDisabled, Pprof   bool
+	Policy                    acl.Policy
+	Certificates              []Certificate
+	Logger                    *slog.Logger
+	Log                       *logging.Queue // behind Logger
+	PublicPaths, EnforcesAuth bool
 }
 
 // Monitor reports on one replica. It is safe for concurrent use, until the replica is closed.
@@ -55,6 +59,8 @@ type Monitor struct {
 	snapshotAtStart time.Time
 
 	clientAddress atomic.Pointer[string] // a reconfig can move it
+
+	adminURL atomic.Pointer[url.URL] // of the commands, without a host name; nil while there is no admin port
 
 	// traceMask is only remembered, for the tools that set it.
 	traceMask    atomic.Int64

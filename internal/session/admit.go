@@ -46,6 +46,9 @@ func (c *Conn) decodeRequests(data []byte) (used int) {
 		}
 		c.noteRequest()
 		c.sampleRead(&v.request)
+		if c.lane.meter.IsSampleDue() {
+			c.lane.meter.Sample(&v.request, c.client.Address.Addr())
+		}
 		if c.isPlainRead(&v.request) {
 			c.answerPlainRead(&v.request)
 		} else {
@@ -63,6 +66,7 @@ func (c *Conn) decodeRequests(data []byte) (used int) {
 func (c *Conn) noteRequest() {
 	c.active = true
 	c.in.reserved = 0
+	c.use.Requests++
 	c.stats.Received++
 	c.lane.stats.Received++
 	c.lane.work -= itemCost
@@ -133,6 +137,7 @@ func (c *Conn) dispatch(req *wire.Request) {
 	e.refusal = req.Refusal
 	e.hangup = req.Hangup
 	e.hasEffect = hasEffect(req)
+	e.admittedAt = int64(l.now.Sub(c.opened))
 	if needsSync {
 		e.ticket = l.syncs.add(c)
 	}
@@ -226,7 +231,6 @@ func (c *Conn) numberWrite(e *entry, req *wire.Request) {
 	}
 	w.admitted++
 	e.seq = w.admitted
-	e.admittedAt = int64(c.lane.now.Sub(c.opened))
 }
 
 // prepareRead sets aside room for the reply to a read that must wait. If it is

@@ -71,7 +71,7 @@ func (h *Hub) WriteAudit() {
 func (h *Hub) audit(w *auditedWrite, t *txn.Txn) {
 	var users []string
 	for _, id := range w.who.List() {
-		users = append(users, h.auditName(id.Scheme, id.ID))
+		users = append(users, h.opts.ACL.PublicID(id.Scheme, id.ID))
 	}
 	log := h.opts.Audit.With("session", txn.Hex(w.session), "user", strings.Join(users, ","), "ip", w.address)
 	if f := &t.Failure; f.Err != wire.OK {
@@ -88,7 +88,7 @@ func (h *Hub) auditChange(log *slog.Logger, t *txn.Txn, change *txn.Change) {
 	case change.Op == wire.OpSetACL:
 		entries := change.ACL.Decode()
 		for i, entry := range entries {
-			entries[i].ID = h.auditName(entry.Scheme, entry.ID)
+			entries[i].ID = h.opts.ACL.PublicID(entry.Scheme, entry.ID)
 		}
 		log.Info("audit", "operation", change.Op.String(), "znode", path, "result", "success", "acl", entries)
 	case t.Op == wire.OpReconfig:
@@ -96,17 +96,4 @@ func (h *Hub) auditChange(log *slog.Logger, t *txn.Txn, change *txn.Change) {
 	case change.Event() != 0, change.Op == wire.OpRaiseCounter:
 		log.Info("audit", "operation", change.Op.String(), "znode", path, "result", "success")
 	}
-}
-
-// auditName is an id without its secrets.
-func (h *Hub) auditName(scheme, id string) string {
-	if scheme != "digest" {
-		return id
-	}
-	user, _, _ := strings.Cut(id, ":")
-	// A credential without a colon is its own user name, and may be a password.
-	if bare, _ := acl.Digest(h.opts.ACL.DigestAlgorithm, user); bare == id {
-		return "?"
-	}
-	return user
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"time"
 
+	"github.com/paddock/paddock/internal/session/top"
 	"github.com/paddock/paddock/internal/session/watch"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/internal/znode/read"
@@ -57,6 +58,9 @@ type Conn struct {
 	active   bool // it has shown life since the last beat
 	activeAt time.Time
 	stats    connStats
+	use      top.Counter
+
+	slowLoggedAt time.Time
 }
 
 // Connect adds a connection. The transport owes a call of Readable once it has bytes.
@@ -64,6 +68,7 @@ func (l *Lane) Connect(client Client, socket Socket) Endpoint {
 	now := l.opts.Clock()
 	c := &Conn{lane: l, index: len(l.conns), socket: socket, client: client, opened: now, activeAt: now}
 	c.watcher.Owner = c
+	c.use = l.meter.NewCounter()
 	c.codec.MaxRequestBytes = l.opts.MaxRequestBytes
 	c.caller.Who = acl.FromAddress(client.Address.Addr())
 	if client.Certificate != nil {
@@ -149,6 +154,9 @@ func (c *Conn) hangUp() {
 	if c.hasLocalSession() {
 		l.stats.LocalSessions--
 	}
+	if c.queue.len() > 0 {
+		c.noteIfSlow(c.queue.first(), c.queue.firstRequest(), false)
+	}
 	c.state = closing
 	c.in.blocked = false
 	c.in.reserved = 0
@@ -171,6 +179,7 @@ func (c *Conn) close() {
 	c.hangUp()
 	c.state = closed
 	c.socket.Close()
+	l.meter.Close(&c.use, c.client.Address.Addr(), l.opts.ACL.Describe(c.caller.Who))
 	c.in = input{}
 	c.out = output{}
 	c.recharge()

@@ -136,6 +136,7 @@ func (l *Lane) takeGreeting(o *Outcome, zxid int64) {
 		c.generation = o.Generation
 		c.lastWriteID = o.LastWriteID
 		l.bySession[o.Session] = c
+		l.submitter.noteOrigin(c)
 		c.welcome()
 	case wire.ErrSessionExpired:
 		c.welcome()

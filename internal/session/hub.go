@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/mailbox"
 	"github.com/paddock/paddock/internal/znode/state"
 	"github.com/paddock/paddock/wire"
@@ -20,6 +21,7 @@ type Hub struct {
 
 	submissions *mailbox.Mailbox[*Submission]
 	auditor     auditor
+	slowLines   *logging.Ration
 
 	buffered  atomic.Int64 // what all connections hold above their floors
 	lagging   atomic.Int32 // lanes that could not deliver all they had in their last step
@@ -33,6 +35,7 @@ type Hub struct {
 func NewHub(shared *state.Shared, opts Options) *Hub {
 	h := &Hub{opts: opts, state: shared, submissions: mailbox.New[*Submission](opts.Submitted)}
 	h.auditor.jobs = mailbox.New[auditJob](opts.WakeAuditor)
+	h.slowLines = logging.NewRation(opts.Logger, "slow request", slowLinesPerMinute)
 	for index := range opts.Lanes {
 		h.lanes = append(h.lanes, newLane(h, index))
 	}

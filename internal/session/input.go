@@ -111,6 +111,7 @@ func (c *Conn) readSocket(into []byte) []byte {
 	if n < len(into) {
 		c.in.flow = drained
 	}
+	c.use.BytesIn += int64(n)
 	c.lane.stats.BytesReceived += int64(n)
 	c.lane.work -= n
 	if c.in.reserved > 0 {

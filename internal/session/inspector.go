@@ -28,6 +28,8 @@ func (s *inspector) start() {
 	l := s.lane
 	s.left = len(l.conns)
 	s.rounds++
+	l.meter.Tick(l.now)
+	l.hub.slowLines.Tick(l.now)
 	l.watches.noteOtherLanes()
 	l.replay.trim()
 	l.view.trim()
@@ -56,6 +58,7 @@ func (s *inspector) inspect(c *Conn) {
 		return
 	}
 	c.in.streaming = c.in.streaming && c.active
+	s.lane.meter.Roll(&c.use)
 	c.reportLife()
 	c.queue.trim()
 	c.deferred.trim()

@@ -7,6 +7,7 @@ import (
 	"github.com/paddock/paddock/internal/fifo"
 	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/mailbox"
+	"github.com/paddock/paddock/internal/session/top"
 )
 
 // Lane owns connections, with their watches and streams. It runs on one goroutine and locks nothing of its own.
@@ -47,9 +48,11 @@ type Lane struct {
 	readBuffer []byte
 	work       int // bytes that the running job may still make in this step
 	stats      Stats
+	meter      top.Meter
 	warnings   logging.Deferred
 
 	readsUntilSample int
+	slow             []slowRequest
 }
 
 func newLane(h *Hub, index int) *Lane {
@@ -61,6 +64,7 @@ func newLane(h *Hub, index int) *Lane {
 		byToken:    map[uint64]*Conn{},
 		bySession:  map[int64]*Conn{},
 		readBuffer: make([]byte, readBytes),
+		meter:      top.NewMeter(h.opts.Clock(), uint64(index)),
 	}
 	l.applied = mailbox.New[*Applied](l.wake)
 	l.calls = mailbox.New[func()](l.wake)
@@ -107,6 +111,7 @@ func (l *Lane) begin() { l.now = l.opts.Clock() }
 
 func (l *Lane) end() (more bool) {
 	l.warnings.Flush(l.opts.Warnings)
+	l.logSlowRequests()
 	l.publish()
 	return l.ready.Len()+l.busy.Len() > 0 ||
 		l.submitter.next != nil ||

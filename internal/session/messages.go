@@ -3,6 +3,7 @@ package session
 import (
 	"time"
 
+	"github.com/paddock/paddock/internal/ensemble/forward"
 	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/internal/znode/tree"
 	"github.com/paddock/paddock/internal/znode/txn"
@@ -21,6 +22,8 @@ type Submission struct {
 	Held    Held
 	Syncs   uint64  // the lane's newest sync ticket, if it has a new one
 	Alive   []int64 // sessions heard from
+
+	Origins []forward.Origin // of the connections that this tenure's leader has not heard of
 }
 
 // Held lists the reads that must be settled before one of a Submission's writes is applied.

@@ -35,6 +35,7 @@ type Options struct {
 
 	PeerTimeout, Beat                    time.Duration
 	MinSessionTimeout, MaxSessionTimeout time.Duration
+	SlowRequest                          time.Duration // 0: none is logged
 
 	MaxSessions, MaxWatches int
 	MaxRequestBytes         int

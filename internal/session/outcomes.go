@@ -68,12 +68,15 @@ func (c *Conn) takeWritten(o *Outcome, kept []byte) {
 		l.submitter.forgetIfIdle(c)
 		return
 	}
-	e, _, _ := c.queue.pop()
+	e, request, _ := c.queue.pop()
 	if e.seq != o.Seq {
 		panic(fmt.Sprintf("session: session %#x awaits write %d, but %d was applied", o.Session, e.seq, o.Seq))
 	}
 	l.submitter.noteAnswered(c, e)
 	c.noteWrite(l.now.Sub(c.opened) - time.Duration(e.admittedAt))
+	if c.stats.lastLatency >= l.opts.SlowRequest {
+		c.noteIfSlow(e, request, true)
+	}
 
 	a := answer{reply: &l.view.reply}
 	decodeKept(kept, a.reply)

@@ -125,6 +125,7 @@ func (c *Conn) noteWritten(n int) {
 		l.hub.outputs.put(out.sealed.Pop(), &out.usage)
 		out.sent = 0
 	}
+	c.use.BytesOut += int64(n)
 	l.stats.BytesSent += int64(n)
 	l.work -= n / 4
 	// The server has left this client's pings unread, so reading must count as life.

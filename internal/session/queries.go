@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/session/watch"
+	"github.com/paddock/paddock/internal/znode/acl"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -24,6 +25,8 @@ type ConnInfo struct {
 	LastOp           wire.Op
 	LastID, LastZxid int64
 	LastLatency      time.Duration
+	Who              acl.Identities
+	WatchCount       int // watched paths and streams
 	// Watches holds the paths with a watch other than a one-shot child watch, sorted, if asked for.
 	Watches []string
 }
@@ -62,6 +65,8 @@ func (c *Conn) describe(withWatches bool) ConnInfo {
 		LastID:      c.stats.lastID,
 		LastZxid:    c.stats.lastZxid,
 		LastLatency: c.stats.lastLatency,
+		Who:         c.caller.Who,
+		WatchCount:  c.watchCount(),
 	}
 	if withWatches {
 		for path, kinds := range c.watcher.All() {
@@ -72,6 +77,11 @@ func (c *Conn) describe(withWatches bool) ConnInfo {
 		}
 	}
 	return info
+}
+
+func (c *Conn) watchCount() int {
+	paths, _ := c.watcher.Paths()
+	return paths + len(c.streams.all)
 }
 
 // ResetTraffic zeroes the totals of Stats.Traffic, or with perConn those of each connection.

@@ -79,7 +79,8 @@ func (c *Conn) settleFirst() (settled bool) {
 	if e.op == wire.OpSASL && !c.mayAnswerSASL(req) {
 		return false
 	}
-	c.queue.pop()
+	_, request, _ := c.queue.pop()
+	c.noteIfSlow(e, request, true)
 	c.answerFromState(req, listing)
 	return true
 }

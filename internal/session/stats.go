@@ -140,6 +140,7 @@ func (c *Conn) noteReply(reply *wire.Reply) {
 	c.stats.lastOp = reply.Op
 	c.stats.lastID = reply.ID
 	c.stats.lastZxid = reply.Zxid
+	c.use.NoteReply(reply)
 	if reply.Op.IsRead() {
 		c.stats.Reads++
 		c.lane.stats.Reads++

@@ -28,6 +28,9 @@ type writes struct {
 	largestData int // in those that are queued
 }
 
+// originsPerSubmission bounds the work that one gives the leader's Core.
+const originsPerSubmission = 1024
+
 // submitter sends the Core a lane's hellos, writes and syncs.
 //
 // Busy connections wait in line for a window that is smaller than the Core's
@@ -41,6 +44,7 @@ type submitter struct {
 	inWindow int
 	beat     bool // one has come since the last submit
 	token    uint64
+	origins  fifo.Queue[forward.Origin] // they wait for a beat, which spares each handshake a submission
 	// postedSinceStep makes further small writes gather until the lane has polled its
 	// sockets once more. A lone write never waits, and a thousand wake the Core twice.
 	postedSinceStep bool
@@ -66,6 +70,20 @@ func (s *submitter) submission() *Submission {
 func (s *submitter) noteAlive(session int64) {
 	next := s.submission()
 	next.Alive = append(next.Alive, session)
+}
+
+func (s *submitter) noteOrigin(c *Conn) {
+	origin := forward.Origin{Session: c.caller.Session, Generation: c.generation, Client: c.client.Address}
+	s.origins.Push(origin)
+}
+
+func (s *submitter) submitOrigins() {
+	if s.origins.Len() > 0 {
+		next := s.submission()
+		room := originsPerSubmission - len(next.Origins)
+		next.Origins = append(next.Origins, s.origins.Take(min(room, s.origins.Len()))...)
+	}
+	s.origins.Trim()
 }
 
 // offer submits what a connection has, or puts it in line.
@@ -98,6 +116,9 @@ func (s *submitter) submit() {
 		for turns := s.line.Len(); turns > 0 && s.hasRoom(); turns-- {
 			s.serveFirst(beatBytes)
 		}
+	}
+	if s.beat || s.origins.Len() >= originsPerSubmission {
+		s.submitOrigins()
 	}
 	s.beat = false
 	if s.next != nil && (!s.postedSinceStep || len(s.next.Records) >= gatherBytes) {
@@ -262,9 +283,13 @@ func (s *submitter) startAgain() {
 		s.addToWindow(c, -c.writes.windowBytes)
 		return c.state != open
 	})
+	s.origins = fifo.Queue[forward.Origin]{}
 	for _, c := range l.conns {
 		if c.readOnly {
 			c.hangUp()
+		}
+		if c.state == open {
+			s.noteOrigin(c)
 		}
 		c.helloSubmitted = false
 		c.writes.submitted = c.writes.answered

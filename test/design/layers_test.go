@@ -15,7 +15,7 @@ var layers = [][]string{
 	},
 	{"wire", "internal/health", "internal/kerberos", "internal/sniff"},
 	{"internal/serverlist", "internal/session/watch", "internal/znode/acl", "internal/znode/slab", "internal/znode/txn"},
-	{"internal/znode/tree"},
+	{"internal/znode/tree", "internal/session/top"},
 	{"internal/znode/state"},
 	{"internal/znode/read", "internal/znode/write"},
 	{"internal/ensemble/forward", "internal/ensemble/peer", "internal/ensemble/zab"},

@@ -11,7 +11,7 @@ import (
 // goroutine or a clock of their own would keep a seed from repeating its run.
 var stepped = []string{
 	"pipeline", "txnlog",
-	"internal/session", "internal/session/watch",
+	"internal/session", "internal/session/top", "internal/session/watch",
 	"internal/ensemble/forward", "internal/ensemble/zab",
 	"internal/znode/read", "internal/znode/state", "internal/znode/tree", "internal/znode/write",
 }

@@ -1,11 +1,12 @@
 // Package forward encodes what a server passes to the leader's prep stage. The
 // leader's own lanes use the same encoding. Unmarked numbers are varints.
 //
-// A message is any number of hellos and writes, or one report:
+// A message is any number of hellos and writes, or one report, or origins:
 //
 //	hello:  | 1 | token 8 | session 8 | secret 16 | timeout | last zxid |
 //	writes: | 2 | session 8 | generation | acked | identities | (seq, request id, body)… | 0 |
 //	report: | 3 | shortage 1 | applied zxid | digest 8 | live session 8… |
+//	origins: | 4 | (session 8, generation, address and port)… |
 package forward
 
 import (
@@ -23,6 +24,7 @@ const (
 	KindHello = iota + 1
 	KindWrites
 	KindReport
+	KindOrigins
 )
 
 // Hello asks for a new session, or with Session set, to attach to that one.

@@ -10,6 +10,7 @@ const (
 	LevelBase Level = iota
 	// LevelFolders records each server's data folder in the membership. It adds
 	// the message that distrusts a folder, and version 2 of the promise file.
+	// Followers tell the leader their clients' addresses.
 	// The membership follows edited server.N lines from this level on.
 	// A multi may set an ACL, and raise a node's sequence counter.
 	// A build that knows it also takes paced messages and notices on its links.

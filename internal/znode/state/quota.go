@@ -50,7 +50,7 @@ func (s *State) Quota(path []byte) (q Quota, ok bool) {
 	if limits == 0 {
 		return Quota{}, false
 	}
-	q = parseLimits(s.Tree.Data(limits))
+	q = ParseLimits(s.Tree.Data(limits))
 	q.Path = string(governed)
 	q.Count, q.Bytes = s.usage(governed)
 	return q, true
@@ -103,10 +103,10 @@ func (s *State) usageText(path []byte) []byte {
 	return fmt.Appendf(nil, "count=%d,bytes=%d", count, size)
 }
 
-// parseLimits reads "count=N,bytes=N" or ZooKeeper's longer form,
+// ParseLimits reads "count=N,bytes=N" or ZooKeeper's longer form,
 // "count=N,bytes=N=;byteHardLimit=N;countHardLimit=N". Clients may store
 // anything there: what is not understood sets no limit.
-func parseLimits(text []byte) Quota {
+func ParseLimits(text []byte) Quota {
 	q := Quota{CountLimit: -1, ByteLimit: -1, CountHardLimit: -1, ByteHardLimit: -1}
 	if len(text) > maxLimitsBytes {
 		return q

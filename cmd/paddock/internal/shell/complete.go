@@ -9,9 +9,10 @@ import (
 // maxCompletions bounds what a Tab under a very wide parent offers.
 const maxCompletions = 1000
 
-// CompletePath returns paths that start with prefix. Those with children end in
-// a slash. Names that a terminal cannot show as they are, are left out.
-func (s *Session) CompletePath(ctx context.Context, prefix string) (paths []string) {
+// CompletePath returns paths that start with prefix, each valid as it is. If prefix
+// is the only one, its children are offered too. isFinal says that there is one
+// path, with nothing below it. Names that a terminal cannot show as they are, are left out.
+func (s *Session) CompletePath(ctx context.Context, prefix string) (paths []string, isFinal bool) {
 	if prefix == "" {
 		prefix = "/"
 	}
@@ -19,22 +20,28 @@ func (s *Session) CompletePath(ctx context.Context, prefix string) (paths []stri
 	parent := path.Clean(dir)
 	// A failure leaves fewer completions; the command itself will report it.
 	_ = s.on(ctx, parent, func(c *call) error {
-		var names []string
-		for name, err := range c.AllChildren(c.ctx, parent) {
-			if err != nil || len(names) == maxCompletions {
-				break
-			}
-			if strings.HasPrefix(name, start) && Escape(name) == name {
-				names = append(names, name)
-			}
-		}
-		return c.statEach(parent, names, func(child entry) error {
-			if !child.leaf() {
-				child.path += "/"
-			}
-			paths = append(paths, child.path)
+		paths = c.childrenStartingWith(parent, start)
+		if len(paths) != 1 {
 			return nil
-		})
+		}
+		below := c.childrenStartingWith(paths[0], "")
+		isFinal = len(below) == 0
+		if paths[0] == prefix {
+			paths = append(paths, below...)
+		}
+		return nil
 	})
+	return paths, isFinal
+}
+
+func (c *call) childrenStartingWith(parent, start string) (paths []string) {
+	for name, err := range c.AllChildren(c.ctx, parent) {
+		if err != nil || len(paths) == maxCompletions {
+			break
+		}
+		if strings.HasPrefix(name, start) && Escape(name) == name {
+			paths = append(paths, path.Join(parent, name))
+		}
+	}
 	return paths
 }

@@ -131,19 +131,6 @@ func (p *pastPort) getFrom(ctx context.Context, host, name string, query url.Val
 	return read(watchedReader{response.Body, silence, s.Timeout})
 }
 
-// watchedReader counts only the time in a read as the server's silence.
-type watchedReader struct {
-	io.Reader
-	silence *time.Timer
-	timeout time.Duration
-}
-
-func (r watchedReader) Read(b []byte) (int, error) {
-	r.silence.Reset(r.timeout)
-	defer r.silence.Stop()
-	return r.Reader.Read(b)
-}
-
 func pastRefusal(endpoint *url.URL, response *http.Response) error {
 	status := response.StatusCode
 	if status == http.StatusOK && response.Header.Get("Paddock-Current") != "" {

@@ -18,9 +18,10 @@ import (
 
 // Interpreter gives meaning to the words of a line.
 type Interpreter struct {
-	Run      func(ctx context.Context, words []string) error
-	Complete func(ctx context.Context, words []string) []string // candidates for the last word
-	History  string                                             // a file; empty keeps none
+	Run func(ctx context.Context, words []string) error
+	// Complete returns the candidates for the last word, and whether a space should follow them.
+	Complete func(ctx context.Context, words []string) (candidates []string, endsWord bool)
+	History  string // a file; empty keeps none
 }
 
 // Interact runs commands from in, all in this session, until exit or the end of
@@ -93,7 +94,7 @@ func (s *Session) prompt(ctx context.Context, interpreter Interpreter) error {
 		} else if err != nil {
 			return err
 		}
-		if line != "" && line[0] != ' ' {
+		if isWorthKeeping(line) {
 			editor.AppendHistory(line)
 			fmt.Fprintln(history, line)
 		}
@@ -107,6 +108,11 @@ func (s *Session) prompt(ctx context.Context, interpreter Interpreter) error {
 			return nil
 		}
 	}
+}
+
+// isWorthKeeping leaves out of the history a line that starts with a space, or may hold a password.
+func isWorthKeeping(line string) bool {
+	return line != "" && line[0] != ' ' && !regexp.MustCompile(`(?i)^\W*addauth|--auth`).MatchString(line)
 }
 
 // openHistory loads the newest lines of a file, drops the rest, and leaves it open for more.
@@ -139,9 +145,10 @@ func (i Interpreter) completeLine(ctx context.Context, line string) (head string
 		return line, nil
 	}
 	quote := strings.NewReplacer(` `, `\ `, `\`, `\\`, `"`, `\"`, `'`, `\'`)
-	for _, candidate := range i.Complete(ctx, append(words, strings.Join(partial, ""))) {
+	offered, endsWord := i.Complete(ctx, append(words, strings.Join(partial, "")))
+	for _, candidate := range offered {
 		candidate = quote.Replace(candidate)
-		if !strings.HasSuffix(candidate, "/") {
+		if endsWord {
 			candidate += " "
 		}
 		candidates = append(candidates, candidate)

@@ -30,28 +30,37 @@ func (s *Session) List(ctx context.Context, parent string, long bool) error {
 			return err
 		case long:
 			return s.listLong(c, parent, names)
-		case s.JSON:
-			return WriteJSON(c.out, names)
 		}
-		for _, name := range names {
-			fmt.Fprintln(c.out, Escape(name))
-		}
-		return nil
+		return s.printNames(c, names)
 	})
+}
+
+func (s *Session) printNames(c *call, names []string) error {
+	if s.JSON {
+		return WriteJSON(c.out, names)
+	}
+	for _, name := range names {
+		fmt.Fprintln(c.out, Escape(name))
+	}
+	return nil
+}
+
+func printLong(c *call, stat *client.Stat, name string) {
+	if stat == nil {
+		fmt.Fprintf(c.out, "%8s %8s %8s  %-24s  %s\n", "?", "?", "?", "?", Escape(name))
+		return
+	}
+	modified := timestamp(stat.Mtime)
+	fmt.Fprintf(c.out, "%8d %8d %8d  %s  %s\n", stat.DataLength, stat.NumChildren, stat.Version, modified, Escape(name))
 }
 
 func (s *Session) listLong(c *call, parent string, names []string) error {
 	nodes := []jsonNode{}
 	err := c.statEach(parent, names, func(child entry) error {
-		name := Escape(path.Base(child.path))
-		switch stat := child.stat; {
-		case s.JSON:
-			nodes = append(nodes, newJSONNode(child.path, stat))
-		case stat == nil:
-			fmt.Fprintf(c.out, "%8s %8s %8s  %-24s  %s\n", "?", "?", "?", "?", name)
-		default:
-			modified := timestamp(stat.Mtime)
-			fmt.Fprintf(c.out, "%8d %8d %8d  %s  %s\n", stat.DataLength, stat.NumChildren, stat.Version, modified, name)
+		if s.JSON {
+			nodes = append(nodes, newJSONNode(child.path, child.stat))
+		} else {
+			printLong(c, child.stat, path.Base(child.path))
 		}
 		return nil
 	})

@@ -26,6 +26,7 @@ type Session struct {
 	JSON     bool
 
 	client *client.Client
+	added  []credential
 }
 
 // Close ends the session, and with it any ephemeral nodes.
@@ -50,7 +51,7 @@ func (s *Session) connect(ctx context.Context) (_ *client.Client, err error) {
 		s.Close()
 	}
 	if s.client == nil {
-		s.client, err = s.open(ctx)
+		s.client, err = s.open(ctx, s.added)
 	}
 	return s.client, err
 }

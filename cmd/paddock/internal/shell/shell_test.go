@@ -134,3 +134,13 @@ func TestCommandURL(t *testing.T) {
 		t.Errorf("a bad port gave %v", err)
 	}
 }
+
+func TestHistoryKeepsNoPassword(t *testing.T) {
+	for line, want := range map[string]bool{
+		"ls /": true, "": false, " ls /": false, "addauth digest a:b": false, "\t'addAuth' digest a:b": false, "ls --auth a:b": false,
+	} {
+		if isWorthKeeping(line) != want {
+			t.Errorf("%q: want %v", line, want)
+		}
+	}
+}

@@ -73,7 +73,7 @@ func isPort(text string) bool {
 	return err == nil && port != 0
 }
 
-func (t *Target) open(ctx context.Context) (*client.Client, error) {
+func (t *Target) open(ctx context.Context, added []credential) (*client.Client, error) {
 	secure, err := t.check()
 	if err != nil {
 		return nil, err
@@ -94,6 +94,9 @@ func (t *Target) open(ctx context.Context) (*client.Client, error) {
 		options = append(options, client.WithSASL(user, password))
 	} else if given {
 		options = append(options, client.WithDigest(user, password))
+	}
+	for _, c := range added {
+		options = append(options, client.WithAuth(c.scheme, []byte(c.secret)))
 	}
 	if t.usesKerberos() {
 		login, err := t.kerberosOption()

@@ -3,16 +3,13 @@ package shell
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
@@ -71,47 +68,12 @@ func (s *Session) TransferLeader(ctx context.Context, argument []string, admin A
 }
 
 func (s *Session) postTransfer(ctx context.Context, endpoint *url.URL, secure *tls.Config) error {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), nil)
-	if err != nil {
-		return err
-	}
+	r := adminRequest{method: http.MethodPost, endpoint: endpoint, secure: secure, timeout: s.Timeout}
 	if s.Auth != "" {
-		request.Header.Set("Authorization", "digest "+s.Auth)
+		r.authorization = "digest " + s.Auth
 	}
-	// A bare transport hands the password to no proxy, and follows no redirect.
-	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: secure}).RoundTrip(request)
-	if err != nil {
-		err = fmt.Errorf("the leader's admin port %s: %w; --admin names another", endpoint.Host, innermost(err))
-		return &ExitError{ExitUnreachable, err}
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 == 2 {
-		return nil
-	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReportBytes))
-	var answer struct {
-		Error  string
-		Leader *uint64 `json:"leader_id"`
-	}
-	if json.Unmarshal(body, &answer) != nil || answer.Error == "" {
-		answer.Error = strings.TrimSpace(string(body))
-	}
-	refusal := fmt.Errorf("%s answered %s: %.300s", endpoint.Host, response.Status, Escape(answer.Error))
-	switch response.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return &ExitError{ExitDenied, fmt.Errorf("%w; give --auth or PADDOCK_AUTH the super user's user:password", refusal)}
-	case http.StatusConflict:
-		if answer.Leader != nil && strings.Contains(answer.Error, "not the leader") {
-			refusal = fmt.Errorf("%w; --admin must be the admin port of the leader, server %d", refusal, *answer.Leader)
-		}
-		return &ExitError{ExitConflict, refusal}
-	case http.StatusNotFound:
-		const causes = "it is not Paddock's admin port, or admin.commandURL differs"
-		return fmt.Errorf("%s has no %s: %s", endpoint.Host, endpoint.Path, causes)
-	}
-	return refusal
+	_, err := r.send(ctx)
+	return err
 }
 
 // awaitSuccessor asks the followers until one leads.

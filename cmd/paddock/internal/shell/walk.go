@@ -11,7 +11,7 @@ import (
 )
 
 // requestsAtOnce is how many reads or deletes of siblings are pipelined.
-const requestsAtOnce = 512
+const requestsAtOnce = 2048
 
 // entry is a node met on a walk. stat is nil if the caller may not read it.
 type entry struct {

@@ -80,20 +80,28 @@ func (o CreateOptions) mode() (mode []client.CallOption, err error) {
 	return mode, nil
 }
 
-// Create makes a node, and prints its path.
-func (s *Session) Create(ctx context.Context, node string, argument []string, o CreateOptions) error {
-	name := node
+// pattern is a valid path with the same parent as the node that will be created.
+func (o CreateOptions) pattern(node string) string {
 	if o.Sequential && strings.HasSuffix(node, "/") {
-		name += "0" // the sequence number will be the whole name
+		return node + "0" // the sequence number will be the whole name
 	}
-	options, modeErr := o.mode()
+	return node
+}
+
+func (o CreateOptions) check(node string) (mode, protection []client.CallOption, err error) {
+	mode, modeErr := o.mode()
 	acl, aclErr := parseACL(o.ACL)
-	if err := errors.Join(checkPath(name), modeErr, aclErr); err != nil {
-		return err
-	}
-	var protection []client.CallOption
 	if len(acl) > 0 {
 		protection = append(protection, client.WithACL(acl...))
+	}
+	return mode, protection, errors.Join(checkPath(o.pattern(node)), modeErr, aclErr)
+}
+
+// Create makes a node, and prints its path.
+func (s *Session) Create(ctx context.Context, node string, argument []string, o CreateOptions) error {
+	options, protection, err := o.check(node)
+	if err != nil {
+		return err
 	}
 	data, err := s.data(ctx, argument)
 	if err != nil {
@@ -101,7 +109,7 @@ func (s *Session) Create(ctx context.Context, node string, argument []string, o 
 	}
 	return s.do(ctx, func(c *call) error {
 		if o.Parents {
-			if err := c.EnsurePath(c.ctx, path.Dir(name), protection...); err != nil {
+			if err := c.EnsurePath(c.ctx, path.Dir(o.pattern(node)), protection...); err != nil {
 				return err
 			}
 		}
