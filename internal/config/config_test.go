@@ -134,7 +134,7 @@ func TestRefusals(t *testing.T) {
 		twoPeersConfig + "server.1=a:2888:2888;2181":                 "election port",
 		twoPeersConfig + "server.1=b:2888:3888;2181":                 "both have the address",
 		twoPeersConfig + "server.1=a:2888:3888;2181\nclientPort=218": "disagrees",
-		twoPeersConfig + "clientPort=2181":                           "no server.1 line",
+		twoPeersConfig + "clientPort=2181":                           "no server.1 line: add it",
 		minimalConfig + "server.1=a:1:2\nserver.2=b:1:2":             "myid",
 		minimalConfig + "server.1=a:1:2\ndynamicConfigFile=x":        "dynamicConfigFile",
 		minimalConfig + "tickTime=2000 # two seconds":                "start of a line",

@@ -46,6 +46,7 @@ func TestHarmlessSettingsStart(t *testing.T) {
 		{"autopurge.purgeInterval=-1\nautopurge.snapRetainCount=-1", "autopurge.purgeInterval=0 autopurge.snapRetainCount=3", ""},
 		{"initLimit=0\nsyncLimit=0\nsnapSizeLimitInKb=-2", "initLimit=10 snapSizeLimitInKb=0", ""},
 		{"ssl.quorum.allowReverseDnsLookup=true\nssl.allowReverseDnsLookup=false", "", ""},
+		{"emulate353TTLNodes=true", "", ""},
 		{"ssl.client.enable=true", "", "unknown key"},
 		{"fips-mode=true", "", "fips-mode"},
 		{"quorum.auth.enableSasl=true\nquorum.auth.serverRequireSasl=false", "", "sslQuorum"},

@@ -28,7 +28,7 @@ func ignoredKeys() []string {
 		forward_learner_requests_to_commit_processor_disabled jmx.* leaderConnectDelayDuringRetryMs
 		maxInProcessingDeadWatchers messageTracker.* observerMaster.* pathStats.* metricsProvider.numWorkerThreads
 		metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs jute.maxbuffer.extrasize
-		client.secure clientCnxnSocket disableAutoWatchReset request.timeout`)
+		client.secure clientCnxnSocket disableAutoWatchReset request.timeout emulate353TTLNodes`)
 }
 
 // forgivenKeys are those for which ZooKeeper takes the default in place of a value that it

@@ -150,7 +150,8 @@ func (c Config) MemberSet() (member.Set, error) {
 		return set, errors.New("every server.N line is an observer, and an ensemble needs a participant")
 	}
 	if _, listed := set.Find(c.ID); !listed {
-		return set, fmt.Errorf("myid is %d, but there is no server.%d line", c.ID, c.ID)
+		const remedy = "add it, or correct myid; a server that is leaving needs no restart"
+		return set, fmt.Errorf("myid is %d, but there is no server.%d line: %s", c.ID, c.ID, remedy)
 	}
 	return set, nil
 }
