@@ -17,14 +17,14 @@ type descent struct {
 	*call
 	visit   func(entry)
 	parents []entry // visited, and not yet listed
-	denied  int
+	denied  []string
 }
 
-// descend goes on past nodes that it may not read, and then returns how many they were.
-func (c *call) descend(root string, visit func(entry)) (denied int, err error) {
+// descend goes on past nodes that it may not read, and then returns their paths.
+func (c *call) descend(root string, visit func(entry)) (denied []string, err error) {
 	stat, err := c.stat(root)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	d := descent{call: c, visit: visit}
 	d.take(entry{root, stat})
@@ -37,7 +37,7 @@ func (c *call) descend(root string, visit func(entry)) (denied int, err error) {
 func (d *descent) take(e entry) {
 	d.visit(e)
 	if e.stat == nil {
-		d.denied++
+		d.denied = append(d.denied, e.path)
 	} else if !e.leaf() {
 		d.parents = append(d.parents, e)
 	}
@@ -61,7 +61,8 @@ func (d *descent) round() error {
 			continue
 		}
 		names, err := d.names(parent.path) // in pages
-		if err := d.excuse(err); err != nil {
+		err = d.excuse(parent.path, err)
+		if err != nil {
 			return err
 		}
 		found = appendPaths(found, parent.path, names)
@@ -69,7 +70,8 @@ func (d *descent) round() error {
 	for i, listing := range listings {
 		names, err := listing.Wait(d.ctx)
 		d.progress()
-		if err := d.excuse(err); err != nil {
+		err = d.excuse(listed[i], err)
+		if err != nil {
 			return err
 		}
 		found = appendPaths(found, listed[i], names)
@@ -81,9 +83,9 @@ func (d *descent) round() error {
 }
 
 // excuse lets the descent go on past a parent that has gone, or that may not be listed.
-func (d *descent) excuse(err error) error {
+func (d *descent) excuse(parent string, err error) error {
 	if errors.Is(err, client.ErrNoAuth) {
-		d.denied++
+		d.denied = append(d.denied, parent)
 		return nil
 	}
 	return ignoreMissing(err)
@@ -97,9 +99,9 @@ func appendPaths(paths []string, parent string, names []string) []string {
 }
 
 // incomplete is the failure of a command whose descent met nodes that it may not read.
-func incomplete(denied int) error {
-	if denied == 0 {
+func incomplete(denied []string) error {
+	if len(denied) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the result is incomplete: %w; nodes that could not be read: %d", client.ErrNoAuth, denied)
+	return fmt.Errorf("the result is incomplete: %w; nodes that could not be read: %d", client.ErrNoAuth, len(denied))
 }

@@ -29,7 +29,6 @@ type Usage struct {
 func (u *Usage) add(e entry) {
 	u.Nodes++
 	if e.stat == nil {
-		u.Incomplete = true
 		return
 	}
 	u.Bytes += int64(e.stat.DataLength)
@@ -60,6 +59,12 @@ func (s *Session) DiskUsage(ctx context.Context, root string, o UsageOptions) er
 		})
 		if err != nil {
 			return err
+		}
+		for _, node := range denied {
+			total.Incomplete = true
+			for _, subtree := range subtreesOf(node, root, o.Depth) {
+				below[subtree].Incomplete = true
+			}
 		}
 		rows := slices.SortedFunc(maps.Values(below), o.largestFirst)
 		if o.Rows > 0 && len(rows) > o.Rows {
