@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/paddock/paddock/client"
@@ -100,6 +102,37 @@ func TestTopWithoutAnAdminPort(t *testing.T) {
 		"log-level loud": "not debug", "du --sort age": "--sort", "du -d -1": "negative",
 	} {
 		o.run(line).exits(shell.ExitUsage, want)
+	}
+}
+
+// A session needs a write, which would hang in just the incidents that top is for.
+func TestSuperUsersTopNeedsNoSession(t *testing.T) {
+	s := servertest.Start(t, server.Config{AdminAddress: "127.0.0.1:0", SuperDigest: testSuperDigest()})
+	out := terminalUser{t, s.Addr()}.run("top --json --admin "+s.AdminAddr()+asTestSuper).exits(0, "")
+	expectParts(t, out, `"superUser":true`, `"byRequests":[]`, `"byBytes":[]`)
+}
+
+func TestTopWaitsOnceForAHungServer(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	var asked atomic.Int32
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			defer conn.Close()
+			asked.Add(1)
+		}
+	}()
+	address := listener.Addr().String()
+	terminalUser{t, address}.run("top --timeout 300ms").exits(shell.ExitUnreachable, "paddock: "+address+": no answer in 300ms")
+	if asked.Load() > 1 {
+		t.Errorf("it waited for %d connections in turn", asked.Load())
 	}
 }
 

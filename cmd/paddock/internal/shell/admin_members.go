@@ -26,6 +26,8 @@ type adminMember struct {
 	announced bool
 	// refusesPassword keeps a live view from filling the server's log with refusals.
 	refusesPassword bool
+	// silence is that of the survey, which spares the first request the same wait.
+	silence error
 }
 
 // Unanswered is a server that is missing from a result.
@@ -49,6 +51,9 @@ func (s *Session) adminMembers(ctx context.Context, admin AdminPort) (members []
 		}
 	}
 	v, err := s.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if v.membershipErr != nil {
 		s.remark("asking only the servers given, since the membership could not be read: %v", v.membershipErr)
 	}
@@ -58,9 +63,12 @@ func (s *Session) adminMembers(ctx context.Context, admin AdminPort) (members []
 		if server.member != nil {
 			m.name = fmt.Sprint("server ", server.member.ID)
 		}
+		if errors.Is(server.err, errNoAnswer) {
+			m.silence = server.err
+		}
 		members = append(members, m)
 	}
-	return members, err
+	return members, nil
 }
 
 // locate asks the server for its admin port, unless that is known. No password goes to a port that was guessed.
@@ -70,6 +78,10 @@ func (m *adminMember) locate(ctx context.Context, s *Session) error {
 	}
 	if m.port.Address != "" {
 		return nil
+	}
+	if silence := m.silence; silence != nil {
+		m.silence = nil
+		return m.unreachable(silence)
 	}
 	p, err := s.prober()
 	if err != nil {
@@ -87,10 +99,19 @@ func (m *adminMember) locate(ctx context.Context, s *Session) error {
 		return nil
 	case strings.HasPrefix(text, "Version: "):
 		return errors.New("it has no admin port")
+	case errors.Is(err, errNoAnswer):
+		return m.unreachable(err)
 	case err == nil || p.probe(ctx, m.client).version != "":
 		return fmt.Errorf("it names no admin port: %w, or only one side uses TLS", errNoSuchCommand)
 	}
-	return &ExitError{ExitUnreachable, fmt.Errorf("%s: %w", m.client, err)}
+	return m.unreachable(err)
+}
+
+func (m *adminMember) unreachable(err error) error {
+	if m.name != m.client {
+		err = fmt.Errorf("%s: %w", m.client, err)
+	}
+	return &ExitError{ExitUnreachable, err}
 }
 
 func (m *adminMember) request(ctx context.Context, s *Session, name string, query url.Values) (adminRequest, error) {
@@ -133,9 +154,9 @@ func (m *adminMember) change(ctx context.Context, s *Session, name string, query
 	return r.send(ctx)
 }
 
-// view asks for a report as the super user, or failing that with the authorization given.
+// view asks for a report as the super user, or failing that with the proof of a session, if proof is not nil.
 func (m *adminMember) view(
-	ctx context.Context, s *Session, name string, query url.Values, authorization string,
+	ctx context.Context, s *Session, name string, query url.Values, proof func() string,
 ) ([]byte, error) {
 	r, err := m.request(ctx, s, name, query)
 	if err != nil {
@@ -149,7 +170,10 @@ func (m *adminMember) view(
 		}
 		m.refusesPassword = true
 	}
-	r.authorization = authorization
+	r.authorization = ""
+	if proof != nil {
+		r.authorization = proof()
+	}
 	return r.send(ctx)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strconv"
@@ -85,7 +86,7 @@ func (p *prober) ask(ctx context.Context, address, word string) (answer, remote 
 	defer func() {
 		err = innermost(err)
 		if err != nil && ctx.Err() != nil {
-			err = errors.New("no answer in " + p.timeout.String())
+			err = fmt.Errorf("%w in %v", errNoAnswer, p.timeout)
 		}
 	}()
 	dial := new(net.Dialer).DialContext

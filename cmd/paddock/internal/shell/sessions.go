@@ -46,7 +46,7 @@ func (s *Session) ListSessions(ctx context.Context, arguments []string, admin Ad
 		return err
 	}
 	answers, missing, err := askAll[SessionList](members, func(m *adminMember) ([]byte, error) {
-		return m.view(ctx, s, "sessions", url.Values{"id": ids}, "")
+		return m.view(ctx, s, "sessions", url.Values{"id": ids}, nil)
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/paddock/paddock/internal/session/top"
@@ -79,7 +80,8 @@ func (s *Session) gatherTop(ctx context.Context, members []*adminMember, rows in
 		SuperUser bool
 		Top       top.Report
 	}
-	proof := s.sessionProof(ctx)
+	// Opening a session is a write, so the super user is not made to wait for one.
+	proof := sync.OnceValue(func() string { return s.sessionProof(ctx) })
 	// A path may be among the first of the ensemble, and of no one member.
 	query := url.Values{"rows": {strconv.Itoa(top.MaxRows)}}
 	answers, missing, err := askAll[answer](members, func(m *adminMember) ([]byte, error) {
