@@ -31,7 +31,8 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	root := filepath.Dir(strings.TrimSpace(string(goMod)))
 	binary := filepath.Join(root, "bin", filepath.Base(os.Args[0]), "paddock")
-	cmd := exec.Command("go", "build", "-pgo=off", "-race="+strconv.FormatBool(raceDetector), "-o", binary, "./cmd/paddock")
+	race := "-race=" + strconv.FormatBool(raceDetector)
+	cmd := exec.Command("go", "build", "-pgo=off", race, "-o", binary, "./cmd/paddock")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build paddock: %w\n%s", err, out)
