@@ -90,13 +90,14 @@ func TestAdminReports(t *testing.T) {
 		t.Errorf("a link changes the server: %s", changing)
 	}
 	links := regexp.MustCompile(`/zk/(\w+)`).FindAllStringSubmatch(list, -1)
-	if len(links) != 29 {
+	if len(links) != 36 {
 		t.Errorf("%d commands are listed", len(links))
 	}
 	for _, link := range links {
 		answer := getAdmin(t, s, "/zk/"+link[1])
 		fields := answer.fields(t)
-		refused := strings.Contains(" restore set_trace_mask snapshot transfer_leader ", " "+link[1]+" ")
+		const guarded = " history kill_session restore set_log_level set_trace_mask snapshot subtree transfer_leader "
+		refused := strings.Contains(guarded, " "+link[1]+" ")
 		if string(fields["command"]) != `"`+link[1]+`"` || (string(fields["error"]) != "null") != refused || strings.Contains(answer.body, "classified") {
 			t.Errorf("%s: %s", link[1], answer.body)
 		}

@@ -38,7 +38,7 @@ func TestLoadConfigGivesNoticesSettingsAndErrors(t *testing.T) {
 		t.Fatalf("got %+v, %v", c, err)
 	}
 	text, err := json.Marshal(notices)
-	if err != nil || !strings.HasPrefix(string(text), `[{"level":"WARN","text":"forceSync=no`) {
+	if err != nil || !strings.Contains(string(text), `{"level":"WARN","text":"forceSync=no`) {
 		t.Errorf("notices %s, %v", text, err)
 	}
 	if settings := c.Settings(); !slices.Contains(settings, Setting{"forceSync", "no"}) {

@@ -196,7 +196,7 @@ func TestEveryAdminCommandObeysItsRule(tt *testing.T) {
 	t.create(t.connect(), "/a", "private")
 	open := strings.Fields(`configuration connection_stat_reset connections dirs dump environment get_trace_mask hash initial_configuration
 		is_read_only last_snapshot leader monitor observer_connection_stat_reset observers restore ruok server_stats set_trace_mask stat_reset
-		stats system_properties voting_view watch_summary watches watches_by_path zabstate`)
+		stats system_properties voting_view watch_summary watches watches_by_path zabstate log_level sessions top`)
 	links := regexp.MustCompile(`(/commands/(\w+))`).FindAllStringSubmatch(callAdmin(t, http.MethodGet, t.server.AdminAddr(), "/commands", "").body, -1)
 	trialEqual(t, len(links) > len(open), true)
 	for _, link := range links {
