@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"time"
 
 	"github.com/paddock/paddock/wire"
@@ -47,11 +48,11 @@ func (c *Client) connectFirst(ctx context.Context) (*connection, error) {
 			return conn, err
 		}
 		if ctx.Err() == nil {
-			failure = err
+			failure = moreTelling(failure, err)
 		}
-		if attempt%len(c.servers.hosts()) == 0 {
-			if c.config.failFast && failure != nil || time.Now().After(giveUp) {
-				return nil, err
+		if attempt%len(c.servers.hosts()) == 0 && ctx.Err() == nil {
+			if c.config.failFast || time.Now().After(giveUp) {
+				return nil, failure
 			}
 			pause.wait(ctx, c.config.timeout)
 		}
@@ -60,6 +61,19 @@ func (c *Client) connectFirst(ctx context.Context) (*connection, error) {
 		return nil, ctx.Err()
 	}
 	return nil, fmt.Errorf("%w: %w", ctx.Err(), failure)
+}
+
+// moreTelling prefers the failure of a server that was reached, such as the last one left of a quorum.
+func moreTelling(earlier, later error) error {
+	if earlier != nil && !isDialFailure(earlier) && isDialFailure(later) {
+		return earlier
+	}
+	return later
+}
+
+func isDialFailure(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 // outage is a time in which no request is answered, though connections may come and go.

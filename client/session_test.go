@@ -209,6 +209,20 @@ func TestConnectNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestConnectReportsTheServerThatItReached(t *testing.T) {
+	attempts := 0
+	onlyTheFirstListens := func(context.Context, string, string) (net.Conn, error) {
+		attempts++
+		if attempts > 1 {
+			return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+		}
+		near, far := net.Pipe()
+		return near, far.Close()
+	}
+	_, err := client.Connect(testContext(t), "a,b,c", client.WithFailFast(), client.WithDialer(onlyTheFirstListens))
+	wantError(t, err, io.ErrClosedPipe)
+}
+
 func (p *peer) serveSASL(password string) {
 	p.t.Helper()
 	exchange := sasl.NewExchange(sasl.Users{"ann": password}, rand.Reader)
