@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -27,7 +28,9 @@ type featureless struct {
 func (c *featureless) Write(p []byte) (int, error) {
 	if !c.greeted {
 		c.greeted = true
-		p[len(p)-1] &= byte(wire.FeatureExactlyOnce)
+		hello := slices.Clone(p)
+		hello[len(hello)-1] &= byte(wire.FeatureExactlyOnce)
+		return c.Conn.Write(hello)
 	}
 	return c.Conn.Write(p)
 }

@@ -161,7 +161,7 @@ func (i Importer) CheckCanTakeOver(zooKeeperRuns bool) error {
 	if _, unused := p.marker.unused(f); unused {
 		return nil
 	}
-	const format = "Paddock has already taken over %s, and another process holds its ports: " +
+	const format = "%s is already taken over by Paddock, and another process holds its ports: " +
 		"stop it, and if it is ZooKeeper, keep it from starting again"
 	return fmt.Errorf(format, f.DataDir)
 }

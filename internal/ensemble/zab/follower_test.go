@@ -305,6 +305,6 @@ func TestOrphanedAtIsTheLastContactOfAServerThatServed(t *testing.T) {
 		s.wait(s.cfg.Timeout)
 		s.take(2, Message{Kind: KindCatchUp, Snapshot: true, Attempt: s.attempt, Epoch: 2})
 		s.look("a test", s.now)
-		s.require(s.OrphanedAt() == lostAt, "having lost its %s at %v, it says %v", name, lostAt, s.OrphanedAt())
+		s.require(s.OrphanedAt().Equal(lostAt), "having lost its %s at %v, it says %v", name, lostAt, s.OrphanedAt())
 	}
 }
