@@ -65,8 +65,11 @@ func (w *world) maySpoil(s *server, f fault) bool {
 		return old.displacedAt != 0 && othersHave(old.displacedAt) && slices.Equal(old.voters, w.model.members.Voters())
 	case seedAgain:
 		return w.imported && w.ledger.foundedBy != 0 && othersHave(w.ledger.foundedBy)
+	case wipe:
+		return true
 	}
-	return f == wipe || len(w.listing(s).Voters()) > 1
+	// Two voters that lose the change which added a third wait for it only a while, as docs/guarantees.md says.
+	return len(w.listing(s).Voters()) > 1 && othersHave(w.ledger.grewToThreeAt)
 }
 
 // shelve keeps a copy of the disk, as a power cut would leave it.

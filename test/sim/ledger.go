@@ -22,6 +22,8 @@ type ledger struct {
 	level           member.Level // the highest proposed
 	// foundedBy is the first batch that shows, even after a restart, that an epoch has committed.
 	foundedBy int64
+	// grewToThreeAt is the last change that gave two voters a third.
+	grewToThreeAt int64
 	// importFloor is the newest imported zxid that every quorum holds.
 	importFloor int64
 }

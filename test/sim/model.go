@@ -250,6 +250,9 @@ func (m *model) setMembers(t *txn.Txn, o *op, who users) {
 		m.failf("the level falls to %d", next.Level)
 	}
 	m.w.countIf(m.begun() && next.Level > m.members.Level, levelRises)
+	if len(m.members.Voters()) == 2 && len(next.Voters()) == 3 {
+		m.w.ledger.grewToThreeAt = m.zxid
+	}
 	m.w.noteRecords(next, m.zxid)
 	m.w.checkResize(m.members, next)
 	m.members = next

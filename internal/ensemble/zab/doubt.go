@@ -1,6 +1,11 @@
 package zab
 
-import "github.com/paddock/paddock/internal/znode/txn"
+import (
+	"slices"
+
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/znode/txn"
+)
 
 // A log whose last write is unreadable was either torn by a crash, or damaged
 // after the server had acknowledged that write. Its server cannot tell which, so
@@ -38,6 +43,22 @@ func (n *Node) elected() bool {
 	hasPromised := func(p *peer) bool { return p.follower != nil && p.follower.phase == promised }
 	votes := func(p *peer) bool { return hasPromised(p) && p.follower.vote }
 	return n.elects(votes) && (n.sureQuorum(votes) || len(n.votersExcept(hasPromised)) == 0)
+}
+
+// awaitsThirdVoter reports whether two voters must yet give the other servers on record time to
+// be heard. The doubtful write may have made one of those a voter, and committed with it alone.
+// The wait has an end, since servers that have left for good are on record too.
+func (n *Node) awaitsThirdVoter() bool {
+	set := n.Members()
+	justMet := func(p *peer) bool { return set.IsVoter(p.id) && n.now.Sub(p.linkedAt) < n.cfg.FoundingDelay }
+	if len(set.Voters()) != 2 || n.sureQuorum(n.mayVote) || !slices.ContainsFunc(n.peers, justMet) {
+		return false
+	}
+	return slices.ContainsFunc(set.Records, func(r member.Record) bool {
+		p := n.peer(r.Server)
+		holdsNoMore := p != nil && n.reachable(p) && p.status.Last <= n.log.last
+		return !set.IsVoter(r.Server) && !holdsNoMore
+	})
 }
 
 // endDoubt clears the doubt once the disk has all that a leader had when this server joined it.

@@ -1,6 +1,9 @@
 package zab
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestCandidateInDoubtNeedsEveryPromiseNotJustAnInvitation(t *testing.T) {
 	s := newSolo(t)
@@ -30,4 +33,33 @@ func TestRepeatedPromisesOfEveryVoterElectNobody(t *testing.T) {
 	}
 	s.rest()
 	s.require(s.log.last == zxid(1, 0), "it leads an epoch that may be a rival's")
+}
+
+func TestTwoVotersInDoubtListenForAThird(t *testing.T) {
+	for name, c := range map[string]struct {
+		doubt uint32
+		third int64 // its last zxid, or 0 if it is not heard
+		waits bool
+	}{
+		"no doubt":             {0, 0, false},
+		"the third is silent":  {1, 0, true},
+		"the third is ahead":   {1, zxid(1, 1), true},
+		"the third is no help": {1, zxid(1, 0), false},
+	} {
+		s := newSolo(t, withFolders, withVoters(2))
+		s.cfg.FoundingDelay = 2 * time.Second
+		s.wait(time.Minute) // the wait must count from the other voter's return
+		if c.third != 0 {
+			third := s.supporter(3)
+			third.Last = c.third
+			s.hear(3, third)
+		}
+		voter := s.supporter(2)
+		voter.Doubt = c.doubt
+		s.hear(2, voter)
+		s.wait(time.Second)
+		s.require((s.role == Looking) == c.waits, "%s: its role is %d", name, s.role)
+		s.wait(2 * time.Second)
+		s.require(s.role == Discovering, "%s: it waits for good", name)
+	}
 }

@@ -102,7 +102,7 @@ func (n *Node) electable() bool {
 	if n.outnumbered() || n.listening() || len(n.awaitedEmpty()) > 0 {
 		return false
 	}
-	if n.awaitsListed() || n.overtaker() != nil {
+	if n.awaitsListed() || n.awaitsThirdVoter() || n.overtaker() != nil {
 		return false
 	}
 	if n.now.Before(n.election.successorUntil) && n.election.successor != n.cfg.ID {

@@ -13,6 +13,7 @@ const heartbeatsPerTimeout = 10
 type peer struct {
 	id       uint64
 	status   Status
+	linkedAt time.Time
 	heardAt  time.Time
 	told     Status
 	toldAt   time.Time
@@ -44,7 +45,7 @@ func (n *Node) peer(id uint64) *peer {
 func (n *Node) LinkUp(id uint64) {
 	n.LinkDown(id)
 	i, _ := n.findPeer(id)
-	n.peers = slices.Insert(n.peers, i, &peer{id: id})
+	n.peers = slices.Insert(n.peers, i, &peer{id: id, linkedAt: n.now})
 }
 
 // LinkDown reports that the link to a peer has ended.
