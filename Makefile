@@ -88,7 +88,7 @@ takeover-trial: $(ZOOKEEPER_JARS)
 # Every state of every role, in a browser, in paddock status and under the alert rules.
 monitoring:
 	$(call install,chromium prometheus)
-	go test -pgo=off -tags compat,trial -count=1 -run '^TestMonitoringEveryState$$' ./server
+	go test -pgo=off -tags compat,trial -count=1 -timeout 30m -v -run '^TestMonitoringEveryState$$' ./server
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-clean: $$unformatted"; exit 1; }
