@@ -7,14 +7,22 @@ from kazoo.security import CREATOR_ALL_ACL
 
 zk = KazooClient(sys.argv[1], timeout=30, sasl_options={"mechanism": "GSSAPI"})
 changed = threading.Event()
-zk.add_listener(lambda state: changed.set())
+states = []
+
+
+def note_state(_):
+    # AUTH_FAILED gives way to CLOSED at once, so only a listener is sure to see it.
+    states.append(zk.client_state)
+    changed.set()
+
+
+zk.add_listener(note_state)
 zk.start_async()
-while not zk.connected and zk.client_state != "AUTH_FAILED":
-    changed.wait(0.01)
+changed.wait()
 try:
     path = zk.create("/kazoo", acl=CREATOR_ALL_ACL, ephemeral=True, sequence=True)
     print("id=%s;" % zk.get_acls(path)[0][0].id.id)
 except Exception:
-    if zk.client_state != "AUTH_FAILED":
+    if "AUTH_FAILED" not in states:
         raise
     print("refused")
