@@ -41,6 +41,7 @@ func (t *Tree) ReadMeta(r Ref, m *Meta) {
 
 // SetMeta replaces a node's metadata.
 func (t *Tree) SetMeta(r Ref, m *Meta) {
+	t.edits.note(r)
 	n := t.node(r)
 	n.czxid, n.ctime = m.Czxid, m.Ctime
 	n.mzxid, n.mtime = m.Mzxid, m.Mtime

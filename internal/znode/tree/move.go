@@ -48,7 +48,7 @@ func (t *Tree) changeRef(old Ref) {
 		c.hash = t.hash(r, name)
 		t.link(child, c)
 	}
-	t.layout++
+	t.edits.noteMove()
 }
 
 // replaceChild puts r in the place of old, which has the same name.

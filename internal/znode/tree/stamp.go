@@ -5,8 +5,7 @@ package tree
 //
 // It has four words, so that the compiler keeps it in registers.
 type Stamp struct {
-	// The nodes of one multi share their zxids, so a stamp holds only while no other can have taken its Ref.
-	layout  uint64
+	edits   uint64 // the tree's count when it was taken
 	node    stampedNode
 	czxid   int64
 	changes int64 // mzxid plus pzxid, neither of which ever falls
@@ -17,6 +16,26 @@ type stampedNode struct {
 	aversion int32
 }
 
+// edits remembers roughly which nodes have changed, in a table that stays in
+// the processor's cache. Most stamps can so be checked without loading their node.
+type edits struct {
+	count    uint64       // starts at random, so that another tree's stamps are out of range
+	lastMove uint64       // the count when a node last got another Ref
+	last     [2048]uint64 // the count at the last edit of any node in each class of Refs
+}
+
+func (e *edits) lastOf(r Ref) *uint64 { return &e.last[int(r)%len(e.last)] }
+
+func (e *edits) note(r Ref) {
+	e.count++
+	*e.lastOf(r) = e.count
+}
+
+func (e *edits) noteMove() {
+	e.count++
+	e.lastMove = e.count
+}
+
 // Stamp returns the stamp of a node as it is now, or the zero Stamp if r is 0.
 func (t *Tree) Stamp(r Ref) Stamp {
 	if r == 0 {
@@ -25,7 +44,7 @@ func (t *Tree) Stamp(r Ref) Stamp {
 	n := t.node(r)
 	a := t.annexes.At(n.annex)
 	return Stamp{
-		layout:  t.layout,
+		edits:   t.edits.count,
 		node:    stampedNode{r, a.aversion},
 		czxid:   n.czxid,
 		changes: n.mzxid + n.czxid + a.pzxidOffset,
@@ -40,10 +59,15 @@ func (t *Tree) Stamp(r Ref) Stamp {
 // mzxid, a change of children a new pzxid, and a new ACL a new aversion. So a
 // stamp must be taken between transactions.
 func (t *Tree) Unchanged(s Stamp) bool {
-	if s.layout != t.layout {
+	// The nodes of one multi share their zxids, so a stamp holds only while no other can have taken its Ref.
+	if s.edits < t.edits.lastMove || s.edits > t.edits.count {
 		return false
 	}
 	r := s.node.ref
+	if *t.edits.lastOf(r) <= s.edits {
+		return true
+	}
+	s.edits = t.edits.count
 	removed := t.node(r).parent == 0 && r != Root
 	return !removed && t.Stamp(r) == s
 }

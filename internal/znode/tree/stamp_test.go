@@ -1,6 +1,9 @@
 package tree
 
-import "testing"
+import (
+	"strconv"
+	"testing"
+)
 
 func TestStampEndsWithItsNode(t *testing.T) {
 	tr, other := New(), New()
@@ -26,5 +29,18 @@ func TestStampEndsWithItsNode(t *testing.T) {
 	reused, _ := tr.Insert(Root, []byte("a"), nil, nil, &Meta{Czxid: 1})
 	if reused != r || tr.Unchanged(stamp) {
 		t.Errorf("the stamp of %d holds for the new node %d, or the Ref was not reused", r, reused)
+	}
+}
+
+func TestStampOutlastsEditsOfOtherNodes(t *testing.T) {
+	tr := New()
+	defer tr.Close()
+	r, _ := tr.Insert(Root, []byte("a"), nil, nil, &Meta{Czxid: 1})
+	stamp := tr.Stamp(r)
+	for i := range 2 * len(tr.edits.last) {
+		tr.Insert(Root, []byte(strconv.Itoa(i)), nil, nil, &Meta{Czxid: 2})
+	}
+	if !tr.Unchanged(stamp) {
+		t.Error("an edit of another node in its class has ended the stamp")
 	}
 }

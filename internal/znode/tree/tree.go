@@ -70,8 +70,7 @@ type Tree struct {
 	loading    bool
 	unlinked   []Ref // not yet in a bucket, while loading
 
-	// layout starts at random, and changes whenever a node gets another Ref.
-	layout uint64
+	edits edits
 	// removals counts the times that a node has left the index.
 	removals   uint64
 	relinks    uint64 // those of them that compaction caused
@@ -83,7 +82,8 @@ type Tree struct {
 // New returns a tree that holds only the root, with nil data and an open ACL.
 func New() *Tree {
 	t := &Tree{seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1, nodeCount: 1, dataBytes: 1}
-	t.layout = rand.Uint64()
+	t.edits.count = rand.Uint64() >> 1
+	t.edits.noteMove()
 	t.nodes.Alloc() // index 0 stands for none
 	t.branches.Alloc()
 	t.annexes.Alloc()

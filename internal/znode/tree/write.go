@@ -18,6 +18,7 @@ func (t *Tree) Insert(parent Ref, name, data []byte, acl wire.ACLList, meta *Met
 			return existing, false
 		}
 	}
+	t.edits.note(parent)
 	t.nodeCount++
 	r = Ref(t.nodes.Alloc())
 	n := t.node(r)
@@ -39,6 +40,8 @@ func (t *Tree) Remove(r Ref) {
 	if n.parent == 0 || n.link&hasBranch != 0 {
 		panic("tree: only a leaf below the root can be removed")
 	}
+	t.edits.note(r)
+	t.edits.note(n.parent)
 	pathLen := t.account(n, -1, -n.dataBytes())
 	t.dataBytes -= pathLen + int64(n.dataBytes())
 	parent := t.node(n.parent)
@@ -71,6 +74,7 @@ func (t *Tree) releaseNode(r Ref) {
 
 // SetData replaces a node's data with a copy of data.
 func (t *Tree) SetData(r Ref, data []byte) {
+	t.edits.note(r)
 	n := t.node(r)
 	nameLen := int(n.nameLen)
 	growth := len(data) - n.dataBytes()
@@ -90,6 +94,7 @@ func (t *Tree) SetData(r Ref, data []byte) {
 
 // SetACL replaces a node's ACL.
 func (t *Tree) SetACL(r Ref, acl wire.ACLList) {
+	t.edits.note(r)
 	id := t.aclID(t.node(r))
 	old := *id
 	*id = t.acls.acquire(acl)
