@@ -25,6 +25,7 @@ type Listing struct {
 	lastName []byte
 	lastNode tree.Ref
 	bytes    int
+	count    int
 	runs     [][][]byte      // each is sorted
 	exists   map[string]bool // by the latest change of each name
 }
@@ -92,6 +93,7 @@ func (l *Listing) addRun(text []byte, ends []int) {
 		slices.SortFunc(run, bytes.Compare)
 	}
 	l.runs = append(l.runs, run)
+	l.count += len(run)
 }
 
 // Sort merges two runs of names, and reports whether that was the last of its work. It needs no lock.
@@ -99,12 +101,21 @@ func (l *Listing) Sort() (done bool) {
 	switch {
 	case len(l.runs) < 2:
 	case l.parent != nil: // children come in order
-		l.runs = [][][]byte{slices.Concat(l.runs...)}
+		l.joinFirstRuns()
 	default:
 		merged := merge(l.runs[0], l.runs[1])
 		l.runs = append(slices.Delete(l.runs, 0, 2), merged)
 	}
 	return len(l.runs) < 2
+}
+
+// joinFirstRuns copies one run at a time, since filling fresh memory with them all would stall the lane.
+func (l *Listing) joinFirstRuns() {
+	if cap(l.runs[0]) < l.count {
+		l.runs[0] = append(make([][]byte, 0, l.count), l.runs[0]...)
+	}
+	l.runs[0] = append(l.runs[0], l.runs[1]...)
+	l.runs = slices.Delete(l.runs, 1, 2)
 }
 
 func merge(a, b [][]byte) [][]byte {
