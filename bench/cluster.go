@@ -70,8 +70,10 @@ func (t *trial) layOut(dir string, s setup) (*cluster, error) {
 		return nil, err
 	}
 	lines := append(t.system.settings(), s.settings...)
-	for i := 0; i < s.servers && s.servers > 1; i++ {
-		lines = append(lines, fmt.Sprintf("server.%d=127.0.0.1:%d:%d", i+1, ports[3*i+1], ports[3*i+2]))
+	if s.servers > 1 {
+		for i := range s.servers {
+			lines = append(lines, fmt.Sprintf("server.%d=127.0.0.1:%d:%d", i+1, ports[3*i+1], ports[3*i+2]))
+		}
 	}
 	c := &cluster{}
 	for i := range s.servers {

@@ -100,8 +100,8 @@ func coreShare(p *profile.Profile) (float64, error) {
 			inCore += sample.Value[0]
 		}
 	}
-	if all == 0 {
-		return 0, errors.New("the profile is empty")
+	if inCore == 0 {
+		return 0, errors.New("the profile shows no step of the Core")
 	}
 	return float64(inCore) / float64(all), nil
 }

@@ -23,7 +23,9 @@ func TestCoreShareCountsStepsOnAnyGoroutine(t *testing.T) {
 	if share != 0.5 || err != nil {
 		t.Errorf("the share is %v, %v", share, err)
 	}
-	if _, err := coreShare(new(profile.Profile)); err == nil {
-		t.Error("an empty profile has a share")
+	for _, samples := range [][]*profile.Sample{nil, {sample(4, "pipeline.(*renamed).step")}} {
+		if share, err := coreShare(&profile.Profile{Sample: samples}); err == nil {
+			t.Errorf("a profile with no step of the Core has the share %v", share)
+		}
 	}
 }

@@ -42,8 +42,12 @@ func latency(t *trial) error {
 			}
 			for _, percentile := range []string{"p50", "p99", "p99.99"} {
 				t.report.plot(Figure{
-					Name: "latency-" + percentile, Title: percentile + " latency, 1 server, 90% reads",
-					XLabel: "offered operations/s", YLabel: "ms", LogX: true, LogY: true,
+					Name:   "latency-" + percentile,
+					Title:  percentile + " latency, 1 server, 90% reads",
+					XLabel: "offered operations/s",
+					YLabel: "ms",
+					LogX:   true,
+					LogY:   true,
 				}, t.column, rate, medians[percentile])
 			}
 		}

@@ -30,8 +30,11 @@ func paperName(servers int, reads float64) string {
 func paperThroughput(t *trial) error {
 	for _, servers := range []int{1, 3, 5} {
 		figure := Figure{
-			Name: fmt.Sprint("paper-throughput-", servers), Title: "Saturated throughput, " + serverCount(servers),
-			XLabel: "reads, %", YLabel: "operations/s", LogY: true,
+			Name:   fmt.Sprint("paper-throughput-", servers),
+			Title:  "Saturated throughput, " + serverCount(servers),
+			XLabel: "reads, %",
+			YLabel: "operations/s",
+			LogY:   true,
 		}
 		err := t.onData(setup{servers: servers}, paperData(), func(s subject) error {
 			for _, reads := range []float64{0, 1.0 / 3, 2.0 / 3, 0.9, 1} {

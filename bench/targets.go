@@ -15,7 +15,12 @@ type target struct {
 
 func targets(scale float64) []target {
 	beatsApache := func(name string, by float64) target {
-		return target{name + ": Paddock against Apache", quantity{name, paddock}, quantity{name, apache}, by, false}
+		return target{
+			work:  name + ": Paddock against Apache",
+			of:    quantity{name, paddock},
+			base:  quantity{name, apache},
+			bound: by,
+		}
 	}
 	nativeBeats := func(name string) target {
 		return target{
@@ -30,7 +35,13 @@ func targets(scale float64) []target {
 	}
 	tenfold := func(name func(int) string, size int) target {
 		small, large := name(scaled(size, scale)), name(scaled(10*size, scale))
-		return target{large + ": against a tenth as many", quantity{large, paddock}, quantity{small, paddock}, 10, true}
+		return target{
+			work:   large + ": against a tenth as many",
+			of:     quantity{large, paddock},
+			base:   quantity{small, paddock},
+			bound:  10,
+			atMost: true,
+		}
 	}
 	million := scaled(1_000_000, scale)
 	return []target{

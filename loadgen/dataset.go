@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/wire"
@@ -53,9 +52,11 @@ func Create(ctx context.Context, data Data) (*Dataset, error) {
 	}
 	defer c.Close()
 	name := fmt.Sprintf("/loadgen-%08x", rand.Uint32())
-	if _, err := c.Create(context.WithoutCancel(ctx), name, nil); errors.Is(err, client.ErrNoNode) {
+	_, err = c.Create(context.WithoutCancel(ctx), name, nil)
+	if errors.Is(err, client.ErrNoNode) {
 		return nil, fmt.Errorf("the chroot %s must be created first: %w", c.ServerPath("/"), client.ErrNoNode)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	d := &Dataset{data: data, root: c.ServerPath(name)}
@@ -164,62 +165,4 @@ func refusal(reply *wire.Reply) error {
 		return fmt.Errorf("%v: %w", reply.Op, reply.Err)
 	}
 	return nil
-}
-
-// pipe sends many requests without waiting for each, and stops at the first failure.
-type pipe struct {
-	client  *client.Client
-	check   func(index int, reply *wire.Reply) error
-	handler client.Handler
-	pending sync.WaitGroup
-	replies int
-
-	mu  sync.Mutex
-	err error
-}
-
-func (p *pipe) send(ctx context.Context, request *wire.Request) {
-	p.fail(ctx.Err())
-	if p.failure() != nil {
-		return
-	}
-	if p.handler == nil {
-		p.handler = p.receive
-	}
-	p.pending.Add(1)
-	if err := p.client.Submit(ctx, request, p.handler); err != nil {
-		p.fail(err)
-		p.pending.Done()
-	}
-}
-
-func (p *pipe) receive(reply *wire.Reply, err error) {
-	if err == nil {
-		err = p.check(p.replies, reply)
-	}
-	p.replies++
-	p.fail(err)
-	p.pending.Done()
-}
-
-func (p *pipe) fail(err error) {
-	if err == nil {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.err == nil {
-		p.err = err
-	}
-}
-
-func (p *pipe) failure() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.err
-}
-
-func (p *pipe) wait() error {
-	p.pending.Wait()
-	return p.failure()
 }

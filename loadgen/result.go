@@ -25,8 +25,16 @@ func (h histogram) summary() Latency {
 	if h.TotalCount() == 0 {
 		return Latency{}
 	}
-	at := h.ValueAtQuantile
-	return Latency{h.TotalCount(), h.Mean(), at(50), at(90), at(99), at(99.9), at(99.99), h.Max()}
+	return Latency{
+		Count: h.TotalCount(),
+		Mean:  h.Mean(),
+		P50:   h.ValueAtQuantile(50),
+		P90:   h.ValueAtQuantile(90),
+		P99:   h.ValueAtQuantile(99),
+		P999:  h.ValueAtQuantile(99.9),
+		P9999: h.ValueAtQuantile(99.99),
+		Max:   h.Max(),
+	}
 }
 
 // Result is what a load measured.

@@ -106,45 +106,46 @@ func (w *worker) send(since time.Duration) bool {
 }
 
 func (w *worker) receive(reply *wire.Reply, err error) {
-	f := w.pending[w.received&int64(len(w.pending)-1)]
+	request := w.pending[w.received&int64(len(w.pending)-1)]
 	w.received++
 	switch {
 	case err != nil:
-		w.lose(f, err)
+		w.lose(request, err)
 	case reply.Err != wire.OK:
 		// A delete may find no node because its create was lost with a connection.
-		w.run.recorder.fail(refusal(reply), w.lostContact && f.kind == kindDelete && reply.Err == wire.ErrNoNode)
-	case !w.isCorrect(f, reply):
-		w.run.recorder.fail(fmt.Errorf("%v of key %x: wrong answer", reply.Op, f.key), false)
+		lost := w.lostContact && request.kind == kindDelete && reply.Err == wire.ErrNoNode
+		w.run.recorder.fail(refusal(reply), lost)
+	case !w.isCorrect(request, reply):
+		w.run.recorder.fail(fmt.Errorf("%v of key %x: wrong answer", reply.Op, request.key), false)
 	default:
-		if f.kind == kindSet {
+		if request.kind == kindSet {
 			w.sets++
 		}
-		w.batch.add(f.since, f.kind.isWrite())
+		w.batch.add(request.since, request.kind.isWrite())
 	}
 	if w.run.load.Rate == 0 {
 		w.sendNext()
 	}
 }
 
-func (w *worker) isCorrect(f pendingRequest, reply *wire.Reply) bool {
+func (w *worker) isCorrect(request pendingRequest, reply *wire.Reply) bool {
 	data := &w.run.data
-	switch f.kind {
+	switch request.kind {
 	case kindGet:
-		return isValue(reply.Data, f.key, data.ValueSize)
+		return isValue(reply.Data, request.key, data.ValueSize)
 	case kindExists:
 		return int(reply.Stat.DataLength) == data.ValueSize
 	case kindChildren:
-		return len(reply.Names) == data.siblings(f.key)
+		return len(reply.Names) == data.siblings(request.key)
 	}
 	return true
 }
 
-func (w *worker) lose(f pendingRequest, err error) {
+func (w *worker) lose(request pendingRequest, err error) {
 	w.endBatch()
 	w.beginBatch() // no read came before this failure
 	w.lostContact = true
-	if f.kind == kindSet {
+	if request.kind == kindSet {
 		w.doubtfulSets++
 	}
 	w.run.recorder.fail(err, true)
