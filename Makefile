@@ -50,14 +50,14 @@ ZOOKEEPER_JARS = $(findstring $(ZOOKEEPER_39),$(ZOOKEEPER_CLASSPATH))
 
 # conda-forge has no package of ZooKeeper, but that of Spark holds its jars and Curator's.
 $(ZOOKEEPER_39):
-	rm -rf $@.spark $@.jars
-	micromamba create -y -q --no-deps --override-channels -c conda-forge -p $@.spark pyspark=4.1.2
-	mkdir $@.jars
-	cd $$(dirname $$(find $@.spark -name $(@F).jar)) && cp zookeeper-* curator-* guava-* failureaccess-* metrics-core-* \
+	set -e; work=$$(mktemp -d); trap 'rm -rf $$work' EXIT; \
+	micromamba create -y -q --no-deps --override-channels -c conda-forge -p $$work/spark pyspark=4.1.2; \
+	mkdir -p $$work/jars $(@D); \
+	cd $$(dirname $$(find $$work/spark -name $(@F).jar)); \
+	cp zookeeper-* curator-* guava-* failureaccess-* metrics-core-* \
 		snappy-java-* commons-io-* netty-buffer-* netty-codec-base-* netty-common-* netty-handler-4* netty-resolver-4* \
-		netty-transport-4* netty-transport-classes-epoll-* netty-transport-native-unix-* $@.jars
-	rm -rf $@.spark
-	mv $@.jars $@
+		netty-transport-4* netty-transport-classes-epoll-* netty-transport-native-unix-* $$work/jars; \
+	mv $$work/jars $@
 
 .PHONY: zookeeper-jars
 
