@@ -1,7 +1,5 @@
 package pipeline
 
-import "github.com/paddock/paddock/internal/znode/txn"
-
 const digestRingEntries = 4096
 
 // digestRing remembers the digest after each of the latest batches.
@@ -33,10 +31,4 @@ func (d *digestRing) at(zxid int64) (digest uint64, isKnown bool) {
 		}
 	}
 	return 0, false
-}
-
-func (env surroundings) alarmOfDigest(follower uint64, zxid int64) {
-	const message = "replicas differ: a follower's state does not match the leader's"
-	env.metrics.digestMismatches.Add(1)
-	env.warnings.Alarm(message, "follower", follower, "zxid", txn.Hex(zxid))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/paddock/paddock/internal/ensemble/forward"
+	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // reported is what a leader has learnt from one follower's reports.
@@ -42,12 +43,18 @@ func (c *core) takeReport(from uint64, body []byte) {
 		r.differsAt = 0
 	default:
 		r.differsAt = cmp.Or(r.differsAt, report.Zxid)
-		c.alarmOfDigest(from, report.Zxid)
+		c.raiseDigestAlarm(from, report.Zxid)
 		if c.quorumAgreesAt(r.differsAt) {
 			c.node.Differs(from, report.Zxid)
 		}
 	}
 	c.reported[from] = r
+}
+
+func (c *core) raiseDigestAlarm(follower uint64, zxid int64) {
+	const message = "replicas differ: a follower's state does not match the leader's"
+	c.metrics.digestMismatches.Add(1)
+	c.warnings.Alarm(message, "follower", follower, "zxid", txn.Hex(zxid))
 }
 
 // quorumAgreesAt reports whether a quorum has had the leader's state at zxid or later.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/history"
-	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/wire"
 )
 
@@ -158,8 +157,7 @@ func (m *Monitor) catchUp(c *call) bool {
 func (m *Monitor) hasSession(idText, secretText string) bool {
 	id, idErr := strconv.ParseUint(idText, 0, 64)
 	secret, secretErr := hex.DecodeString(secretText)
-	wellFormed := idErr == nil && secretErr == nil && len(secret) == len(txn.Secret{})
-	return wellFormed && m.replica.HasSession(int64(id), txn.Secret(secret))
+	return idErr == nil && secretErr == nil && m.replica.IssuedSession(int64(id), secret)
 }
 
 // streamWriter sends each write at once, and gives each its own time.

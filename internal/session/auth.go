@@ -31,6 +31,44 @@ func (c *Conn) authenticate(req *wire.Request) wire.Code {
 	return err
 }
 
+// loginState says where the answer to a connection's first queued request is, if that is a GSSAPI token.
+type loginState uint8
+
+const (
+	loginIdle     loginState = iota // it has not been asked for
+	loginInLine                     // the lane has too many steps out
+	loginRunning                    // another goroutine owns the exchange
+	loginAnswered                   // it waits to be sent
+)
+
+// login is a connection's SASL exchange.
+type login struct {
+	exchange sasl.Stepper
+	isGSSAPI bool
+	state    loginState
+	answer   saslAnswer
+}
+
+// take returns the answer to token. For GSSAPI, that has been worked out already.
+func (l *login) take(token []byte) saslAnswer {
+	if !l.isGSSAPI {
+		return takeStep(l.exchange, token)
+	}
+	l.state = loginIdle
+	return l.answer
+}
+
+type saslAnswer struct {
+	token []byte
+	user  string
+	err   error
+}
+
+func takeStep(exchange sasl.Stepper, token []byte) (a saslAnswer) {
+	a.token, a.user, a.err = exchange.Step(token)
+	return a
+}
+
 // mayAnswerSASL reports whether the first entry, a SASL token, can be answered in this turn. If not, it is put in line.
 func (c *Conn) mayAnswerSASL(req *wire.Request) bool {
 	opts := c.lane.opts

@@ -18,44 +18,6 @@ type GSSAPI interface {
 	Run(step func())
 }
 
-// loginState says where the answer to a connection's first queued request is, if that is a GSSAPI token.
-type loginState uint8
-
-const (
-	loginIdle     loginState = iota // it has not been asked for
-	loginInLine                     // the lane has too many steps out
-	loginRunning                    // another goroutine owns the exchange
-	loginAnswered                   // it waits to be sent
-)
-
-// login is a connection's SASL exchange.
-type login struct {
-	exchange sasl.Stepper
-	isGSSAPI bool
-	state    loginState
-	answer   saslAnswer
-}
-
-// take returns the answer to token. For GSSAPI, that has been worked out already.
-func (l *login) take(token []byte) saslAnswer {
-	if !l.isGSSAPI {
-		return takeStep(l.exchange, token)
-	}
-	l.state = loginIdle
-	return l.answer
-}
-
-type saslAnswer struct {
-	token []byte
-	user  string
-	err   error
-}
-
-func takeStep(exchange sasl.Stepper, token []byte) (a saslAnswer) {
-	a.token, a.user, a.err = exchange.Step(token)
-	return a
-}
-
 // gssapiSteps sends a lane's GSSAPI tokens away, and takes back their answers.
 // A token that waits stays in its connection's queue, and so goes with it if that closes.
 type gssapiSteps struct {

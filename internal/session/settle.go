@@ -22,17 +22,6 @@ type findings struct {
 	silent  bool // hang up in place of the reply
 }
 
-func hasEffect(req *wire.Request) bool {
-	switch req.Op {
-	case wire.OpExists, wire.OpGetData, wire.OpGetChildren, wire.OpChildrenPage:
-		return req.Refusal == wire.OK && req.Flags&wire.FlagWatch != 0
-	case wire.OpAddWatch, wire.OpSetWatches, wire.OpCheckWatches, wire.OpRemoveWatches,
-		wire.OpOpenStream, wire.OpCloseStream:
-		return req.Refusal == wire.OK
-	}
-	return false
-}
-
 // settleQueued answers the requests ahead of the first write, as far as syncs and room allow.
 func (c *Conn) settleQueued() {
 	q, v := &c.queue, &c.lane.view
