@@ -19,7 +19,7 @@ type housekeeping struct {
 	diskLevel     diskLevel // of this server's disk
 	// shortage also takes in the memory, and on a leader the followers that its quorum needs.
 	shortage diskLevel
-	reported map[uint64]reported
+	reported map[uint64]reported // by follower
 }
 
 func (c *core) keepHouse() {
@@ -54,7 +54,8 @@ func (c *core) beat() {
 }
 
 func (c *core) timeElection() {
-	switch _, hasLeader := c.node.Leader(); {
+	_, hasLeader := c.node.Leader()
+	switch {
 	case !hasLeader && c.lookingSince.IsZero():
 		c.lookingSince = c.now
 	case hasLeader && !c.lookingSince.IsZero():
@@ -69,7 +70,8 @@ func (c *core) orphanedFor() time.Duration { return c.now.Sub(c.node.OrphanedAt(
 
 func (c *core) beatWithoutQuorum() {
 	c.serving.OrphanedAt = c.node.OrphanedAt()
-	if obstacle := c.node.Obstacle(); c.orphanedFor() > c.opts.Zab.Timeout && obstacle != c.obstacle {
+	obstacle := c.node.Obstacle()
+	if c.orphanedFor() > c.opts.Zab.Timeout && obstacle != c.obstacle {
 		c.obstacle = obstacle
 		c.opts.Logger.Warn("not serving", "reason", obstacle)
 	}
@@ -78,7 +80,8 @@ func (c *core) beatWithoutQuorum() {
 		return
 	}
 	canServe := c.node.Trusted() && !c.released
-	if after := c.opts.ReadOnlyAfter; after > 0 && !c.serving.ReadOnly && c.orphanedFor() > after && canServe {
+	isDue := c.opts.ReadOnlyAfter > 0 && c.orphanedFor() > c.opts.ReadOnlyAfter
+	if canServe && isDue && !c.serving.ReadOnly {
 		c.serving.ReadOnly = true
 		c.opts.Logger.Warn("serving read-only clients until a quorum returns")
 	}

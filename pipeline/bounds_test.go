@@ -13,8 +13,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// stallPatience is how long a client may leave its buffers unmoved while others need them.
-const stallPatience = time.Second
+// stallTimeout is how long a client may leave its buffers unmoved while others need them.
+const stallTimeout = time.Second
 
 func TestBusyClientsGiveBackTheRoomOfAnEarlierBurst(t *testing.T) {
 	g := newRig(t, func(o *Options) { o.BufferBytes = 4 << 20 })
@@ -128,7 +128,7 @@ func TestClientThatWaitedForRoomIsNotTakenForStalled(t *testing.T) {
 		c.stopReading()
 		c.send(get("/"))
 	}
-	g.pass(stallPatience)
+	g.pass(stallTimeout)
 	if hog.ended() || patient.socket.full {
 		t.Fatal("the second read does not wait for the first")
 	}

@@ -61,7 +61,7 @@ func (c *commit) release(now time.Time, room int) iter.Seq[txn.Batch] {
 	}
 }
 
-// noteDurable ends propose's share of the time of the batches that this server's disk now has.
+// noteDurable records the time at which this server's disk got each batch, for the stages' timings.
 func (c *commit) noteDurable(now time.Time) {
 	logged := c.logged.Items()
 	for c.durable < len(logged) && logged[c.durable].last <= c.node.Log().Durable() {
@@ -84,7 +84,7 @@ func (c *commit) recordWait(now time.Time, batch txn.Batch) {
 	c.metrics.untilCommitted.record(batch.Count(), now.Sub(b.durableAt))
 }
 
-// hasBatch reports whether release has more for a state at this zxid.
+// hasBatch reports whether a committed batch follows the applied zxid.
 func (c *commit) hasBatch(applied int64) bool {
 	log := c.node.Log()
 	return applied < min(log.Commit(), log.Durable())

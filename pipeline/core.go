@@ -18,7 +18,7 @@ const quietBytes = 1 << 10
 
 // core is the worker that runs the four stages, Zab and the timers. It alone writes the state.
 type core struct {
-	surroundings
+	environment
 	node  *zab.Node
 	state *state.Shared
 	hub   *session.Hub
@@ -42,7 +42,7 @@ type core struct {
 	intake    intake
 	forwarder forwarder
 	digests   digestRing
-	wellbeing wellbeing
+	health    healthState
 	// released says that the state is an empty stand-in, while a leader's snapshot loads.
 	released bool
 	housekeeping
@@ -55,8 +55,8 @@ type diskWorkers struct {
 	snapshotter *snapshotter
 }
 
-func newCore(env surroundings, node *zab.Node, shared *state.Shared, hub *session.Hub, disk diskWorkers) *core {
-	c := &core{surroundings: env, node: node, state: shared, hub: hub, disk: disk, now: env.opts.Clock()}
+func newCore(env environment, node *zab.Node, shared *state.Shared, hub *session.Hub, disk diskWorkers) *core {
+	c := &core{environment: env, node: node, state: shared, hub: hub, disk: disk, now: env.opts.Clock()}
 	c.calls = mailbox.New[func()](func() { env.opts.Wake(Core) })
 	c.propose = propose{node: node, opts: env.opts, metrics: env.metrics, laneRoom: hub.Room}
 	c.commit = commit{node: node, metrics: env.metrics}
@@ -114,7 +114,8 @@ func (c *core) applyRoom() int {
 
 func (c *core) noteApplied(batch txn.Batch) {
 	c.digests.record(c.state.Zxid, c.state.Digest())
-	if c.sinceSnapshot.add(batch, c.opts, c.state.Tree.DataBytes()) {
+	isSnapshotDue := c.sinceSnapshot.add(batch, c.opts, c.state.Tree.DataBytes())
+	if isSnapshotDue {
 		c.disk.snapshotter.start()
 	}
 	c.disk.snapshotter.noteLogged(len(batch))
@@ -175,15 +176,15 @@ func (c *core) followTerm() {
 	c.serving.OrphanedAt = c.node.OrphanedAt()
 	c.serving.ReadOnly = c.serving.ReadOnly && term == 0
 	c.prep = nil
-	// What followers sent stays: one with a faster disk serves, and forwards, before its leader does.
+	// Followers' messages are kept: a follower with a faster disk may forward writes before its leader serves.
 	c.intake.drop(c.opts.Zab.ID)
 	c.forwarder = forwarder{}
 	c.commit.abandonSyncs()
 	if term != 0 {
-		c.final.routes.forgetHellos() // not sooner: catching up may answer them
+		c.final.routes.forgetHellos() // not when the leader is lost, since catching up may answer them
 	}
 	if term != 0 && c.node.Role() == zab.Leading {
-		c.prep = newPrep(c.surroundings, c.now, c.state.State, &c.intake, c.node, c.hub.HasDelivered)
+		c.prep = newPrep(c.environment, c.now, c.state.State, &c.intake, c.node, c.hub.HasDelivered)
 		c.reported = map[uint64]reported{}
 		c.restrictWrites()
 	}
@@ -203,6 +204,7 @@ func (c *core) news() *session.Applied {
 	return a
 }
 
+// tellLanes sends every lane the server's status.
 func (c *core) tellLanes(isBeat bool) {
 	for lane := range c.opts.Lanes {
 		a := c.news()

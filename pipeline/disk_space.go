@@ -47,10 +47,10 @@ const (
 //
 // A snapshot is abandoned rather than leave the log less than a quarter of the floor.
 //
-// It belongs to the Snapshotter, whose steps can be long. So the Core reckons the
+// It belongs to the Snapshotter, whose steps can be long. So the Core estimates the
 // room from the last check and what it has logged since, with noteLogged and level.
 type diskSpace struct {
-	surroundings
+	environment
 	store *store.Store
 	state *state.Shared
 
@@ -73,8 +73,8 @@ type diskReport struct {
 	changed bool
 }
 
-func newDiskSpace(env surroundings, files *store.Store, shared *state.Shared) *diskSpace {
-	d := &diskSpace{surroundings: env, store: files, state: shared}
+func newDiskSpace(env environment, files *store.Store, shared *state.Shared) *diskSpace {
+	d := &diskSpace{environment: env, store: files, state: shared}
 	d.roomAtLog.Store(unlimitedRoom)
 	return d
 }
@@ -135,9 +135,16 @@ func (d *diskSpace) check() (diskReport, error) {
 		u, err = d.makeRoom(u, roomOf)
 	}
 	d.setRoom(roomOf(u), logged)
-	d.metrics.disk.Store(&DiskFigures{u.DataFree, u.LogFree, roomOf(u), d.opts.MinFreeDisk, uncovered})
+	d.metrics.disk.Store(&DiskFigures{
+		DataFree:      u.DataFree,
+		LogFree:       u.LogFree,
+		Room:          roomOf(u),
+		MinRoom:       d.opts.MinFreeDisk,
+		SinceSnapshot: uncovered,
+	})
 	d.warn(min(u.DataFree, u.LogFree), nextSnapshot(u))
-	return diskReport{gain: uncovered + max(0, u.Newest.Bytes-nextSnapshot(u)), changed: zxid > u.Newest.Zxid}, err
+	gain := uncovered + max(0, u.Newest.Bytes-nextSnapshot(u))
+	return diskReport{gain: gain, changed: zxid > u.Newest.Zxid}, err
 }
 
 // makeRoom keeps the retained snapshots until the floor is near. But once most of
@@ -166,7 +173,7 @@ func (d *diskSpace) makeRoom(before store.Usage, roomOf func(store.Usage) int64)
 	return after, nil
 }
 
-// setRoom also asks for the next check before the reckoning can have used up what is to spare.
+// setRoom also schedules the next check, for when logging may have used half of the spare room.
 func (d *diskSpace) setRoom(room, logged int64) {
 	toSpare := max(room-d.wantedRoom(), d.margin())
 	d.roomAtLog.Store(room + logCost*logged)

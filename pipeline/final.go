@@ -15,24 +15,24 @@ const checkedNodes = 256
 
 // final is the fourth stage. It applies committed batches, and tells each lane what they mean for its connections.
 type final struct {
-	surroundings
+	environment
 	state  *state.Shared
 	hub    *session.Hub
 	routes routes
 
-	// For the batch at hand: each lane's message, and by how much rereads have outgrown their room.
+	// For the current batch: each lane's message, and by how much rereads have outgrown their room.
 	out          []*session.Applied
 	surplus      map[*route]int
 	totalSurplus int
 
 	reader  read.Reader
-	later   logging.Deferred
+	later   logging.Deferred // warnings that wait until the state is unlocked
 	request wire.Request
 	reply   wire.Reply
 }
 
-func newFinal(env surroundings, shared *state.Shared, hub *session.Hub) *final {
-	f := &final{surroundings: env, state: shared, hub: hub, out: make([]*session.Applied, len(hub.Lanes()))}
+func newFinal(env environment, shared *state.Shared, hub *session.Hub) *final {
+	f := &final{environment: env, state: shared, hub: hub, out: make([]*session.Applied, len(hub.Lanes()))}
 	f.reader = read.Reader{Policy: &env.opts.ACL, Warnings: &f.later}
 	f.surplus = map[*route]int{}
 	f.routes.clear()
@@ -65,6 +65,7 @@ func (f *final) apply(batch txn.Batch, serving *session.Serving) error {
 	return nil
 }
 
+// tidy does, after a batch, what must not be done under the state's lock.
 func (f *final) tidy() {
 	f.later.Flush(f.warnings)
 	if read.IsOversized(&f.reply) || cap(f.request.Ops) > wire.WindowRequests {

@@ -14,17 +14,17 @@ import (
 // lagBeats is how often a leader measures lags. Each change costs a notice to every peer.
 const lagBeats = 5
 
-// wellbeing is what the Core keeps between two gatherings of facts.
-type wellbeing struct {
+// healthState is what the Core keeps from one call of gatherFacts to the next.
+type healthState struct {
 	slowDiskAt time.Time
-	notices    map[uint64]heardNotice
+	notices    map[uint64]peerNotice // decoded only when their bytes change
 	lags       map[uint64]int64
 	// admins outlast a link, since the page of a member that is cut off may still open.
 	admins map[uint64]string
-	told   health.Notice
+	sent   health.Notice
 }
 
-type heardNotice struct {
+type peerNotice struct {
 	raw []byte
 	health.Notice
 }
@@ -52,35 +52,36 @@ func (c *core) ownPorts() health.Ports {
 // gatherFacts also brings the notice to the peers up to date.
 func (c *core) gatherFacts(v *EnsembleView) health.Facts {
 	own := c.condition(v.Mode)
-	roster, isLeaders := c.leadersRoster(c.lookAround(own, v.Members))
+	roster, isFromLeader := c.preferLeadersRoster(c.ownRoster(own, v.Members))
 	notice := health.Notice{Condition: own}
 	if c.prep != nil {
 		c.addProgress(&roster, v)
 		notice.Roster = &roster
 	}
-	c.tellPeers(notice)
+	c.sendNotice(notice)
 
 	self := health.Member{ID: c.opts.Zab.ID, Lag: health.UnknownLag}
 	if i := slices.IndexFunc(roster.Members, func(m health.Member) bool { return m.ID == self.ID }); i >= 0 {
 		self = roster.Members[i]
 	}
-	facts := health.Facts{Self: self, Alone: v.Members.Standalone(), Empty: c.node.Blank() && !isLeaders, Roster: roster}
+	isEmpty := c.node.Blank() && !isFromLeader
+	facts := health.Facts{Self: self, Alone: v.Members.Standalone(), Empty: isEmpty, Roster: roster}
 	return facts.WithSelf(own)
 }
 
 func (c *core) condition(mode string) health.Condition {
-	w, deadline := &c.wellbeing, c.opts.Zab.DiskDeadline
+	deadline := c.opts.Zab.DiskDeadline
 	diskWait := c.node.DiskWait()
 	if diskWait > max(c.opts.SlowSync, c.opts.Zab.Timeout) {
-		w.slowDiskAt = c.now
+		c.health.slowDiskAt = c.now
 	}
 	lanesAt := c.hub.Stats().SteppedAt
 	own := health.Condition{
 		Role:     health.Role(mode),
 		Stopping: c.draining.Load(),
 		Stuck:    !lanesAt.IsZero() && c.now.Sub(lanesAt) > deadline,
-		// It lasts a while, or a disk that is always slow would seem well after each write.
-		DiskSlow:       c.now.Before(w.slowDiskAt.Add(deadline)),
+		// DiskSlow lasts a while, or a disk that is always slow would seem well after each write.
+		DiskSlow:       c.now.Before(c.health.slowDiskAt.Add(deadline)),
 		DiskStalled:    diskWait > deadline,
 		ShortOfDisk:    c.diskLevel >= diskShort,
 		ShortOfMemory:  c.memory.isShort(),
@@ -101,13 +102,12 @@ func (c *core) condition(mode string) health.Condition {
 	return own
 }
 
-// lookAround describes the members as this server finds them.
-func (c *core) lookAround(own health.Condition, members member.Set) (roster health.Roster) {
-	w := &c.wellbeing
+// ownRoster describes the members as this server finds them.
+func (c *core) ownRoster(own health.Condition, members member.Set) (roster health.Roster) {
 	found := map[uint64]health.Member{c.opts.Zab.ID: {Condition: own, Available: c.node.CanVote()}}
-	notices := map[uint64]heardNotice{}
+	notices := map[uint64]peerNotice{}
 	for p := range c.node.Neighbours() {
-		heard := w.notices[p.ID]
+		heard := c.health.notices[p.ID]
 		if !bytes.Equal(heard.raw, p.Notice) {
 			heard.raw = p.Notice
 			heard.Notice, _ = health.DecodeNotice(p.Notice) // one that cannot be read counts as none
@@ -123,7 +123,7 @@ func (c *core) lookAround(own health.Condition, members member.Set) (roster heal
 		m, isFound := found[who.ID]
 		if !isFound {
 			m.Role = health.Disconnected
-			m.Admin = w.admins[who.ID]
+			m.Admin = c.health.admins[who.ID]
 		}
 		m.ID = who.ID
 		m.Voter = !who.Observer
@@ -131,7 +131,8 @@ func (c *core) lookAround(own health.Condition, members member.Set) (roster heal
 		admins[who.ID] = m.Admin
 		roster.Members = append(roster.Members, m)
 	}
-	w.notices, w.admins = notices, admins
+	c.health.notices = notices
+	c.health.admins = admins
 	return roster
 }
 
@@ -148,9 +149,10 @@ func roleWithoutNotice(role zab.Role, isVoter bool) health.Role {
 	return health.Observer
 }
 
-// leadersRoster prefers the roster of this server's leader, and then that of any leader within reach.
-func (c *core) leadersRoster(own health.Roster) (_ health.Roster, isLeaders bool) {
-	notices := c.wellbeing.notices
+// preferLeadersRoster returns the roster of this server's leader or, while it has
+// none, that of any leader within reach. Failing those, it returns own.
+func (c *core) preferLeadersRoster(own health.Roster) (_ health.Roster, isFromLeader bool) {
+	notices := c.health.notices
 	if leader, hasLeader := c.node.Leader(); hasLeader {
 		if roster := notices[leader].Roster; roster != nil {
 			return *roster, true
@@ -167,13 +169,12 @@ func (c *core) leadersRoster(own health.Roster) (_ health.Roster, isLeaders bool
 
 // addProgress adds what only a leader knows.
 func (c *core) addProgress(roster *health.Roster, v *EnsembleView) {
-	w := &c.wellbeing
 	roster.WritesRefused = c.shortage >= diskShort
 	progress := map[uint64]zab.Progress{}
 	lags := map[uint64]int64{c.opts.Zab.ID: 0}
 	for _, f := range v.Followers {
 		progress[f.ID] = f
-		lag, isKnown := w.lags[f.ID]
+		lag, isKnown := c.health.lags[f.ID]
 		if !isKnown || c.beats%lagBeats == 0 {
 			lag = txn.Distance(f.Acked, v.Last)
 		}
@@ -181,7 +182,7 @@ func (c *core) addProgress(roster *health.Roster, v *EnsembleView) {
 			lags[f.ID] = lag
 		}
 	}
-	w.lags = lags
+	c.health.lags = lags
 	for i := range roster.Members {
 		m := &roster.Members[i]
 		if lag, isKnown := lags[m.ID]; isKnown {
@@ -194,15 +195,15 @@ func (c *core) addProgress(roster *health.Roster, v *EnsembleView) {
 		m.Available = progress[m.ID].Synced
 		m.Behind = !m.Available && (m.Role == health.Follower || m.Role == health.Observer)
 		m.Differs = report.differsAt != 0
-		m.ShortOfSpace = report.shortage >= diskShort && w.notices[m.ID].raw == nil
+		m.ShortOfSpace = report.shortage >= diskShort && c.health.notices[m.ID].raw == nil
 	}
 }
 
-// tellPeers encodes a notice only if it says something new.
-func (c *core) tellPeers(notice health.Notice) {
-	told := &c.wellbeing.told
-	if notice.Condition != told.Condition || !isSameRoster(notice.Roster, told.Roster) {
-		*told = notice
+// sendNotice encodes a notice only if it says something new.
+func (c *core) sendNotice(notice health.Notice) {
+	sent := &c.health.sent
+	if notice.Condition != sent.Condition || !isSameRoster(notice.Roster, sent.Roster) {
+		*sent = notice
 		c.node.SetNotice(notice.Encode())
 	}
 }

@@ -16,7 +16,7 @@ const fetchBytes = 1 << 20
 
 // logReader is the worker that reads history. It has at most one job for each follower, and one for each lane.
 type logReader struct {
-	surroundings
+	environment
 	store           *store.Store
 	requestSnapshot func()
 	mail            *mailbox.Mailbox[fetchJob]
@@ -28,9 +28,9 @@ type fetchJob struct {
 	done func(*zab.Fetched)
 }
 
-func newLogReader(env surroundings, files *store.Store, requestSnapshot func()) *logReader {
+func newLogReader(env environment, files *store.Store, requestSnapshot func()) *logReader {
 	mail := mailbox.New[fetchJob](func() { env.opts.Wake(LogReader) })
-	return &logReader{surroundings: env, store: files, requestSnapshot: requestSnapshot, mail: mail}
+	return &logReader{environment: env, store: files, requestSnapshot: requestSnapshot, mail: mail}
 }
 
 // fetch may be called from any goroutine. done runs on the reader's.

@@ -14,7 +14,7 @@ import (
 // logWriter is the worker that carries out Zab's disk operations, in order.
 // The leader's window of uncommitted bytes bounds its queue.
 type logWriter struct {
-	surroundings
+	environment
 	store *store.Store
 	ops   *mailbox.Mailbox[zab.DiskOp]
 	done  *mailbox.Mailbox[storedOps] // the Core's
@@ -30,12 +30,12 @@ type storedOps struct {
 	noRoom    bool         // a piece did not fit on the disk, and its snapshot was dropped
 }
 
-func newLogWriter(env surroundings, files *store.Store, onDone func()) *logWriter {
+func newLogWriter(env environment, files *store.Store, onDone func()) *logWriter {
 	return &logWriter{
-		surroundings: env,
-		store:        files,
-		ops:          mailbox.New[zab.DiskOp](func() { env.opts.Wake(LogWriter) }),
-		done:         mailbox.New[storedOps](onDone),
+		environment: env,
+		store:       files,
+		ops:         mailbox.New[zab.DiskOp](func() { env.opts.Wake(LogWriter) }),
+		done:        mailbox.New[storedOps](onDone),
 	}
 }
 

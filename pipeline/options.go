@@ -40,7 +40,7 @@ type Network interface {
 	SetMembers(members []member.Member)
 }
 
-// Options are a replica's settings and surroundings. None has a default.
+// Options are a replica's settings and dependencies. None has a default.
 type Options struct {
 	Store store.Options
 	Zab   zab.Config

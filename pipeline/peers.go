@@ -34,7 +34,7 @@ func (r *Replica) Deliver(from uint64, messages [][]byte) {
 	}
 }
 
-func (env surroundings) dropPeer(id uint64, reason string) {
+func (env environment) dropPeer(id uint64, reason string) {
 	env.warnings.Warn("closing the link to a peer", "peer", id, "reason", reason)
 	env.opts.Network.Drop(id)
 }

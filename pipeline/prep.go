@@ -17,7 +17,7 @@ import (
 // writes into transactions, and adds its own: expiries, deletions of containers,
 // and changes of the membership. All of it is thrown away when the leader steps down.
 type prep struct {
-	surroundings
+	environment
 	state   *state.State
 	intake  *intake
 	node    *zab.Node // only read
@@ -28,23 +28,23 @@ type prep struct {
 	sweep    sweep
 	reconfig *reconfigJob
 
-	// The draft at hand.
+	// The draft that is being filled.
 	draft draft
 	now   time.Time
 	zxid  int64 // of the next transaction
 	room  int   // bytes that it may still take, or work worth as much
 
-	// The message at hand. A small request can make a large transaction, so prep may stop after any of them.
+	// The message that is being read. A small request can make a large transaction, so prep may stop after any request.
 	message  message
 	in       binread.Reader
-	inWrites bool // in is inside sender's record
+	inWrites bool // the reader is within a record of writes, which are sender's
 	sender   forward.Sender
 	request  wire.Request
 }
 
 // newPrep begins a leadership. delivered reports whether the lanes have sent the notifications up to a zxid.
 func newPrep(
-	env surroundings, now time.Time, st *state.State, in *intake, node *zab.Node, delivered func(int64) bool,
+	env environment, now time.Time, st *state.State, in *intake, node *zab.Node, delivered func(int64) bool,
 ) *prep {
 	o := env.opts
 	rules := write.Rules{
@@ -53,7 +53,7 @@ func newPrep(
 		EnforceQuota:        o.EnforceQuota,
 		UnusedContainerLife: o.UnusedContainerLife,
 	}
-	p := &prep{surroundings: env, state: st, intake: in, node: node, now: now}
+	p := &prep{environment: env, state: st, intake: in, node: node, now: now}
 	p.planner = write.NewPlanner(st, rules, env.warnings)
 	grace := 2 * o.beat()
 	p.sessions = newSessionTable(st, newSessionClock(now, grace, node.HasJoined), grace, p.resumeClose)

@@ -22,8 +22,8 @@ type closes struct {
 // closeJob deletes a session's ephemerals, and then the session.
 type closeJob struct {
 	session *liveSession
-	after   tree.Ref // the last of its ephemerals in the tree that has been seen to
-	pending []string // those on their way there
+	after   tree.Ref // the last of its ephemerals in the tree that has been deleted
+	pending []string // its ephemerals that are proposed, and not yet in the tree
 	last    txn.Txn  // answers the client, if it asked
 }
 
@@ -40,7 +40,8 @@ func (p *prep) resumeClose(s *liveSession) { p.closes.jobs.Push(p.newCloseJob(s,
 func (p *prep) closeSession(s *liveSession, answer txn.Txn) {
 	p.sessions.markClosing(s)
 	job := p.newCloseJob(s, answer)
-	if !p.stepClose(job, min(wholeCloseBytes, 16*p.opts.BatchBytes)) {
+	done := p.stepClose(job, min(wholeCloseBytes, 16*p.opts.BatchBytes))
+	if !done {
 		p.closes.jobs.Push(job)
 		p.closes.lastRound = p.zxid - 1
 	}
@@ -94,7 +95,9 @@ func (p *prep) stepCloses() {
 		}
 	}
 	for p.room > 0 && p.closes.jobs.Len() > 0 {
-		if job := p.closes.jobs.Pop(); !p.stepClose(job, p.opts.BatchBytes) {
+		job := p.closes.jobs.Pop()
+		done := p.stepClose(job, p.opts.BatchBytes)
+		if !done {
 			p.closes.jobs.Push(job)
 			break
 		}

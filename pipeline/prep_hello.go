@@ -20,6 +20,7 @@ func (p *prep) prepHello(hello *forward.Hello) {
 	switch {
 	case hello.LastZxid >= p.zxid:
 		t.Failure.Err = wire.ErrRuntimeInconsistency
+	// A new session's id is its zxid, which a session imported from ZooKeeper may have as its id already.
 	case isNew && (p.sessions.count >= p.opts.MaxSessions || p.sessions.get(p.now, p.zxid) != nil):
 		t.Failure.Err = wire.ErrLimitReached
 	case isNew:

@@ -53,13 +53,13 @@ func TestSlowDownloadIsKeptOnlyWhileItProgresses(t *testing.T) {
 	c.stopReading()
 	c.send(wire.Request{Op: wire.OpMultiRead, Ops: times(4, get("/"))})
 	for range 6 {
-		g.pass(stallPatience / 2)
+		g.pass(stallTimeout / 2)
 		c.socket.room += g.opts.LaneBounds.FloorBytes // too little for the kernel to report
 		if c.ended() {
 			t.Fatal("a client that is reading was closed")
 		}
 	}
-	g.pass(2*stallPatience + 2*g.Beat())
+	g.pass(2*stallTimeout + 2*g.Beat())
 	if !c.ended() {
 		t.Error("a client that has stopped reading keeps its buffer")
 	}

@@ -47,6 +47,7 @@ func (p *propose) room() int {
 
 func (p *propose) nextZxid() int64 { return p.node.Log().Last() + 1 }
 
+// submit proposes a draft, unless it is empty.
 func (p *propose) submit(d *draft) {
 	if d.count > 0 {
 		p.node.Propose(d.encoded, d.count, d.setsMembers)

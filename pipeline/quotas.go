@@ -58,7 +58,7 @@ func addLimit(total, hard, soft int64) int64 {
 	if limit < 0 {
 		return total
 	}
-	// The sum stops at the largest number, and does not wrap.
+	// If the sum overflows, the larger of its two terms stands for it.
 	return max(total, limit, max(total, 0)+limit)
 }
 

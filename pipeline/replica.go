@@ -25,8 +25,8 @@ type Replica struct {
 	snapshotter *snapshotter
 }
 
-// surroundings are what every worker is given.
-type surroundings struct {
+// environment is what every worker is given.
+type environment struct {
 	opts     *Options
 	metrics  *metrics
 	warnings *logging.Throttle
@@ -48,7 +48,7 @@ func Open(opts Options) (*Replica, error) {
 	r.opts.Zab.Initialize = recovered.Initialize
 	node := zab.New(r.opts.Zab, recovered.Promise, recovered.History, now)
 
-	env := surroundings{opts: &r.opts, metrics: &r.metrics, warnings: logging.NewThrottle(opts.Logger, opts.Clock)}
+	env := environment{opts: &r.opts, metrics: &r.metrics, warnings: logging.NewThrottle(opts.Logger, opts.Clock)}
 	env.expiryLines = logging.NewRation(opts.Logger, "expiring a session", expiryLinesPerMinute)
 	r.snapshotter = newSnapshotter(env, files, &r.state)
 	r.logWriter = newLogWriter(env, files, r.handOver)

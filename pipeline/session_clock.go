@@ -12,8 +12,8 @@ import (
 // It never runs faster than the real clock, so it can only make a session last
 // longer, and a lease stays safe.
 type sessionClock struct {
-	// patience is the longest usual gap between two steps, or two reports of one follower.
-	patience time.Duration
+	// maxGap is the longest usual gap between two steps, or two reports of one follower.
+	maxGap time.Duration
 	// isServing reports whether a server follows this leader, and has caught up.
 	isServing func(server uint64) bool
 
@@ -27,8 +27,8 @@ type reporter struct {
 	reportedAt time.Time
 }
 
-func newSessionClock(now time.Time, patience time.Duration, isServing func(uint64) bool) sessionClock {
-	return sessionClock{patience: patience, isServing: isServing, real: now, now: now}
+func newSessionClock(now time.Time, maxGap time.Duration, isServing func(uint64) bool) sessionClock {
+	return sessionClock{maxGap: maxGap, isServing: isServing, real: now, now: now}
 }
 
 // at moves the clock on to a real time, and returns its own.
@@ -36,9 +36,9 @@ func (c *sessionClock) at(real time.Time) time.Time {
 	if !real.After(c.real) {
 		return c.now
 	}
-	passed := min(real.Sub(c.real), c.patience)
+	passed := min(real.Sub(c.real), c.maxGap)
 	for _, r := range c.reporters {
-		if left := c.patience - c.now.Sub(r.reportedAt); left < passed && c.isServing(r.server) {
+		if left := c.maxGap - c.now.Sub(r.reportedAt); left < passed && c.isServing(r.server) {
 			passed = max(0, left)
 		}
 	}
@@ -58,7 +58,7 @@ func (c *sessionClock) noteReport(real time.Time, server uint64) {
 	c.reporters = append(c.reporters, reporter{server, now})
 }
 
-// forget keeps an earlier spell's report from stopping the clock when a follower is back.
+// forget drops a lost follower's last report, which would stop the clock when that follower is back.
 func (c *sessionClock) forget(server uint64) {
 	c.reporters = slices.DeleteFunc(c.reporters, func(r reporter) bool { return r.server == server })
 }

@@ -34,7 +34,7 @@ type lastSeen struct {
 	hasServer bool
 }
 
-// noteOrigins takes those of this server's lanes.
+// noteOrigins tells the leader the addresses of this server's clients.
 func (c *core) noteOrigins(origins []forward.Origin) {
 	switch {
 	case len(origins) == 0:

@@ -47,7 +47,7 @@ type liveSession struct {
 
 	timeout  time.Duration
 	deadline time.Time
-	// checkAt is its place among the deadlines. Renewing leaves that alone, and so costs nothing.
+	// checkAt orders the heap of deadlines. Renewing moves only deadline, and so never touches the heap.
 	checkAt time.Time
 	index   int
 }
@@ -99,7 +99,8 @@ func (t *sessionTable) insert(s *liveSession) {
 	heap.Push(&t.deadlines, s)
 }
 
-// keepUp adopts more sessions, and starts the timeouts of those whose clients could not ping before now.
+// keepUp adopts more sessions. It also renews each whose handshake has just been applied,
+// since its client could not ping before.
 func (t *sessionTable) keepUp(now time.Time) {
 	t.clock.at(now)
 	for t.attaching.Len() > 0 && t.attaching.First().zxid <= t.state.Zxid {

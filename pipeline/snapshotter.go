@@ -35,24 +35,26 @@ func (g *logGrowth) add(batch txn.Batch, o *Options, treeBytes int64) (due bool)
 // snapshotter is the worker that takes snapshots and looks after the disk. A
 // failed snapshot is only an alarm: the log has everything.
 type snapshotter struct {
-	surroundings
+	environment
 	store *store.Store
 	state *state.Shared
 	space *diskSpace
 
 	// Other goroutines may use these.
-	wanted, awaited, diskCheckDue atomic.Bool
-	slack                         atomic.Int64 // what may still be logged before the snapshot should hurry
-	callers                       *mailbox.Mailbox[chan<- SnapshotResult]
+	wanted       atomic.Bool // another snapshot is due
+	awaited      atomic.Bool // and somebody waits for it
+	diskCheckDue atomic.Bool
+	slack        atomic.Int64 // what may still be logged before the snapshot should hurry
+	callers      *mailbox.Mailbox[chan<- SnapshotResult]
 
 	running   bool
-	hurried   bool
+	hurried   bool // somebody waits for the running snapshot
 	startedAt time.Time
 	waiting   []chan<- SnapshotResult
 }
 
-func newSnapshotter(env surroundings, files *store.Store, shared *state.Shared) *snapshotter {
-	s := &snapshotter{surroundings: env, store: files, state: shared}
+func newSnapshotter(env environment, files *store.Store, shared *state.Shared) *snapshotter {
+	s := &snapshotter{environment: env, store: files, state: shared}
 	s.space = newDiskSpace(env, files, shared)
 	s.callers = mailbox.New[chan<- SnapshotResult](s.request)
 	return s

@@ -15,9 +15,9 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-func testSurroundings() surroundings {
+func testEnvironment() environment {
 	o := testOptions(slog.New(slog.DiscardHandler))
-	return surroundings{opts: &o, metrics: new(metrics), warnings: logging.NewThrottle(o.Logger, o.Clock)}
+	return environment{opts: &o, metrics: new(metrics), warnings: logging.NewThrottle(o.Logger, o.Clock)}
 }
 
 func emptyState(t *testing.T) *state.State {
@@ -27,7 +27,7 @@ func emptyState(t *testing.T) *state.State {
 }
 
 // loneLeader returns a node that leads an ensemble of one, and has applied all of its log.
-func loneLeader(t *testing.T, env surroundings) *zab.Node {
+func loneLeader(t *testing.T, env environment) *zab.Node {
 	cfg := env.opts.Zab
 	cfg.Initialize = true
 	node := zab.New(cfg, zab.Promise{}, zab.NewHistory(0, cfg.Listed), testStart)
@@ -58,7 +58,7 @@ func TestPrepPlansOnWhatIsNotYetAppliedAndStopsAtItsRoom(t *testing.T) {
 	const id = 1 // a session's is the zxid that opens it
 	st := emptyState(t)
 	in := newIntake(nil)
-	p := newPrep(testSurroundings(), testStart, st, &in, nil, func(int64) bool { return true })
+	p := newPrep(testEnvironment(), testStart, st, &in, nil, func(int64) bool { return true })
 	hello := forward.Hello{Timeout: time.Minute}
 	a := create("/a", wire.Persistent)
 	in.add(message{from: 2, records: hello.Append(nil)})
@@ -85,7 +85,7 @@ func TestPrepPlansOnWhatIsNotYetAppliedAndStopsAtItsRoom(t *testing.T) {
 }
 
 func TestProposeLogsADraftAsOneBatchWithinItsWindows(t *testing.T) {
-	env := testSurroundings()
+	env := testEnvironment()
 	env.opts.BatchBytes = 600
 	env.opts.UncommittedBytes = 1000
 	node := loneLeader(t, env)
@@ -118,7 +118,7 @@ func TestProposeLogsADraftAsOneBatchWithinItsWindows(t *testing.T) {
 }
 
 func TestCommitReleasesDurableBatchesInOrderAndThenSyncs(t *testing.T) {
-	node := loneLeader(t, testSurroundings())
+	node := loneLeader(t, testEnvironment())
 	c := commit{node: node, metrics: new(metrics)}
 	applied := node.Log().Last()
 	flush := func() {
@@ -165,7 +165,7 @@ func TestCommitReleasesDurableBatchesInOrderAndThenSyncs(t *testing.T) {
 
 func TestFinalTellsEachLaneOnlyOfItsOwnAndRereadsAheadOfAWrite(t *testing.T) {
 	const id, token = 1, 77
-	env := testSurroundings()
+	env := testEnvironment()
 	shared := &state.Shared{State: emptyState(t)}
 	hub := session.NewHub(shared, session.Options{Clock: time.Now, Lanes: 2, WakeLane: env.opts.WakeLane})
 	f := newFinal(env, shared, hub)

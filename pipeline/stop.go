@@ -49,7 +49,8 @@ func (c *core) continueStop() {
 	}
 	// The old leader's vote may be needed to elect the new one.
 	handedOver := !s.wasLeader || hasLeader && c.node.Role() == zab.Following
-	if handedOver && c.hub.Stats().Connections == 0 || c.now.After(s.deadline) {
+	isDrained := handedOver && c.hub.Stats().Connections == 0
+	if isDrained || c.now.After(s.deadline) {
 		close(s.done)
 		c.stop = nil
 	}

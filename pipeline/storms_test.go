@@ -126,11 +126,11 @@ func TestWatcherThatDoesNotReadIsClosedAndTheOthersGetEverything(t *testing.T) {
 	g.afterStep = func() { peak = max(peak, g.Status().BufferedBytes) }
 
 	writer.send(times(changes, set(path, nil))...)
-	g.pass(stallPatience / 2)
+	g.pass(stallTimeout / 2)
 	if deaf.ended() {
 		t.Error("the watcher was given no time to read")
 	}
-	g.pass(stallPatience)
+	g.pass(stallTimeout)
 	if !deaf.socket.closed || g.Status().Dropped != 1 || !g.logged("clientBufferLimit") {
 		t.Fatalf("%d were dropped, the deaf one among them: %v", g.Status().Dropped, deaf.socket.closed)
 	}
@@ -148,7 +148,7 @@ func TestWatcherThatDoesNotReadIsClosedAndTheOthersGetEverything(t *testing.T) {
 }
 
 func TestWatcherThatOnlyTricklesHoldsUpTheOthersForAWhile(t *testing.T) {
-	const changes, pausePatience = 400, 2 * time.Second
+	const changes, pauseTimeout = 400, 2 * time.Second
 	g := newRig(t, func(o *Options) { o.BufferBytes = 1 << 20 })
 	writer, slow, prompt := g.native(), g.native(), g.native()
 	path := "/" + strings.Repeat("x", 10_000)
@@ -156,18 +156,18 @@ func TestWatcherThatOnlyTricklesHoldsUpTheOthersForAWhile(t *testing.T) {
 	slow.expect(wire.OK, addWatch(path, wire.WatchPersistent))
 	prompt.expect(wire.OK, addWatch(path, wire.WatchPersistent))
 	trickle := func(d time.Duration) {
-		for range d / (stallPatience / 2) {
+		for range d / (stallTimeout / 2) {
 			slow.socket.room += g.opts.LaneBounds.FloorBytes // enough not to count as stalled
-			g.pass(stallPatience / 2)
+			g.pass(stallTimeout / 2)
 		}
 	}
 	slow.stopReading()
 	writer.send(times(changes, set(path, nil))...)
-	trickle(pausePatience)
+	trickle(pauseTimeout)
 	if slow.ended() {
 		t.Fatalf("the watcher was closed early:\n%s", &g.log)
 	}
-	trickle(stallPatience)
+	trickle(stallTimeout)
 	if !slow.ended() || !g.logged("far behind with its notifications") {
 		t.Fatalf("the watcher still holds up the others:\n%s", &g.log)
 	}
@@ -220,7 +220,7 @@ func TestManyLargeSetsWaitTheirTurn(t *testing.T) {
 	for _, c := range writers {
 		c.send(set("/", make([]byte, size)))
 	}
-	g.pass(3 * stallPatience)
+	g.pass(3 * stallTimeout)
 	if g.Status().Pauses == 0 {
 		t.Error("nobody had to wait")
 	}

@@ -57,7 +57,8 @@ func (c *core) publish() {
 	v.facts = c.gatherFacts(v)
 	c.ensemble.Store(log.Ensemble())
 	v.contacts = c.node.Contacts()
-	if old := c.replaceView(v); old == nil || !slices.Equal(old.contacts, v.contacts) {
+	old := c.replaceView(v)
+	if old == nil || !slices.Equal(old.contacts, v.contacts) {
 		c.opts.Network.SetMembers(v.contacts)
 	}
 }

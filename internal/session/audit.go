@@ -36,7 +36,13 @@ type auditedWrite struct {
 }
 
 func (j *auditJob) add(c *Conn, seq uint64) {
-	j.writes = append(j.writes, auditedWrite{c.caller.Session, c.generation, seq, c.caller.Who, c.client.Address.Addr()})
+	j.writes = append(j.writes, auditedWrite{
+		session:    c.caller.Session,
+		generation: c.generation,
+		seq:        seq,
+		who:        c.caller.Who,
+		address:    c.client.Address.Addr(),
+	})
 }
 
 func (j *auditJob) bytes() int64 { return int64(len(j.batch) + itemCost*len(j.writes)) }

@@ -18,7 +18,7 @@ func (c *Conn) authenticate(req *wire.Request) wire.Code {
 		c.caller.Who = who
 		return wire.OK
 	}
-	// With the arguments swapped, the scheme is user:password.
+	// A client that swaps the arguments sends user:password as the scheme, and the password must not be logged.
 	scheme, _, _ := strings.Cut(string(req.Scheme[:min(len(req.Scheme), 32)]), ":")
 	switch {
 	case err == wire.ErrBadArguments:
@@ -49,6 +49,14 @@ type login struct {
 	answer   saslAnswer
 }
 
+// newLogin picks the mechanism from the client's first token.
+func newLogin(opts *Options, token []byte) *login {
+	if opts.GSSAPI != nil && sasl.IsGSSAPI(token) {
+		return &login{exchange: opts.GSSAPI.NewExchange(), isGSSAPI: true}
+	}
+	return &login{exchange: sasl.NewExchange(opts.SASLUsers, opts.Secrets)}
+}
+
 // take returns the answer to token. For GSSAPI, that has been worked out already.
 func (l *login) take(token []byte) saslAnswer {
 	if !l.isGSSAPI {
@@ -75,10 +83,8 @@ func (c *Conn) mayAnswerSASL(req *wire.Request) bool {
 	if req.Refusal != wire.OK || !opts.ACL.SASL {
 		return true
 	}
-	if c.login == nil && opts.GSSAPI != nil && sasl.IsGSSAPI(req.Data) {
-		c.login = &login{exchange: opts.GSSAPI.NewExchange(), isGSSAPI: true}
-	} else if c.login == nil {
-		c.login = &login{exchange: sasl.NewExchange(opts.SASLUsers, opts.Secrets)}
+	if c.login == nil {
+		c.login = newLogin(opts, req.Data)
 	}
 	if c.login.isGSSAPI && c.login.state == loginIdle {
 		c.lane.gssapi.ask(c)
@@ -109,7 +115,7 @@ func (c *Conn) stepSASL(req *wire.Request, reply *wire.Reply) wire.Code {
 	}
 	c.noteAuthFailure("sasl", err)
 	switch {
-	case len(opts.RequiredSchemes) > 0 && !c.mayAsk(wire.OpPing):
+	case len(opts.RequiredSchemes) > 0 && !c.hasRequiredScheme():
 		return wire.ErrAuthRequired
 	case !opts.AllowSASLFailure:
 		return wire.ErrAuthFailed

@@ -20,7 +20,7 @@ type budget struct {
 	lane  *Lane
 	limit int64
 	share int // of each account, whatever the others hold
-	floor int
+	floor int // of each account, for each connection: it is not charged
 
 	used    [accounts]int
 	waiters [accounts]fifo.Queue[*Conn]

@@ -63,7 +63,7 @@ func (p *bufferPool) put(b *bytebufferpool.ByteBuffer, usage *recentUsage) {
 		*usage--
 	}
 	switch {
-	case cap(b.B) > widestBytes:
+	case cap(b.B) > widestBytes: // too large to keep
 	case cap(b.B) > pooledBytes:
 		p.wide.Store(b)
 	case *usage > 0 || cap(b.B) > smallBytes:

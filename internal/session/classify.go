@@ -39,15 +39,20 @@ func (c *Conn) classify(req *wire.Request) (kind entryKind, needsSync bool) {
 	return controlEntry, false
 }
 
-// needsSync also holds for a stream after a zxid that may come from a server that is further on.
+// needsSync reports whether req must wait for this server to catch up with the leader.
+// A stream must if it starts after a later zxid than the lane has, which another server may have shown.
 func (c *Conn) needsSync(req *wire.Request) bool {
 	return req.Op == wire.OpSync || req.Flags&wire.FlagLinearizable != 0 ||
 		req.Op == wire.OpOpenStream && req.Zxid > c.lane.received && !c.readOnly
 }
 
+// mayAsk reports whether a server that requires authentication serves op on this connection.
 func (c *Conn) mayAsk(op wire.Op) bool {
-	return isAuthentication(op) || op == wire.OpCloseSession ||
-		slices.ContainsFunc(c.lane.opts.RequiredSchemes, c.caller.Who.Has)
+	return isAuthentication(op) || op == wire.OpCloseSession || c.hasRequiredScheme()
+}
+
+func (c *Conn) hasRequiredScheme() bool {
+	return slices.ContainsFunc(c.lane.opts.RequiredSchemes, c.caller.Who.Has)
 }
 
 // isResend reports whether req is from before the session's last applied write.

@@ -33,8 +33,8 @@ type Conn struct {
 	opened time.Time
 
 	state   connState
-	isReady bool // it is in that list of the lane's
-	isBusy  bool // likewise
+	isReady bool // it is in Lane.ready
+	isBusy  bool // it is in Lane.busy
 	codec   wire.ServerCodec
 	attachment
 	caller read.Caller
@@ -52,10 +52,10 @@ type Conn struct {
 	streams connStreams
 	// isRecipient says that a watch has fired, and its notification is not yet queued.
 	isRecipient bool
-	// hearsAs is the identity for watches and streams. It becomes caller.Who when a login's reply is queued.
-	hearsAs acl.Identities
+	// watchesAs is the identity for watches and streams. It becomes caller.Who when a login's reply is queued.
+	watchesAs acl.Identities
 
-	active   bool // it has shown life since the last beat
+	active   bool // the client has been heard from since the last beat
 	activeAt time.Time
 	stats    connStats
 	use      top.Counter
@@ -74,7 +74,7 @@ func (l *Lane) Connect(client Client, socket Socket) Endpoint {
 	if client.Certificate != nil {
 		c.caller.Who = l.opts.ACL.WithCertificate(c.caller.Who, client.Certificate)
 	}
-	c.hearsAs = c.caller.Who
+	c.watchesAs = c.caller.Who
 	l.conns = append(l.conns, c)
 	l.publish()
 	return c

@@ -20,7 +20,7 @@ type deferred struct {
 type deferredAnswer struct {
 	id, zxid                 int64
 	requestBytes, replyBytes int32
-	findings
+	answerDetails
 }
 
 func (d *deferred) bytes() int {
@@ -34,7 +34,7 @@ func (d *deferred) trim() {
 
 func (c *Conn) deferAnswer(a *answer) {
 	d := &c.deferred
-	later := deferredAnswer{id: a.reply.ID, zxid: a.reply.Zxid, findings: a.findings}
+	later := deferredAnswer{id: a.reply.ID, zxid: a.reply.Zxid, answerDetails: a.answerDetails}
 	if a.effect != nil {
 		later.requestBytes = int32(d.bodies.Extend(func(b []byte) []byte { return wire.AppendRequestBody(b, a.effect) }))
 	}
@@ -53,7 +53,7 @@ func (c *Conn) deferAnswer(a *answer) {
 func (c *Conn) finishDeferred() {
 	d, v := &c.deferred, &c.lane.view
 	first := d.answers.Pop()
-	a := answer{reply: &v.reply, findings: first.findings}
+	a := answer{reply: &v.reply, answerDetails: first.answerDetails}
 	if first.requestBytes > 0 {
 		a.effect = &v.request
 		wire.DecodeRequestBody(d.bodies.Take(int(first.requestBytes)), a.effect)

@@ -43,8 +43,8 @@ func (d *delivery) isPaused() bool {
 	return !d.pausedAt.IsZero() && budget.used[eventAccount] > d.resumeBytes && budget.isTight()
 }
 
-// earliestPlace returns the zxid for a reply that shows nothing of the state, and so need not wait for the backlog.
-func (d *delivery) earliestPlace(reply *wire.Reply) int64 {
+// earliestZxid returns the zxid for a reply that shows nothing of the state, and so need not wait for the backlog.
+func (d *delivery) earliestZxid(reply *wire.Reply) int64 {
 	if d.inTxn && isAuthentication(reply.Op) && reply.Err == wire.OK {
 		return d.txn.Zxid // a new identity must not hear of half a transaction
 	}
@@ -76,8 +76,9 @@ func (d *delivery) beginBatch() {
 	batch := *d.backlog.First()
 	l.replay.keepRecent(batch)
 	l.work -= itemCost
-	if l.watches.table.Len()+d.live.table.Len() == 0 && l.listings.listing == nil && !d.waiting.hasDue(batch.Last()-1) {
-		d.endBatch() // nobody here cares what is in it
+	hasWatchers := l.watches.table.Len()+d.live.table.Len() > 0 || l.listings.listing != nil
+	if !hasWatchers && !d.waiting.hasDue(batch.Last()-1) {
+		d.endBatch() // without decoding it
 		return
 	}
 	d.txns = batch.Txns()
@@ -110,23 +111,27 @@ func (d *delivery) continueTxn() {
 		d.notify()
 	case d.fired < 2*len(d.txn.Changes):
 		d.fireNext()
-	case d.live.pass(d.lane, &d.txn, d.cursor):
-		d.inTxn = false
-		d.cursor = d.txn.Zxid
+	default:
+		done := d.live.pass(d.lane, &d.txn, d.cursor)
+		if done {
+			d.inTxn = false
+			d.cursor = d.txn.Zxid
+		}
 	}
 }
 
 // fireNext finds the recipients of the next event, and uses up their one-shot watches.
 func (d *delivery) fireNext() {
 	l := d.lane
-	change, isParents := &d.txn.Changes[d.fired/2], d.fired%2 == 1
+	change := &d.txn.Changes[d.fired/2]
+	isForParent := d.fired%2 == 1
 	d.fired++
 	event := change.Event()
-	if event == 0 || isParents && event == wire.NodeDataChanged {
+	if event == 0 || isForParent && event == wire.NodeDataChanged {
 		return
 	}
 	path, list := change.Path, change.ACL
-	if isParents {
+	if isForParent {
 		path, _ = wire.SplitPath(path)
 		event = wire.NodeChildrenChanged
 		list = change.ParentACL
@@ -160,7 +165,7 @@ func (d *delivery) notify() {
 		c := d.recipients.Pop()
 		c.isRecipient = false
 		l.work -= itemCost / 4
-		if c.state == open && l.opts.ACL.Allows(d.eventACL, c.hearsAs, wire.PermRead) {
+		if c.state == open && l.opts.ACL.Allows(d.eventACL, c.watchesAs, wire.PermRead) {
 			c.sendEvent(&d.event)
 			l.stats.Notifications++
 		}
@@ -176,16 +181,21 @@ func (c *Conn) sendEvent(event *wire.Reply) {
 	c.send(event)
 }
 
+// setLagging counts this lane among those that are behind. The last to catch up wakes the others, whose writes waited.
 func (d *delivery) setLagging(lagging bool) {
-	hub := d.lane.hub
-	switch {
-	case lagging == d.lagging:
-	case lagging:
-		hub.lagging.Add(1)
-	case hub.lagging.Add(-1) == 0:
-		hub.wakeLanes(d.lane)
+	if lagging == d.lagging {
+		return
 	}
 	d.lagging = lagging
+	hub := d.lane.hub
+	if lagging {
+		hub.lagging.Add(1)
+		return
+	}
+	stillLagging := hub.lagging.Add(-1)
+	if stillLagging == 0 {
+		hub.wakeLanes(d.lane)
+	}
 }
 
 // skipTo moves the cursor to a snapshot's zxid. Every connection has been ended.

@@ -18,7 +18,7 @@ type GSSAPI interface {
 	Run(step func())
 }
 
-// gssapiSteps sends a lane's GSSAPI tokens away, and takes back their answers.
+// gssapiSteps hands a lane's GSSAPI tokens to other goroutines, and takes back their answers.
 // A token that waits stays in its connection's queue, and so goes with it if that closes.
 type gssapiSteps struct {
 	lane    *Lane
@@ -32,7 +32,7 @@ func (g *gssapiSteps) ask(c *Conn) {
 	g.line.Push(c)
 }
 
-// hasWork also holds when the first in line has gone, so that the line drains while every step is stuck.
+// hasWork is also true if the first in line has closed, so that it leaves the line even while every step is stuck.
 func (g *gssapiSteps) hasWork() bool {
 	return g.line.Len() > 0 && (g.running < MaxGSSAPISteps || (*g.line.First()).state != open)
 }
@@ -41,14 +41,16 @@ func (g *gssapiSteps) step() {
 	l := g.lane
 	for g.hasWork() && l.work > 0 {
 		l.work -= itemCost
-		if c := g.line.Pop(); c.state == open {
+		c := g.line.Pop()
+		if c.state == open {
 			g.start(c)
 		}
 	}
 }
 
 func (g *gssapiSteps) start(c *Conn) {
-	l, req := g.lane, &g.lane.view.request
+	l := g.lane
+	req := &l.view.request
 	c.queue.first().decode(c.queue.firstRequest(), req)
 	token := bytes.Clone(req.Data)
 	l.work -= len(token)

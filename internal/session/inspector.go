@@ -6,18 +6,20 @@ const (
 	handshakeTimeout = 10 * time.Second
 	// lingerTime is how long a closing connection may take to read its last output.
 	lingerTime = 2 * time.Second
-	// stallPatience is how long a client may leave its buffers unmoved while others need them.
-	stallPatience = time.Second
-	// pausePatience is how long notifications wait for the slowest readers.
-	pausePatience = 2 * time.Second
+	// stallTimeout is how long a client may leave its buffers unmoved while others need them.
+	stallTimeout = time.Second
+	// pauseTimeout is how long notifications wait for the slowest readers.
+	pauseTimeout = 2 * time.Second
 	// Quiet streams are marked, and full sockets tried again, on every so many beats.
 	slowBeats = 5
 )
 
 // inspector looks at each of a lane's connections once a beat.
 type inspector struct {
-	lane   *Lane
-	left   int // connections, from the first on: going backwards, none is missed when another closes
+	lane *Lane
+	// left counts the connections that this round has yet to look at. It goes through the
+	// lane's list backwards, so none is missed when a close moves the last into the gap.
+	left   int
 	rounds int
 }
 
@@ -50,8 +52,9 @@ func (s *inspector) step() {
 
 func (s *inspector) inspect(c *Conn) {
 	isSlowBeat := s.rounds%slowBeats == 0
-	// The kernel reports room only when there is much of it, so a slow reader shows only to a write.
-	if isSlowBeat && c.out.full && c.in.blocked || c.isLingering() || c.isHoldingBuffers() {
+	// The kernel reports room only when there is much of it, so only a write finds that a slow reader has moved.
+	mayBeReadingSlowly := isSlowBeat && c.out.full && c.in.blocked
+	if mayBeReadingSlowly || c.isLingering() || c.isHoldingBuffers() {
 		c.retrySocket()
 	}
 	if c.state == closed {
@@ -59,7 +62,7 @@ func (s *inspector) inspect(c *Conn) {
 	}
 	c.in.streaming = c.in.streaming && c.active
 	s.lane.meter.Roll(&c.use)
-	c.reportLife()
+	c.renewSession()
 	c.queue.trim()
 	c.deferred.trim()
 	c.trimInput()
@@ -73,7 +76,7 @@ func (s *inspector) inspect(c *Conn) {
 		c.drop("closing a stalled connection to free its buffers")
 	case c.isHoldingUpDelivery():
 		c.drop("closing a connection that is far behind with its notifications")
-	case c.hasOverstayed():
+	case c.shouldHangUp():
 		c.hangUp()
 	}
 }
@@ -86,9 +89,11 @@ func (c *Conn) retrySocket() {
 	c.pump()
 }
 
-// reportLife renews the session. A client is not to blame for pings that the server has left unread.
-func (c *Conn) reportLife() {
-	isKeptWaiting := c.state == open && (c.unanswered() > 0 || c.in.blocked || c.in.flow == paused) && !c.out.full
+// renewSession reports the session as alive if its client was heard from, or if the server
+// is keeping it waiting, and so may have left its pings unread.
+func (c *Conn) renewSession() {
+	hasPendingInput := c.unanswered() > 0 || c.in.blocked || c.in.flow == paused
+	isKeptWaiting := c.state == open && hasPendingInput && !c.out.full
 	if !c.active && !isKeptWaiting {
 		return
 	}
@@ -103,21 +108,21 @@ func (c *Conn) markLiveStreams() {
 	cursor := c.lane.delivery.cursor
 	c.lane.work -= itemCost * len(c.streams.all)
 	for _, s := range c.streams.all {
-		if s.state == live && s.told < cursor {
+		if s.state == live && s.reported < cursor {
 			s.markProgress(cursor)
 		}
 	}
 }
 
 // hasStalledFor reports whether the client has moved next to nothing for so long.
-func (c *Conn) hasStalledFor(patience time.Duration) bool {
-	return c.waitsForClient() && c.lane.now.Sub(c.charges.stalledAt) > patience
+func (c *Conn) hasStalledFor(timeout time.Duration) bool {
+	return c.waitsForClient() && c.lane.now.Sub(c.charges.stalledAt) > timeout
 }
 
 func (c *Conn) isLingering() bool { return c.state >= closing && c.hasStalledFor(lingerTime) }
 
 func (c *Conn) isHoldingBuffers() bool {
-	return c.charges.total() > 0 && c.lane.budget.isTight() && c.hasStalledFor(stallPatience)
+	return c.charges.total() > 0 && c.lane.budget.isTight() && c.hasStalledFor(stallTimeout)
 }
 
 // isHoldingUpDelivery reports whether notifications have waited long, and c has a large
@@ -125,10 +130,11 @@ func (c *Conn) isHoldingBuffers() bool {
 func (c *Conn) isHoldingUpDelivery() bool {
 	l := c.lane
 	hasLargePart := c.charges.bytes[eventAccount] > l.budget.used[eventAccount]/16
-	return hasLargePart && l.delivery.isPaused() && l.now.Sub(l.delivery.pausedAt) > pausePatience
+	return hasLargePart && l.delivery.isPaused() && l.now.Sub(l.delivery.pausedAt) > pauseTimeout
 }
 
-func (c *Conn) hasOverstayed() bool {
+// shouldHangUp reports whether the connection has timed out, or would be better served by another server.
+func (c *Conn) shouldHangUp() bool {
 	l := c.lane
 	var orphanedFor time.Duration
 	if l.serving.Tenure == 0 {

@@ -137,7 +137,7 @@ func (l *Lane) takeMail() {
 
 func (l *Lane) takeApplied(a *Applied) {
 	if a.Serving != l.serving {
-		l.follow(a)
+		l.changeServing(a)
 	}
 	l.received = a.Zxid
 	l.takeOutcomes(a)
@@ -160,8 +160,8 @@ func (l *Lane) noteDelivered(bytes int) {
 	}
 }
 
-// follow reacts to a change in the server's standing.
-func (l *Lane) follow(a *Applied) {
+// changeServing reacts to a change in the server's status.
+func (l *Lane) changeServing(a *Applied) {
 	was := l.serving
 	if l.submitter.next != nil {
 		l.submitter.post() // under the tenure in which it was made
@@ -177,7 +177,7 @@ func (l *Lane) follow(a *Applied) {
 		l.hangUpAll("entering read-only mode")
 	}
 	if l.serving.Tenure != was.Tenure && l.serving.Tenure != 0 {
-		l.submitter.startAgain()
+		l.submitter.beginTenure()
 	}
 }
 

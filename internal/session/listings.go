@@ -67,7 +67,7 @@ func (ls *listings) hasWork() bool {
 }
 
 func (ls *listings) step() {
-	for l := ls.lane; l.work > 0 && ls.hasWork(); {
+	for ls.lane.work > 0 && ls.hasWork() {
 		switch {
 		case ls.conn == nil:
 			ls.begin(ls.line.Pop())
@@ -76,11 +76,8 @@ func (ls *listings) step() {
 			ls.listing = nil
 		case ls.phase == gathering:
 			ls.gather()
-		case ls.listing.Sort():
-			ls.phase = gathered
-			ls.conn.markReady()
 		default:
-			l.work = 0
+			ls.sort()
 		}
 	}
 }
@@ -104,4 +101,14 @@ func (ls *listings) gather() {
 	if visited == 0 || ls.listing.Bytes() > wire.MaxReplyBytes {
 		ls.phase = sorting
 	}
+}
+
+func (ls *listings) sort() {
+	done := ls.listing.Sort()
+	if !done {
+		ls.lane.work = 0 // a piece of the sort takes a whole step
+		return
+	}
+	ls.phase = gathered
+	ls.conn.markReady()
 }

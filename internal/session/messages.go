@@ -52,7 +52,7 @@ type HeldRead struct {
 
 // Applied is what the Core sends a lane.
 type Applied struct {
-	Batch    txn.Batch // shared by all lanes; nil if there is only news
+	Batch    txn.Batch // shared by all lanes; nil if no batch was applied
 	Zxid     int64     // of the state after it
 	Outcomes []Outcome // this lane's, in zxid order
 	Synced   uint64    // the lane's syncs up to this ticket are complete
@@ -62,9 +62,9 @@ type Applied struct {
 	replies []byte // of each outcome in turn
 }
 
-// Serving is the server's standing.
+// Serving is the server's status, as the lanes need it.
 type Serving struct {
-	// Tenure names a spell with one leader, and is 0 with none. A new one means "submit everything again".
+	// Tenure names a period with one leader, and is 0 with none. A new one means "submit everything again".
 	Tenure     uint64
 	OrphanedAt time.Time // when the last one ended
 	ReadOnly   bool

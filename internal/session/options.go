@@ -12,7 +12,7 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// Options are the lanes' settings and surroundings. None has a default.
+// Options are the lanes' settings and dependencies. None has a default.
 type Options struct {
 	Lanes  int
 	Bounds Bounds

@@ -24,7 +24,7 @@ type output struct {
 
 	unsent  int
 	events  int  // of those bytes, the notifications'
-	surplus int  // and at most this much is of rereads that outgrew their room
+	surplus int  // of those bytes, at most this many are from rereads that outgrew their room
 	full    bool // the socket takes no more until Writable
 }
 

@@ -6,7 +6,8 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// readsPerSample makes reading the clock cheap beside the reads. It is prime, so that no client's pattern hides a kind.
+// readsPerSample makes reading the clock cheap beside the reads.
+// It is prime, so that a client's cycle of requests is sampled evenly.
 const readsPerSample = 127
 
 // timedRead is the one read of a connection whose latency is being measured, if any.
@@ -25,7 +26,7 @@ func (c *Conn) sampleRead(req *wire.Request) {
 	l.readsUntilSample--
 	if l.readsUntilSample <= 0 && !c.stats.timed.isSet {
 		l.readsUntilSample = readsPerSample
-		c.stats.timed = timedRead{true, req.ID, l.now}
+		c.stats.timed = timedRead{isSet: true, id: req.ID, since: l.now}
 	}
 }
 

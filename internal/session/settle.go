@@ -11,11 +11,11 @@ type answer struct {
 	reply *wire.Reply
 	// effect is the request, if it acts on the connection's watches or streams.
 	effect *wire.Request
-	findings
+	answerDetails
 }
 
-// findings are what an answer needs beside its reply and its request.
-type findings struct {
+// answerDetails are what an answer needs beside its reply and its request.
+type answerDetails struct {
 	missed  []byte        // of a setWatches, as read.Reader.Missed returned it
 	listing *read.Listing // has the reply's names
 	hangup  bool
@@ -157,7 +157,7 @@ func (c *Conn) control(req *wire.Request, a *answer) {
 		a.hangup = reply.Err != wire.OK
 	}
 	if (req.Op == wire.OpPing || isAuthentication(req.Op)) && c.followsCursor() && c.deferred.answers.Len() == 0 {
-		reply.Zxid = c.lane.delivery.earliestPlace(reply)
+		reply.Zxid = c.lane.delivery.earliestZxid(reply)
 	}
 }
 
@@ -193,7 +193,7 @@ func (c *Conn) finish(a *answer) {
 		}
 	}
 	if isAuthentication(reply.Op) {
-		c.hearsAs = c.caller.Who
+		c.watchesAs = c.caller.Who
 	}
 	if !a.silent {
 		c.noteReply(reply)
@@ -210,7 +210,7 @@ func (c *Conn) takeEffect(req *wire.Request, a *answer) wire.Code {
 	case wire.OpSetWatches:
 		return watches.restore(c, req, a.missed)
 	case wire.OpCheckWatches, wire.OpRemoveWatches:
-		return watches.find(c, req)
+		return watches.checkOrRemove(c, req)
 	case wire.OpOpenStream:
 		return c.openStream(req)
 	case wire.OpCloseStream:

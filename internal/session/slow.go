@@ -25,7 +25,7 @@ type slowRequest struct {
 	answered bool
 }
 
-// noteIfSlow is for a request that leaves the queue. No other has had to wait.
+// noteIfSlow is called as a request leaves the queue. One that was never queued cannot be slow.
 func (c *Conn) noteIfSlow(e *entry, request []byte, answered bool) {
 	l := c.lane
 	took := l.now.Sub(c.opened) - time.Duration(e.admittedAt)
@@ -40,7 +40,14 @@ func (c *Conn) noteIfSlow(e *entry, request []byte, answered bool) {
 		path = req.Ops[0].Path
 	}
 	path = path[:min(len(path), loggedPathBytes)]
-	l.slow = append(l.slow, slowRequest{c, e.op, string(path), took, c.queue.len(), answered})
+	l.slow = append(l.slow, slowRequest{
+		conn:     c,
+		op:       e.op,
+		path:     string(path),
+		took:     took,
+		queued:   c.queue.len(),
+		answered: answered,
+	})
 }
 
 func (l *Lane) logSlowRequests() {

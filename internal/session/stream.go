@@ -13,10 +13,10 @@ import (
 type streamState uint8
 
 const (
-	live    streamState = iota // the lane's delivery, as the cursor moves
-	stalled                    // nobody, until its connection has room: it costs nothing meanwhile
-	behind                     // the lane's replay, when its turn comes
-	riding                     // the piece of history that the replay is reading
+	live      streamState = iota // the lane's delivery, as the cursor moves
+	stalled                      // nobody, until its connection has room: it costs nothing meanwhile
+	behind                       // the lane's replay, when its turn comes
+	replaying                    // the piece of history that the replay is reading
 	ended
 )
 
@@ -30,14 +30,14 @@ type stream struct {
 	// followsListings says that the client asked for wire.FeatureStreamACLs.
 	followsListings bool
 
-	state   streamState
-	cursor  int64 // every change up to here has been sent
-	told    int64 // and the client knows that up to here
-	watcher watch.Watcher[*stream]
-	reached bool // it is in a feed's list for the transaction at hand
+	state    streamState
+	cursor   int64 // every change up to here has been sent
+	reported int64 // the client has been told that the stream is complete up to here
+	watcher  watch.Watcher[*stream]
+	reached  bool // it is in a feed's list for the current transaction
 
 	openedAt int64
-	surveyed int64 // the ACLs that were set up to here are known
+	scanned  int64 // history up to here has been scanned for ACLs
 }
 
 // connStreams are a connection's streams, oldest first.
@@ -78,14 +78,14 @@ func (c *Conn) openStream(req *wire.Request) wire.Code {
 	l.work -= turnCost
 	if req.Zxid < 0 {
 		s.cursor = now
-		s.surveyed = now
+		s.scanned = now
 		s.moveTo(live)
 	} else {
 		s.cursor = req.Zxid
-		s.surveyed = req.Zxid
+		s.scanned = req.Zxid
 		s.moveTo(behind)
 	}
-	s.told = s.cursor
+	s.reported = s.cursor
 	return wire.OK
 }
 
@@ -115,7 +115,7 @@ func (s *stream) moveTo(next streamState) {
 	switch s.state {
 	case live:
 		l.delivery.live.remove(s)
-	case riding:
+	case replaying:
 		l.replay.feed.remove(s)
 	}
 	s.state = next
@@ -129,7 +129,7 @@ func (s *stream) moveTo(next streamState) {
 		s.conn.streams.hasStalled = true
 	case behind:
 		l.replay.behind = append(l.replay.behind, s)
-	case riding:
+	case replaying:
 		l.replay.feed.add(s)
 	case ended:
 		s.conn.countStream(s, -1)
@@ -157,7 +157,8 @@ func (c *Conn) hasStreamRoom() bool {
 // sendChanges sends the changes of t that s covers and that its client may
 // read. If there is no room for them, s stalls at previous, the zxid before t.
 func (s *stream) sendChanges(t *txn.Txn, previous int64) {
-	c, l := s.conn, s.conn.lane
+	c := s.conn
+	l := c.lane
 	s.cursor = max(s.cursor, previous)
 	if c.state != open || !c.hasStreamRoom() {
 		s.moveTo(stalled)
@@ -178,7 +179,7 @@ func (s *stream) sendChanges(t *txn.Txn, previous int64) {
 		s.moveTo(stalled)
 	default:
 		s.cursor = t.Zxid
-		s.told = t.Zxid
+		s.reported = t.Zxid
 		c.sendEvent(event)
 	}
 }
@@ -244,7 +245,7 @@ func (s *stream) event(zxid int64) *wire.Reply {
 func (s *stream) markProgress(zxid int64) {
 	s.cursor = max(s.cursor, zxid)
 	if s.conn.hasStreamRoom() {
-		s.told = s.cursor
+		s.reported = s.cursor
 		s.conn.sendEvent(s.event(s.cursor))
 	}
 }

@@ -9,21 +9,20 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// A node that was locked down and then deleted has no ACL left to guard its
-// past. So a stream that starts in the past first surveys the history up to its
-// opening, for the ACLs that were set. A lane's streams share what has been found.
-
 const (
 	maxPastACLBytes    = 32 << 20
 	maxPastACLsPerPath = 8
 	pastACLOverhead    = 128
 )
 
+// pastACLs are the ACLs that history has set. A node that was locked down and then
+// deleted has no ACL left to guard its past. So a stream that starts in the past first
+// scans the history up to its opening. A lane's streams share what has been found.
 type pastACLs struct {
 	byPath    map[string]pathACLs
 	bytes     int
-	newest    int64 // the zxid of the latest finding
-	forgotten int64 // findings up to here were dropped for want of room
+	newest    int64 // the zxid of the latest ACL found
+	forgotten int64 // ACLs set up to here were dropped for want of room
 }
 
 // pathACLs are the latest distinct ACLs of one path.
@@ -38,10 +37,10 @@ type pastACL struct {
 	list wire.ACLList
 }
 
-func (s *stream) isSurveying() bool { return s.surveyed < s.openedAt }
+func (s *stream) isScanningACLs() bool { return s.scanned < s.openedAt }
 
-// survey notes the ACLs that a piece of history sets, and returns the bytes that it has read.
-func (p *pastACLs) survey(history *piece) (read int) {
+// scan notes the ACLs that a piece of history sets, and returns the bytes that it has read.
+func (p *pastACLs) scan(history *piece) (read int) {
 	t := new(txn.Txn)
 	for _, batch := range history.batches {
 		read += len(batch)
@@ -82,5 +81,5 @@ func (p *pastACLs) note(zxid int64, change *txn.Change) {
 	}
 }
 
-// lacks reports whether findings that s still needs have been dropped.
+// lacks reports whether ACLs that s still needs have been dropped.
 func (p *pastACLs) lacks(s *stream) bool { return s.cursor < min(p.forgotten, s.openedAt) }

@@ -10,7 +10,7 @@ import (
 // feed passes transactions to a set of streams, at a cost that grows only with the streams that each concerns.
 type feed struct {
 	table watch.Table[*stream]
-	// For the transaction at hand: the changes looked at, and the streams that they concern.
+	// For the current transaction: the changes looked at, and the streams that they concern.
 	looked  int
 	reached fifo.Queue[*stream]
 }

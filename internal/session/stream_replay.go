@@ -8,11 +8,11 @@ import (
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-// pieceOfHistoryBytes is how much of the recent batches one ride takes.
-const pieceOfHistoryBytes = 1 << 20
+// historyPieceBytes is how much of the recent batches one piece holds.
+const historyPieceBytes = 1 << 20
 
 // replay serves the streams that are behind. It reads a piece of history once,
-// and every stream whose place is in that piece rides along.
+// and feeds it to every stream whose position is in that piece.
 type replay struct {
 	lane     *Lane
 	behind   []*stream // longest waiting first
@@ -24,15 +24,15 @@ type replay struct {
 	recent      fifo.Queue[txn.Batch]
 	recentBytes int
 
-	// The ride at hand.
-	riders   []*stream
-	feed     feed
-	piece    piece
-	position int64 // the last zxid that has been fed
-	inBatch  bool
-	txns     txn.Cursor
-	inTxn    bool
-	txn      txn.Txn
+	// The piece that is being replayed, and its streams.
+	streams []*stream
+	feed    feed
+	piece   piece
+	fed     int64 // the last zxid that has been fed
+	inBatch bool
+	txns    txn.Cursor
+	inTxn   bool
+	txn     txn.Txn
 }
 
 // piece holds every transaction after from, as far as end.
@@ -41,10 +41,10 @@ type piece struct {
 	from, end int64
 }
 
-// place returns the zxid after which s next needs history.
-func (s *stream) place() int64 {
-	if s.isSurveying() {
-		return s.surveyed
+// position returns the zxid after which s next needs history.
+func (s *stream) position() int64 {
+	if s.isScanningACLs() {
+		return s.scanned
 	}
 	return s.cursor
 }
@@ -62,20 +62,22 @@ func (r *replay) keepRecent(batch txn.Batch) {
 	}
 }
 
-func (r *replay) hasWork() bool { return len(r.riders) > 0 || len(r.behind) > 0 && !r.fetching }
+func (r *replay) hasWork() bool { return len(r.streams) > 0 || len(r.behind) > 0 && !r.fetching }
 
 func (r *replay) step() {
-	for l := r.lane; l.work > 0 && r.hasWork(); {
+	l := r.lane
+	for l.work > 0 && r.hasWork() {
 		switch {
 		case r.inTxn:
-			if r.feed.pass(l, &r.txn, r.position) {
+			done := r.feed.pass(l, &r.txn, r.fed)
+			if done {
 				r.inTxn = false
-				r.position = r.txn.Zxid
+				r.fed = r.txn.Zxid
 			}
-		case len(r.riders) == 0:
+		case len(r.streams) == 0:
 			r.choosePiece()
-		case r.position >= r.piece.end || r.feed.table.Len() == 0:
-			r.endRide()
+		case r.fed >= r.piece.end || r.feed.table.Len() == 0:
+			r.endPiece()
 		default:
 			r.nextTxn()
 		}
@@ -83,7 +85,7 @@ func (r *replay) step() {
 }
 
 // choosePiece serves in turn the stream that has waited longest, and the one
-// that is furthest back, which gathers the others as it reaches them.
+// that is furthest back, which the others join as it reaches their positions.
 func (r *replay) choosePiece() {
 	l := r.lane
 	l.work -= turnCost + len(r.behind)*itemCost/4
@@ -94,21 +96,22 @@ func (r *replay) choosePiece() {
 	chosen := r.behind[0]
 	r.turns++
 	if r.turns%2 == 0 {
-		chosen = slices.MinFunc(r.behind, func(a, b *stream) int { return cmp.Compare(a.place(), b.place()) })
+		chosen = slices.MinFunc(r.behind, func(a, b *stream) int { return cmp.Compare(a.position(), b.position()) })
 	}
-	after, upTo := chosen.place(), l.delivery.cursor
+	after := chosen.position()
+	upTo := l.delivery.cursor
 	switch {
 	case after >= upTo:
-		r.board(piece{from: upTo, end: upTo})
+		r.beginPiece(piece{from: upTo, end: upTo})
 	case r.recent.Len() > 0 && r.recent.First().Prev() <= after:
-		r.board(newPiece(r.recentAfter(after), after, upTo))
+		r.beginPiece(newPiece(r.recentAfter(after), after, upTo))
 	default:
 		r.fetch(after, upTo)
 	}
 }
 
 func (r *replay) recentAfter(after int64) (batches []txn.Batch) {
-	room := pieceOfHistoryBytes
+	room := historyPieceBytes
 	for _, batch := range r.recent.Items() {
 		if room <= 0 {
 			break
@@ -134,10 +137,10 @@ func (r *replay) fetch(after, upTo int64) {
 		l.calls.Put(func() {
 			r.fetching = false
 			if len(batches) > 0 {
-				r.board(newPiece(batches, after, upTo))
+				r.beginPiece(newPiece(batches, after, upTo))
 				return
 			}
-			for _, s := range r.takeBehind(func(s *stream) bool { return s.place() <= after }) {
+			for _, s := range r.takeBehind(func(s *stream) bool { return s.position() <= after }) {
 				s.lose()
 			}
 		})
@@ -158,31 +161,33 @@ func (r *replay) takeBehind(matches func(*stream) bool) (taken []*stream) {
 	return taken
 }
 
-// board begins a ride with the streams whose place is in the piece.
-func (r *replay) board(p piece) {
+// beginPiece starts to replay p for the streams whose position is in it.
+func (r *replay) beginPiece(p piece) {
 	l := r.lane
 	reachesCursor := p.end >= l.delivery.cursor
-	boarding := r.takeBehind(func(s *stream) bool { return p.from <= s.place() && (s.place() < p.end || reachesCursor) })
-	if slices.ContainsFunc(boarding, (*stream).isSurveying) {
-		l.work -= r.pastACLs.survey(&p)
+	joining := r.takeBehind(func(s *stream) bool {
+		return p.from <= s.position() && (s.position() < p.end || reachesCursor)
+	})
+	if slices.ContainsFunc(joining, (*stream).isScanningACLs) {
+		l.work -= r.pastACLs.scan(&p)
 	}
-	for _, s := range boarding {
+	for _, s := range joining {
 		switch {
 		case r.pastACLs.lacks(s):
 			const message = "ending a stream whose history has too many changes of ACLs"
 			l.warnings.Warn(message, "client", s.conn.client.Address, "limit", maxPastACLBytes)
 			s.lose()
-		case s.isSurveying():
-			s.surveyed = p.end
+		case s.isScanningACLs():
+			s.scanned = p.end
 			s.moveTo(behind)
 		default:
-			s.moveTo(riding)
-			r.riders = append(r.riders, s)
+			s.moveTo(replaying)
+			r.streams = append(r.streams, s)
 		}
 	}
-	if len(r.riders) > 0 {
+	if len(r.streams) > 0 {
 		r.piece = p
-		r.position = p.from
+		r.fed = p.from
 	}
 }
 
@@ -196,19 +201,20 @@ func (r *replay) nextTxn() {
 	}
 }
 
-func (r *replay) endRide() {
-	for _, s := range r.riders {
-		if s.state != riding {
+// endPiece makes live the streams that have caught up, and puts the rest back in line.
+func (r *replay) endPiece() {
+	for _, s := range r.streams {
+		if s.state != replaying {
 			continue
 		}
-		s.markProgress(r.position)
+		s.markProgress(r.fed)
 		if s.cursor >= r.lane.delivery.cursor {
 			s.moveTo(live)
 		} else {
 			s.moveTo(behind)
 		}
 	}
-	r.riders = nil
+	r.streams = nil
 	r.piece = piece{}
 	r.inBatch = false
 	r.txns = txn.Cursor{}

@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
+// visibility says whether a stream may show a change to its client.
 type visibility uint8
 
 const (
@@ -19,7 +20,7 @@ const (
 )
 
 func (s *stream) mayRead(list wire.ACLList) bool {
-	return s.conn.lane.opts.ACL.Allows(list, s.conn.hearsAs, wire.PermRead)
+	return s.conn.lane.opts.ACL.Allows(list, s.conn.watchesAs, wire.PermRead)
 }
 
 // isDenied reports whether the stream's own node exists now, and its client may not read it.
@@ -33,7 +34,7 @@ func (s *stream) isDenied() bool {
 	return node != 0 && !s.mayRead(nodes.ACL(node))
 }
 
-// visibilityOf may lock the lane's view.
+// visibilityOf applies the ACLs to a change. It may lock the lane's view.
 //
 // A stream that follows listings leaves out what is below an unreadable node. It has
 // only the present ACLs of the nodes above to go by, which may be later than the change.
@@ -61,9 +62,10 @@ func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
 	return s.ownVisibility(zxid, change)
 }
 
-// mayReach asks the nodes above a change, from the stream's own down. One that has
-// since gone cannot be asked. A change of data is then left to its own ACL. A change
-// of ACL could give away a secret name, and is needless as its node has gone too.
+// mayReach reports whether the client may read every node above a change, from the
+// stream's own down. If one of them has since been deleted, a change of data is judged
+// by its own ACL alone. A change of ACL is then hidden: it could give away a secret
+// name, and its node has been deleted too.
 func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
 	setsACL := change.Op == wire.OpSetACL
 	parent, _ := wire.SplitPath(change.Path)
@@ -74,8 +76,9 @@ func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
 	nodes := l.view.lock(s.conn).Tree
 	l.work -= itemCost + len(parent)
 	node := nodes.Find(s.path)
-	stood := func(node tree.Ref) bool { return node != 0 && nodes.Meta(node).Czxid <= zxid }
-	for below := bytes.TrimPrefix(parent[len(s.path):], []byte("/")); stood(node); {
+	existedThen := func(node tree.Ref) bool { return node != 0 && nodes.Meta(node).Czxid <= zxid }
+	below := bytes.TrimPrefix(parent[len(s.path):], []byte("/"))
+	for existedThen(node) {
 		if !s.mayRead(nodes.ACL(node)) {
 			return false
 		}
@@ -89,17 +92,17 @@ func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
 	return !setsACL
 }
 
-// ownVisibility also asks a node's later ACLs about its past, or history would
-// give away what was written before the node was locked down.
+// ownVisibility checks the ACLs of the changed node itself. Its later ACLs count too,
+// or history would give away what was written before the node was locked down.
 func (s *stream) ownVisibility(zxid int64, change *txn.Change) visibility {
-	c, l := s.conn, s.conn.lane
+	l := s.conn.lane
 	if !s.mayRead(change.ACL) {
 		return hidden
 	}
 	if s.state == live {
 		return visible
 	}
-	nodes := l.view.lock(c).Tree
+	nodes := l.view.lock(s.conn).Tree
 	node := nodes.Find(change.Path)
 	switch {
 	case node != 0 && !s.mayRead(nodes.ACL(node)):

@@ -12,23 +12,23 @@ const (
 	turnBytes = 64 << 10
 	// gatherBytes are worth waking the Core for.
 	gatherBytes = 4 << 10
-	// beatBytes is what it may submit in a beat, while some lane is behind.
+	// beatBytes is what one connection may submit in a beat, while some lane is behind.
 	beatBytes = 2 << 10
 	// A connection with no more than lightWrites, and no more than its floor of them, need not wait in line.
 	lightWrites = 16
 )
 
-// writes is what a connection knows of its own, by sequence number.
+// writes tracks a connection's writes, by sequence number.
 type writes struct {
 	admitted, submitted, answered uint64
 
 	heldUpTo    uint64 // the Core knows of the held reads below this ordinal
 	windowBytes int    // its part of the lane's window
 	inLine      bool
-	largestData int // in those that are queued
+	largestData int // the largest value among the queued writes
 }
 
-// originsPerSubmission bounds the work that one gives the leader's Core.
+// originsPerSubmission bounds the work that a Submission gives the leader's Core.
 const originsPerSubmission = 1024
 
 // submitter sends the Core a lane's hellos, writes and syncs.
@@ -42,7 +42,7 @@ type submitter struct {
 	line     fifo.Queue[*Conn]
 	window   int
 	inWindow int
-	beat     bool // one has come since the last submit
+	beat     bool // a beat has come since the last submit
 	token    uint64
 	origins  fifo.Queue[forward.Origin] // they wait for a beat, which spares each handshake a submission
 	// postedSinceStep makes further small writes gather until the lane has polled its
@@ -276,8 +276,9 @@ func (s *submitter) forget(c *Conn) {
 	}
 }
 
-// startAgain begins a tenure. All that the last leader committed has had its outcome by now.
-func (s *submitter) startAgain() {
+// beginTenure has everything that is unanswered submitted again. All that the last
+// leader committed has had its outcome by now.
+func (s *submitter) beginTenure() {
 	l := s.lane
 	maps.DeleteFunc(l.bySession, func(_ int64, c *Conn) bool {
 		s.addToWindow(c, -c.writes.windowBytes)

@@ -17,7 +17,7 @@ type view struct {
 	// current says that the connection has heard of all that the state holds about its session.
 	current bool
 
-	// The request at hand, and its reply.
+	// The current request, and its reply.
 	request wire.Request
 	reply   wire.Reply
 }

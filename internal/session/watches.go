@@ -43,8 +43,8 @@ func (w *watches) add(c *Conn, path []byte, kinds watch.Kinds) wire.Code {
 	return wire.OK
 }
 
-// find is checkWatches and removeWatches.
-func (w *watches) find(c *Conn, req *wire.Request) wire.Code {
+// checkOrRemove serves checkWatches and removeWatches.
+func (w *watches) checkOrRemove(c *Conn, req *wire.Request) wire.Code {
 	kinds := watch.KindsOf(req.WatchKind)
 	if !w.table.Has(&c.watcher, req.Path, kinds) {
 		return wire.ErrNoWatcher
@@ -79,11 +79,13 @@ func (w *watches) abandon(c *Conn) {
 }
 
 func (w *watches) dropAbandoned() {
-	for l := w.lane; w.abandoned.Len() > 0 && l.work > 0; {
+	l := w.lane
+	for w.abandoned.Len() > 0 && l.work > 0 {
 		c := *w.abandoned.First()
 		l.work -= turnCost * len(c.streams.all)
 		c.closeStreams()
-		l.work -= turnCost * w.table.RemoveSome(&c.watcher, max(0, l.work)/turnCost+1)
+		removed := w.table.RemoveSome(&c.watcher, max(0, l.work)/turnCost+1)
+		l.work -= turnCost * removed
 		if !c.isWatching() {
 			w.abandoned.Pop()
 		}

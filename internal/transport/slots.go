@@ -2,8 +2,11 @@ package transport
 
 import "sync"
 
-// slots is a semaphore with two queues. A wait cannot be cancelled, and need not be:
-// holders never wait for the network, and a cancelled handshake passes its slot straight on.
+// slots is a semaphore with two queues. Handshakes that the server has already answered are
+// urgent, so that a burst of new ones cannot starve them.
+//
+// A wait cannot be cancelled, and need not be: holders never wait for the network,
+// and a cancelled handshake passes its slot straight on.
 type slots struct {
 	mu     sync.Mutex
 	free   int

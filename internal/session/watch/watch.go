@@ -41,43 +41,44 @@ func KindsOf(kind wire.WatchKind) Kinds {
 // Watcher holds one owner's watches. The zero value with Owner set is ready for use.
 type Watcher[T comparable] struct {
 	Owner     T
-	spots     map[*spot[T]]int // index in the spot's list
+	paths     map[*watchedPath[T]]int // its index in each path's list
 	pathBytes int
-	firedIn   uint64
+	firedIn   uint64 // the last of Table.firings that reached it, so that one event notifies it once
 }
 
 // Paths returns the number of paths watched and their total length.
-func (w *Watcher[T]) Paths() (count, bytes int) { return len(w.spots), w.pathBytes }
+func (w *Watcher[T]) Paths() (count, bytes int) { return len(w.paths), w.pathBytes }
 
 // All yields each watched path with its kinds, in no order.
 func (w *Watcher[T]) All() iter.Seq2[string, Kinds] {
 	return func(yield func(string, Kinds) bool) {
-		for s, i := range w.spots {
-			if !yield(s.path, s.list[i].kinds) {
+		for p, i := range w.paths {
+			if !yield(p.path, p.list[i].kinds) {
 				return
 			}
 		}
 	}
 }
 
-// spot is a watched path.
-type spot[T comparable] struct {
+// watchedPath lists the watchers of one path.
+type watchedPath[T comparable] struct {
 	path string
-	list []interest[T]
+	list []entry[T]
 }
 
-type interest[T comparable] struct {
+// entry is one watcher's watches on a path.
+type entry[T comparable] struct {
 	watcher *Watcher[T]
 	kinds   Kinds
 }
 
 // Table holds every watch. The zero value is empty.
 type Table[T comparable] struct {
-	spots     map[string]*spot[T]
-	count     int
-	bytes     int
-	spotBytes int // the length of the distinct paths
-	firings   uint64
+	paths         map[string]*watchedPath[T]
+	count         int
+	bytes         int
+	distinctBytes int // the length of the distinct paths
+	firings       uint64
 	// recursiveLengths counts recursive watches by the length of their path, so
 	// that only ancestors which might be watched are hashed.
 	recursiveLengths map[int]int
@@ -91,94 +92,94 @@ func (t *Table[T]) PathBytes() int { return t.bytes }
 
 // ResidentBytes estimates the table's memory, with the collector's slack.
 func (t *Table[T]) ResidentBytes() int {
-	const perSpot, perInterest = 160, 80
-	return len(t.spots)*perSpot + t.count*perInterest + t.spotBytes*3/2
+	const perPath, perEntry = 160, 80
+	return len(t.paths)*perPath + t.count*perEntry + t.distinctBytes*3/2
 }
 
 // Add gives w the kinds of watch on path.
 func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
-	if t.spots == nil {
-		t.spots = map[string]*spot[T]{}
+	if t.paths == nil {
+		t.paths = map[string]*watchedPath[T]{}
 		t.recursiveLengths = map[int]int{}
 	}
-	s := t.spots[string(path)]
-	if s == nil {
-		s = &spot[T]{path: string(path)}
-		t.spots[s.path] = s
-		t.spotBytes += len(path)
+	p := t.paths[string(path)]
+	if p == nil {
+		p = &watchedPath[T]{path: string(path)}
+		t.paths[p.path] = p
+		t.distinctBytes += len(path)
 	}
-	i, ok := w.spots[s]
+	i, ok := w.paths[p]
 	if !ok {
-		if w.spots == nil {
-			w.spots = map[*spot[T]]int{}
+		if w.paths == nil {
+			w.paths = map[*watchedPath[T]]int{}
 		}
-		i = len(s.list)
-		w.spots[s] = i
-		s.list = append(s.list, interest[T]{watcher: w})
+		i = len(p.list)
+		w.paths[p] = i
+		p.list = append(p.list, entry[T]{watcher: w})
 		w.pathBytes += len(path)
 		t.count++
 		t.bytes += len(path)
 	}
-	if kinds&^s.list[i].kinds&Recursive != 0 {
+	if kinds&^p.list[i].kinds&Recursive != 0 {
 		t.recursiveLengths[len(path)]++
 	}
-	s.list[i].kinds |= kinds
+	p.list[i].kinds |= kinds
 }
 
 // Has reports whether w has any of the kinds on exactly path.
 func (t *Table[T]) Has(w *Watcher[T], path []byte, kinds Kinds) bool {
-	s := t.spots[string(path)]
-	i, ok := w.spots[s]
-	return ok && s.list[i].kinds&kinds != 0
+	p := t.paths[string(path)]
+	i, ok := w.paths[p]
+	return ok && p.list[i].kinds&kinds != 0
 }
 
 // Remove takes the kinds of watch on path from w.
 func (t *Table[T]) Remove(w *Watcher[T], path []byte, kinds Kinds) {
-	s := t.spots[string(path)]
-	if i, ok := w.spots[s]; ok {
-		t.clear(s, i, kinds)
+	p := t.paths[string(path)]
+	if i, ok := w.paths[p]; ok {
+		t.clear(p, i, kinds)
 	}
 }
 
 // RemoveSome takes from w its watches on up to limit paths, and returns on how many.
 func (t *Table[T]) RemoveSome(w *Watcher[T], limit int) (removed int) {
-	for s, i := range w.spots {
+	for p, i := range w.paths {
 		if removed == limit {
 			return removed
 		}
-		t.clear(s, i, ^Kinds(0))
+		t.clear(p, i, ^Kinds(0))
 		removed++
 	}
 	*w = Watcher[T]{Owner: w.Owner} // it may now join another table
 	return removed
 }
 
-func (t *Table[T]) clear(s *spot[T], i int, kinds Kinds) {
-	in := &s.list[i]
-	if in.kinds&kinds&Recursive != 0 {
-		t.recursiveLengths[len(s.path)]--
-		if t.recursiveLengths[len(s.path)] == 0 {
-			delete(t.recursiveLengths, len(s.path))
+func (t *Table[T]) clear(p *watchedPath[T], i int, kinds Kinds) {
+	e := &p.list[i]
+	if e.kinds&kinds&Recursive != 0 {
+		t.recursiveLengths[len(p.path)]--
+		if t.recursiveLengths[len(p.path)] == 0 {
+			delete(t.recursiveLengths, len(p.path))
 		}
 	}
-	in.kinds &^= kinds
-	if in.kinds != 0 {
+	e.kinds &^= kinds
+	if e.kinds != 0 {
 		return
 	}
-	delete(in.watcher.spots, s)
-	in.watcher.pathBytes -= len(s.path)
+	delete(e.watcher.paths, p)
+	e.watcher.pathBytes -= len(p.path)
 	t.count--
-	t.bytes -= len(s.path)
-	last := len(s.list) - 1
+	t.bytes -= len(p.path)
+	last := len(p.list) - 1
 	if i != last {
-		*in = s.list[last]
-		in.watcher.spots[s] = i
+		*e = p.list[last]
+		e.watcher.paths[p] = i
 	}
-	s.list[last] = interest[T]{}
-	s.list = s.list[:last]
+	p.list[last] = entry[T]{}
+	p.list = p.list[:last]
 	if last == 0 {
-		delete(t.spots, s.path)
-		t.spotBytes -= len(s.path)
+		delete(t.paths, p.path)
+		t.distinctBytes -= len(p.path)
 	}
 }
 
@@ -209,20 +210,20 @@ func (t *Table[T]) Fire(path []byte, event wire.EventType, notify func(T)) {
 }
 
 func (t *Table[T]) fireAt(path []byte, kinds Kinds, notify func(T)) {
-	s := t.spots[string(path)]
-	if s == nil {
+	p := t.paths[string(path)]
+	if p == nil {
 		return
 	}
 	// Backwards, since clearing moves the last watcher into the gap.
-	for i := len(s.list) - 1; i >= 0; i-- {
-		in := s.list[i]
-		if in.kinds&kinds == 0 {
+	for i := len(p.list) - 1; i >= 0; i-- {
+		e := p.list[i]
+		if e.kinds&kinds == 0 {
 			continue
 		}
-		if in.watcher.firedIn != t.firings {
-			in.watcher.firedIn = t.firings
-			notify(in.watcher.Owner)
+		if e.watcher.firedIn != t.firings {
+			e.watcher.firedIn = t.firings
+			notify(e.watcher.Owner)
 		}
-		t.clear(s, i, kinds&oneShot)
+		t.clear(p, i, kinds&oneShot)
 	}
 }
