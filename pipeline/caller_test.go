@@ -59,7 +59,7 @@ func (g *rig) dial(hello wire.Hello) *caller {
 }
 
 func (g *rig) connect(hello wire.Hello) *caller {
-	hello.Features = wire.FeatureExactlyOnce
+	hello.Features |= wire.FeatureExactlyOnce
 	return g.dial(hello)
 }
 
@@ -74,7 +74,7 @@ func (g *rig) natives(count int) (all []*caller) {
 
 func (c *caller) resume() *caller {
 	w := &c.welcome
-	return c.g.connect(wire.Hello{Protocol: w.Protocol, Session: w.Session, Password: w.Password[:]})
+	return c.g.connect(wire.Hello{Protocol: w.Protocol, Features: w.Features, Session: w.Session, Password: w.Password[:]})
 }
 
 // ended reports whether the server has closed the connection, gently or not.

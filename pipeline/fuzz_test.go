@@ -1,12 +1,17 @@
 package pipeline
 
 import (
+	"io"
+	"log/slog"
+	"net/netip"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/paddock/paddock/internal/binread"
 	"github.com/paddock/paddock/internal/ensemble/forward"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/sasl"
 	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/wire"
 )
@@ -50,8 +55,20 @@ func fuzzStories() [][]wire.Request {
 			streamFrom(0), create("/a", wire.Persistent), create("/a/e", wire.Ephemeral),
 			on(wire.OpTreePage, "/"), on(wire.OpDeleteTree, "/a"),
 		},
+		{
+			streamFrom(-1), create("/a", wire.Persistent), create("/a/b", wire.Persistent),
+			{Op: wire.OpMulti, Ops: []wire.Request{
+				{Op: wire.OpRaiseCounter, Path: []byte("/a"), Version: 9}, restrict("/a", wire.PermDelete, 1),
+			}},
+			set("/a/b", nil), remove("/a/b"), openStream(8, "/", 0),
+		},
+		{
+			{Op: wire.OpSASL}, create("/a", wire.Persistent), {Op: wire.OpSASL, Data: []byte(`username="u"`)}, get("/a"),
+		},
 	}
 }
+
+var withAllFeatures = wire.Hello{Protocol: wire.Native, Features: wire.AllFeatures}
 
 func inZooKeeper(r wire.Request) bool {
 	return r.Op.InZooKeeper() && !slices.ContainsFunc(r.Ops, func(r wire.Request) bool { return !r.Op.InZooKeeper() })
@@ -61,6 +78,11 @@ func inZooKeeper(r wire.Request) bool {
 func newFuzzRig(t testing.TB, snapshots bool) *rig {
 	return newRig(t, func(o *Options) {
 		o.Lanes = 2
+		o.Zab.Known = member.NewestLevel
+		o.Audit = slog.New(slog.NewTextHandler(io.Discard, nil))
+		o.ACL.SASL = true
+		o.SASLUsers = sasl.Users{"u": "p"}
+		o.AllowSASLFailure = true
 		o.Store.SegmentBytes = 4096
 		o.EnforceQuota = true
 		o.SweepInterval = time.Second
@@ -89,12 +111,15 @@ func FuzzRequests(f *testing.F) {
 			}
 		}
 	}
+	if level := newFuzzRig(f, false).View().Members.Level; level != member.NewestLevel {
+		f.Fatalf("at level %d the newest operations are refused", level)
+	}
 	f.Fuzz(func(t *testing.T, native, snapshots bool, input []byte) {
 		fuzztest.LimitAllocation(t, len(input))
 		g := newFuzzRig(t, snapshots)
 		var hello wire.Hello
 		if native {
-			hello.Protocol = wire.Native
+			hello = withAllFeatures
 		}
 		c := g.connect(hello)
 		c.write(input)
@@ -128,12 +153,12 @@ func FuzzHistories(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, snapshots bool, script []byte) {
 		g := newFuzzRig(t, snapshots)
-		callers := [sessions]*caller{g.native(), g.native(), g.connect(wire.Hello{})}
+		callers := [sessions]*caller{g.native(), g.connect(withAllFeatures), g.connect(wire.Hello{})}
 		reconnect := func(i int) {
 			old := callers[i]
 			callers[i] = old.resume()
 			if callers[i].welcome.Session == 0 {
-				callers[i] = g.connect(wire.Hello{Protocol: old.encoder.Protocol})
+				callers[i] = g.connect(wire.Hello{Protocol: old.encoder.Protocol, Features: old.welcome.Features})
 			}
 			callers[i].lastID = old.lastID
 		}
@@ -192,6 +217,8 @@ func FuzzForwarded(f *testing.F) {
 	}
 	report := forward.Report{Alive: []int64{session}}
 	f.Add(report.Encode())
+	origin := forward.Origin{Session: session, Generation: 1, Client: netip.MustParseAddrPort("[fe80::1%a]:1")}
+	f.Add(forward.EncodeOrigins([]forward.Origin{origin}))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		fuzztest.LimitAllocation(t, len(message))
 		deliver(t, message)
