@@ -50,7 +50,7 @@ func loadgenCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&data.Server, "server", "s", data.Server, "servers, as host:port,host:port/chroot")
+	registerServer(command, &data.Server)
 	flags.DurationVar(&load.Duration, "duration", load.Duration, "time to measure")
 	flags.DurationVar(&load.Warmup, "warmup", load.Warmup, "time under load before that")
 	flags.IntVar(&load.Connections, "connections", load.Connections, "sessions, spread evenly over the servers")

@@ -104,11 +104,15 @@ func (r remote) withSessionTimeout(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+func registerServer(cmd *cobra.Command, server *string) {
+	const usage = "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER"
+	cmd.Flags().StringVarP(server, "server", "s", cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181"), usage)
+}
+
 func registerTarget(cmd *cobra.Command, t *shell.Target) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	servers := cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181")
-	flags.StringVarP(&t.Server, "server", "s", servers, "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER")
+	registerServer(cmd, &t.Server)
 	flags.DurationVar(&t.Timeout, "timeout", 5*time.Second, "longest wait to connect, and for each answer")
 	flags.BoolVar(&t.ReadOnly, "read-only", false, "accept a server that has no quorum")
 	flags.StringVar(&t.Auth, "auth", "", "authenticate as `user:password`; or PADDOCK_AUTH")
