@@ -148,3 +148,11 @@ func TestPasswordDoesNotLeaveTLSUnasked(t *testing.T) {
 	expectParts(t, o.run("top --json"+flags).exits(0, ""), `"superUser":false`)
 	expectParts(t, o.run("top --json --admin "+s.AdminAddr()+flags).exits(0, ""), `"superUser":true`)
 }
+
+func TestShellKeepsTheSuperUserForTheAdminPort(t *testing.T) {
+	s := servertest.Start(t, server.Config{AdminAddress: "127.0.0.1:0", SuperDigest: testSuperDigest()})
+	o := terminalUser{t, s.Addr()}
+	const laterUser = "addauth digest bob:pw\nlog-level warn"
+	o.pipes(laterUser, "shell"+asTestSuper).exits(0, "")
+	o.pipes("addauth digest super:secret\n"+laterUser, "shell --auth ann:pw").exits(0, "")
+}

@@ -43,8 +43,7 @@ func Walk(ctx context.Context, c Conn, root string, use func(Node) error) error 
 	if err := c.Sync(ctx); err != nil && !errors.Is(err, client.ErrReadOnly) {
 		return err
 	}
-	identities, _ := c.WhoAmI(ctx) // ZooKeeper has it from 3.7 on
-	isSuper := slices.ContainsFunc(identities, func(id client.Identity) bool { return id.Scheme == "super" })
+	isSuper := IsSuperUser(ctx, c.Client)
 	w := walker{Conn: c, root: []byte(c.ServerPath(root)), isSuper: isSuper, stack: []visit{{path: root}}}
 	for len(w.stack) > 0 {
 		top := w.stack[len(w.stack)-1]
@@ -65,6 +64,12 @@ func Walk(ctx context.Context, c Conn, root string, use func(Node) error) error 
 		}
 	}
 	return nil
+}
+
+// IsSuperUser reports whether the server says that c is the super user's. ZooKeeper can say so from 3.7 on.
+func IsSuperUser(ctx context.Context, c *client.Client) bool {
+	identities, _ := c.WhoAmI(ctx)
+	return slices.ContainsFunc(identities, func(id client.Identity) bool { return id.Scheme == "super" })
 }
 
 type walker struct {

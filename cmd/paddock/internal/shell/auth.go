@@ -4,29 +4,40 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/paddock/paddock/cmd/paddock/internal/dump"
+	"github.com/paddock/paddock/wire"
 )
 
 // credential is one that a session presents besides Target.Auth.
 type credential struct{ scheme, secret string }
 
 // AddAuth presents a credential in this session, and in any that replaces it.
-// The newest digest is also the one for the admin port.
+// A digest becomes Auth, which the admin port gets, unless Auth is the super user's already.
 func (s *Session) AddAuth(ctx context.Context, scheme, secret string) error {
 	if scheme == "digest" && !strings.Contains(secret, ":") {
 		return Usagef("a digest credential is user:password")
 	}
-	err := s.do(ctx, func(c *call) error { return c.AddAuth(c.ctx, scheme, []byte(secret)) })
-	switch {
-	case err != nil:
-		return err
-	case scheme != "digest" || s.SASL:
-		s.added = append(s.added, credential{scheme, secret})
+	return s.do(ctx, func(c *call) error {
+		replacesAuth := scheme == "digest" && !s.SASL && (s.Auth == "" || !c.isSuperUser())
+		if err := c.AddAuth(c.ctx, scheme, []byte(secret)); err != nil {
+			return err
+		}
+		if !replacesAuth {
+			s.added = append(s.added, credential{scheme, secret})
+			return nil
+		}
+		if s.Auth != "" {
+			s.added = append(s.added, credential{scheme, s.Auth})
+		}
+		s.Auth = secret
 		return nil
-	case s.Auth != "":
-		s.added = append(s.added, credential{scheme, s.Auth})
-	}
-	s.Auth = secret
-	return nil
+	})
+}
+
+// isSuperUser asks only Paddock: ZooKeeper before 3.7 hangs up at the question.
+func (c *call) isSuperUser() bool {
+	return c.Protocol() == wire.Native && dump.IsSuperUser(c.ctx, c.Client)
 }
 
 // WhoAmI prints the identities that the server knows this session by.
