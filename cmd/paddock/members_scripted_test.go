@@ -57,6 +57,16 @@ func TestMemberSetWaitsGrowsAndShrinks(t *testing.T) {
 	voters(o.run("member set --wait 1m --remove-only"+asTestSuper, lines[0]), 1)
 }
 
+func TestMemberSetKeepsTheShellsEphemerals(t *testing.T) {
+	t.Parallel()
+	lines := planMembers(t, 2)
+	o := terminalUser{t, lines[:1].start(t, 0).Addr()}
+	grow := o.script("addauth digest super:secret", "create -e /mine", "member set --wait 1m "+strings.Join(lines, " "), "get /mine")
+	grow.says("waiting: server 1 is not running")
+	lines.start(t, 1)
+	grow.exits(0, "")
+}
+
 func TestAwaitSpareHoldsOnlyAServerThatKeepsTheQuorum(t *testing.T) {
 	t.Parallel()
 	lines := planMembers(t, 3)

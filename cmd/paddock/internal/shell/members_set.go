@@ -38,7 +38,10 @@ func (s *Session) SetMembers(ctx context.Context, lines []string, o SetOptions) 
 			obstacle = err.Error()
 			s.remark("waiting: %s", obstacle)
 		}
-		s.Close() // its server may be gone, and a name may have a new address
+		// The session's server may be gone, and a name may have a new address. The shell's may own ephemerals.
+		if !s.inShell() {
+			s.Close()
+		}
 		if err := pause(ctx, setMembersPause); err != nil {
 			return err
 		}

@@ -130,7 +130,7 @@ func (s *Session) Get(ctx context.Context, path string) error {
 			err = WriteJSON(c.out, result)
 		case isTerminal(s.Out):
 			_, err = fmt.Fprintln(c.out, EscapeLines(strings.TrimSuffix(string(node.Data), "\n")))
-		case s.In == nil: // in a script of commands, the next result needs a line of its own
+		case s.inShell(): // in a script of commands, the next result needs a line of its own
 			_, err = fmt.Fprintln(c.out, strings.TrimSuffix(string(node.Data), "\n"))
 		default:
 			_, err = c.out.Write(node.Data)

@@ -29,6 +29,9 @@ type Session struct {
 	added  []credential
 }
 
+// inShell reports whether the session outlives the command.
+func (s *Session) inShell() bool { return s.In == nil }
+
 // Close ends the session, and with it any ephemeral nodes.
 func (s *Session) Close() {
 	c := s.client

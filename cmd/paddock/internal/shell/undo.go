@@ -118,7 +118,7 @@ func (j *undoJob) checkLevel(ctx context.Context) error {
 }
 
 func (j *undoJob) confirm(ctx context.Context) error {
-	if j.In == nil {
+	if j.inShell() {
 		return Usagef("nothing was changed: in the shell, undo cannot ask, so give --yes")
 	}
 	fmt.Fprint(j.Err, "Make these changes? [y/N] ")

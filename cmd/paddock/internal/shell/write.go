@@ -23,9 +23,9 @@ func (s *Session) data(ctx context.Context, argument []string) ([]byte, error) {
 	switch {
 	case len(argument) > 0 && argument[0] != "-":
 		return []byte(argument[0]), nil
-	case len(argument) > 0 && s.In == nil:
+	case len(argument) > 0 && s.inShell():
 		return nil, Usagef("standard input carries the shell's commands, so it cannot carry data")
-	case len(argument) == 0 && (s.In == nil || isTerminal(s.In)):
+	case len(argument) == 0 && (s.inShell() || isTerminal(s.In)):
 		return nil, nil
 	}
 	data, err := Interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(s.In, maxDataBytes+1)) })
@@ -119,7 +119,7 @@ func (s *Session) Create(ctx context.Context, node string, argument []string, o 
 		} else if err != nil {
 			return err
 		}
-		if o.Ephemeral && s.In != nil {
+		if o.Ephemeral && !s.inShell() {
 			s.remark("an ephemeral node goes when this command ends; in paddock shell it lasts as long as the shell")
 		}
 		if s.JSON {
