@@ -30,7 +30,7 @@ Only the super user sees identities, and paths that need one to be listed.`,
 	flags := cmd.Flags()
 	flags.IntVar(&o.Rows, "rows", 10, "most rows in each table")
 	flags.IntVarP(&o.Count, "count", "n", 0, "stop after this many reports; 0 is never (default: 1, or 0 on a terminal)")
-	flags.DurationVar(&o.Interval, "interval", 2*time.Second, "time between reports")
+	flags.DurationVar(&o.Interval, "interval", 2*time.Second, "time between reports, and longest wait for a slow member")
 	admin := registerMembersAdminPorts(cmd)
 	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, _ []string) error {
 		o.HasCount = flags.Changed("count")

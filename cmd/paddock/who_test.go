@@ -49,7 +49,7 @@ func TestFindAndKillAClient(t *testing.T) {
 			culprit.GetAsync(ctx, "/lock")
 			_, _ = culprit.Get(ctx, "/absent")
 		}
-		return o.run("top"+flags).exits(0, "")
+		return o.run("top --interval 1m"+flags).exits(0, "")
 	}
 
 	r := decodeOutput[shell.TopReport](t, top(" --json"+asTestSuper))
@@ -90,7 +90,7 @@ func TestFindAndKillAClient(t *testing.T) {
 	})
 
 	followers[0].Close()
-	expectParts(t, o.run("top").exits(0, ""), followers[0].Addr()+" is missing")
+	expectParts(t, o.run("top --interval 1m").exits(0, ""), followers[0].Addr()+" is missing")
 	o.run("log-level info"+asTestSuper).exits(1, "only 2 of 3")
 }
 
@@ -133,6 +133,23 @@ func TestTopWaitsOnceForAHungServer(t *testing.T) {
 	terminalUser{t, address}.run("top --timeout 300ms").exits(shell.ExitUnreachable, "paddock: "+address+": no answer in 300ms")
 	if asked.Load() > 1 {
 		t.Errorf("it waited for %d connections in turn", asked.Load())
+	}
+}
+
+func TestTopGoesOnWithoutAHungServer(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, server.Config{AdminAddress: "127.0.0.1:0"})
+	hung := silentListener(t).Addr().String()
+	o := terminalUser{t, hung + "," + s.Addr()}
+	out := o.run("top --json --count 3 --interval 100ms --timeout 1h").exits(0, "")
+	if strings.Count(out, "\n") != 3 {
+		t.Errorf("three reports: %s", out)
+	}
+	for line := range strings.Lines(out) {
+		r := decodeOutput[shell.TopReport](t, line)
+		if len(r.Servers) != 1 || len(r.Missing) != 1 || r.Missing[0].Server != hung {
+			t.Errorf("got %s", line)
+		}
 	}
 }
 

@@ -34,28 +34,41 @@ func (r report) inQuorum() bool { return r.mode != "" && r.mode != "read-only" }
 
 // prober asks servers about themselves. That needs no session, and so no quorum.
 type prober struct {
-	timeout time.Duration
-	secure  *tls.Config
-	reports map[string]report // by address
+	timeout       time.Duration
+	stragglerWait time.Duration
+	secure        *tls.Config
+	reports       map[string]report // by address
 }
 
 func (t *Target) prober() (*prober, error) {
 	secure, err := t.check()
-	return &prober{t.Timeout, secure, map[string]report{}}, err
+	return &prober{t.Timeout, t.stragglerWait, secure, map[string]report{}}, err
 }
 
 // probeAll asks all the addresses at once.
 func (p *prober) probeAll(ctx context.Context, addresses []string) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	limitStragglers := sync.OnceFunc(func() {
+		time.AfterFunc(p.stragglerWait, func() { cancel(noAnswerIn(p.stragglerWait)) })
+	})
 	reports := make([]report, len(addresses))
 	var group sync.WaitGroup
 	for i, address := range addresses {
-		group.Go(func() { reports[i] = p.probe(ctx, address) })
+		group.Go(func() {
+			reports[i] = p.probe(ctx, address)
+			if reports[i].err == nil && p.stragglerWait > 0 {
+				limitStragglers()
+			}
+		})
 	}
 	group.Wait()
 	for i, address := range addresses {
 		p.reports[address] = reports[i]
 	}
 }
+
+func noAnswerIn(wait time.Duration) error { return fmt.Errorf("%w in %v", errNoAnswer, wait) }
 
 func (p *prober) probe(ctx context.Context, address string) report {
 	text, remote, err := p.ask(ctx, address, "srvr")
@@ -81,12 +94,12 @@ func parseServerID(text string) (id uint64, known bool) {
 }
 
 func (p *prober) ask(ctx context.Context, address, word string) (answer, remote string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, noAnswerIn(p.timeout))
 	defer cancel()
 	defer func() {
 		err = innermost(err)
 		if err != nil && ctx.Err() != nil {
-			err = fmt.Errorf("%w in %v", errNoAnswer, p.timeout)
+			err = context.Cause(ctx)
 		}
 	}()
 	dial := new(net.Dialer).DialContext

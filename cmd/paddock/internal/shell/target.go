@@ -32,6 +32,9 @@ type Target struct {
 
 	TLS                                   bool // implied by each of the next
 	CAFile, CertFile, KeyFile, ServerName string
+
+	// stragglerWait, unless 0, is the longest wait for the other servers once one has answered.
+	stragglerWait time.Duration
 }
 
 // check refuses settings that no server could accept, and returns those of TLS, or nil.

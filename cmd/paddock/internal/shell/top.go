@@ -3,9 +3,6 @@ package shell
 import (
 	"context"
 	"fmt"
-	"net/url"
-	"strconv"
-	"sync"
 	"time"
 
 	"github.com/paddock/paddock/internal/session/top"
@@ -44,12 +41,15 @@ func (s *Session) Top(ctx context.Context, o TopOptions, admin AdminPort) error 
 	if !isLive && !o.HasCount {
 		o.Count = 1
 	}
-	members, err := s.adminMembers(ctx, admin)
+	poller, err := s.newTopPoller(ctx, admin, o.Interval)
 	if err != nil {
 		return err
 	}
+	defer poller.close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // ends the stragglers' requests, for which close waits
 	for printed := 0; ; {
-		report, err := s.gatherTop(ctx, members, o.Rows)
+		report, err := poller.poll(ctx, o.Rows)
 		switch {
 		case printed > 0 && ctx.Err() != nil:
 			return nil
@@ -72,29 +72,4 @@ func (s *Session) Top(ctx context.Context, o TopOptions, admin AdminPort) error 
 		case <-time.After(o.Interval):
 		}
 	}
-}
-
-func (s *Session) gatherTop(ctx context.Context, members []*adminMember, rows int) (TopReport, error) {
-	type answer struct {
-		Server    string
-		SuperUser bool
-		Top       top.Report
-	}
-	// Opening a session is a write, so the super user is not made to wait for one.
-	proof := sync.OnceValue(func() string { return s.sessionProof(ctx) })
-	// A path may be among the first of the ensemble, and of no one member.
-	query := url.Values{"rows": {strconv.Itoa(top.MaxRows)}}
-	answers, missing, err := askAll[answer](members, func(m *adminMember) ([]byte, error) {
-		return m.view(ctx, s, "top", query, proof)
-	})
-	result := TopReport{Time: timestamp(time.Now().UnixMilli()), Servers: []string{}, Missing: missing}
-	result.SuperUser = len(answers) > 0
-	var reports []top.Report
-	for _, a := range answers {
-		result.Servers = append(result.Servers, a.Server)
-		result.SuperUser = result.SuperUser && a.SuperUser
-		reports = append(reports, a.Top)
-	}
-	result.Report = top.Merge(reports, rows)
-	return result, err
 }
