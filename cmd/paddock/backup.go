@@ -73,7 +73,7 @@ func backUp(ctx context.Context, cmd *cobra.Command, o offline.BackupOptions) (o
 	stdout := cmd.OutOrStdout()
 	switch {
 	case namesStdout(o.To):
-		if isTerminal(stdout) {
+		if shell.IsTerminal(stdout) {
 			return offline.Result{}, nil, shell.Usagef("a backup is binary: redirect standard output, or name a file")
 		}
 		result, err := shell.Interruptibly(ctx, func() (offline.Result, error) { return offline.BackupTo(ctx, o, stdout) })

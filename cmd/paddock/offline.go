@@ -13,6 +13,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 	"github.com/paddock/paddock/internal/ensemble/store"
 	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/vfs"
@@ -68,7 +69,7 @@ func printJobResult(out io.Writer, asJSON bool, done string, r offline.Result) e
 // newByteProgress counts bytes towards total, or -1, on stderr if that is a terminal.
 func newByteProgress(cmd *cobra.Command, total int64) *progressbar.ProgressBar {
 	out := io.Discard
-	if isTerminal(cmd.ErrOrStderr()) {
+	if shell.IsTerminal(cmd.ErrOrStderr()) {
 		out = cmd.ErrOrStderr()
 	}
 	return progressbar.NewOptions64(total,

@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/paddock/paddock/cmd/paddock/internal/shell"
 )
 
@@ -32,16 +30,11 @@ func isPipe(path string) bool {
 	return err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeCharDevice) != 0
 }
 
-func isTerminal[Stream any](stream Stream) bool {
-	file, ok := any(stream).(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 // openStream opens standard input or a pipe, so that a read ends when ctx does.
 func openStream(ctx context.Context, stdin io.Reader, name string) (io.ReadCloser, error) {
 	if namesStdin(name) && stdin == nil {
 		return nil, shell.Usagef("standard input carries the shell's commands: name a file")
-	} else if namesStdin(name) && isTerminal(stdin) {
+	} else if namesStdin(name) && shell.IsTerminal(stdin) {
 		return nil, shell.Usagef("standard input is a terminal: redirect it, or name a file")
 	}
 	r, w := io.Pipe()

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
@@ -24,9 +25,9 @@ type adminMember struct {
 	port   AdminPort
 	// announced says that the server, and not the user, is the source of port.
 	announced bool
-	// refusesPassword keeps a live view from filling the server's log with refusals.
+	// refusesPassword is set by the first refusal, so that top does not fill the server's log with refusals.
 	refusesPassword bool
-	// silence is that of the survey, which spares the first request the same wait.
+	// silence is set if it did not answer the survey. The first request then fails without a second wait.
 	silence error
 }
 
@@ -88,14 +89,12 @@ func (m *adminMember) locate(ctx context.Context, s *Session) error {
 		return err
 	}
 	text, _, err := p.ask(ctx, m.client, "levl")
-	_, rest, hasPort := strings.Cut(text, "\nCommands: ")
-	line, _, _ := strings.Cut(rest, "\n")
-	announced, parseErr := url.Parse(line)
+	host, _, _ := net.SplitHostPort(m.client)
+	address, isHTTPS := parseAdminAddress(text, host)
 	switch {
-	case hasPort && parseErr == nil:
-		host, _, _ := net.SplitHostPort(m.client)
-		m.port.Address = net.JoinHostPort(host, announced.Port()) + "/" + strings.TrimPrefix(announced.Path, "/")
-		m.port.TLS = m.port.TLS || announced.Scheme == "https"
+	case address != "":
+		m.port.Address = address
+		m.port.TLS = m.port.TLS || isHTTPS
 		return nil
 	case strings.HasPrefix(text, "Version: "):
 		return errors.New("it has no admin port")
@@ -105,6 +104,18 @@ func (m *adminMember) locate(ctx context.Context, s *Session) error {
 		return fmt.Errorf("it names no admin port: %w, or only one side uses TLS", errNoSuchCommand)
 	}
 	return m.unreachable(err)
+}
+
+// parseAdminAddress returns the admin port that an answer to levl names, always on host, or "".
+func parseAdminAddress(text, host string) (address string, isHTTPS bool) {
+	_, rest, found := strings.Cut(text, "\nCommands: ")
+	line, _, _ := strings.Cut(rest, "\n")
+	announced, err := url.Parse(line)
+	if !found || err != nil {
+		return "", false
+	}
+	address = net.JoinHostPort(host, announced.Port()) + "/" + strings.TrimPrefix(announced.Path, "/")
+	return address, announced.Scheme == "https"
 }
 
 func (m *adminMember) unreachable(err error) error {
@@ -183,9 +194,15 @@ func (s *Session) sessionProof(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	own := c.Session()
-	secret := txn.SecretOf(own.Password[:])
-	return "session " + txn.Hex(own.ID) + ":" + hex.EncodeToString(secret[:])
+	id, secret := credentialsOf(c)
+	return "session " + id + ":" + secret
+}
+
+// credentialsOf returns what proves to an admin port that c has its session. They cannot resume it.
+func credentialsOf(c *client.Client) (id, secret string) {
+	session := c.Session()
+	digest := txn.SecretOf(session.Password[:])
+	return txn.Hex(session.ID), hex.EncodeToString(digest[:])
 }
 
 // askAll asks the members at once, and decodes their answers. It fails only if none answers.

@@ -18,17 +18,29 @@ import (
 // maxAnswerBytes has room for a million sessions.
 const maxAnswerBytes = 512 << 20
 
-// adminRequest is one command for an admin port that answers JSON.
+// adminRequest is one command for an admin port.
 type adminRequest struct {
 	method        string
 	endpoint      *url.URL
 	secure        *tls.Config
 	authorization string
-	timeout       time.Duration
+	timeout       time.Duration // for the response to begin, and for each read of its body
 }
 
-// send returns the body of a success.
-func (r adminRequest) send(ctx context.Context) ([]byte, error) {
+// send returns the JSON body of a success.
+func (r adminRequest) send(ctx context.Context) (body []byte, err error) {
+	err = r.exchange(ctx, func(response *http.Response) (err error) {
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+		if err != nil {
+			return r.unreachable(ctx, err)
+		}
+		return r.refusal(response, body)
+	})
+	return body, err
+}
+
+// exchange sends the request, and calls read if there is a response.
+func (r adminRequest) exchange(ctx context.Context, read func(*http.Response) error) error {
 	silent := fmt.Errorf("no answer in %v (--timeout)", r.timeout)
 	if r.method == http.MethodPost {
 		silent = fmt.Errorf("%w: %w", silent, client.ErrOutcomeUnknown)
@@ -39,7 +51,7 @@ func (r adminRequest) send(ctx context.Context) ([]byte, error) {
 	defer silence.Stop()
 	request, err := http.NewRequestWithContext(ctx, r.method, r.endpoint.String(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if r.authorization != "" {
 		request.Header.Set("Authorization", r.authorization)
@@ -47,14 +59,15 @@ func (r adminRequest) send(ctx context.Context) ([]byte, error) {
 	// A bare transport hands the password to no proxy, and follows no redirect.
 	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: r.secure}).RoundTrip(request)
 	if err != nil {
-		return nil, r.unreachable(ctx, err)
+		return r.unreachable(ctx, err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(watchedReader{response.Body, silence, r.timeout}, maxAnswerBytes))
-	if err != nil {
-		return nil, r.unreachable(ctx, err)
+	response.Body = timedBody{response.Body, silence, r.timeout}
+	err = read(response)
+	if err != nil && ctx.Err() != nil {
+		return r.unreachable(ctx, err)
 	}
-	return body, r.refusal(response, body)
+	return err
 }
 
 func (r adminRequest) unreachable(ctx context.Context, err error) error {
@@ -97,15 +110,15 @@ func (r adminRequest) refusal(response *http.Response, body []byte) error {
 	return refusal
 }
 
-// watchedReader counts only the time in a read as the server's silence.
-type watchedReader struct {
-	io.Reader
+// timedBody counts only the time in a read as the server's silence.
+type timedBody struct {
+	io.ReadCloser
 	silence *time.Timer
 	timeout time.Duration
 }
 
-func (r watchedReader) Read(b []byte) (int, error) {
+func (r timedBody) Read(b []byte) (int, error) {
 	r.silence.Reset(r.timeout)
 	defer r.silence.Stop()
-	return r.Reader.Read(b)
+	return r.ReadCloser.Read(b)
 }

@@ -69,7 +69,7 @@ func (s *Session) acquire(ctx context.Context, path string, o LockOptions) (hold
 	if o.Try {
 		return nil, &ExitError{ExitLockBusy, fmt.Errorf("%s is locked", path)}
 	}
-	if isTerminal(s.Err) {
+	if IsTerminal(s.Err) {
 		s.remark("waiting for %s", path)
 	}
 	if o.Wait > 0 {
@@ -89,7 +89,7 @@ func (s *Session) acquire(ctx context.Context, path string, o LockOptions) (hold
 func supervise(ctx, held context.Context, process *exec.Cmd, killAfter time.Duration) error {
 	// A group of its own lets signals reach the command's children too, but only
 	// the foreground group may read a terminal.
-	grouped := !isTerminal(process.Stdin)
+	grouped := !IsTerminal(process.Stdin)
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: grouped}
 	dieWithParent(process.SysProcAttr)
 	runtime.LockOSThread() // Linux sends the parent-death signal when the thread that started the command exits

@@ -3,7 +3,6 @@ package shell
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,12 +13,10 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/history"
 	"github.com/paddock/paddock/internal/serverlist"
-	"github.com/paddock/paddock/internal/znode/txn"
 )
 
 // pastPort asks an admin port about the past. It needs no session, and so no quorum.
@@ -76,59 +73,38 @@ func (p *pastPort) subtree(ctx context.Context, q history.SubtreeQuery) (subtree
 	return subtree, err
 }
 
-var errNoAdminPort = errors.New("--admin names another")
-
-// get asks the first of the servers' hosts whose admin port can be reached.
-func (p *pastPort) get(ctx context.Context, name string, query url.Values, read func(io.Reader) error) (err error) {
+// get asks the first of the servers' hosts whose admin port responds.
+func (p *pastPort) get(ctx context.Context, name string, query url.Values, read func(io.Reader) error) (failure error) {
 	if p.writer != nil {
-		own := p.writer.Session()
-		secret := txn.SecretOf(own.Password[:])
-		query.Set("session", txn.Hex(own.ID))
-		query.Set("secret", hex.EncodeToString(secret[:]))
+		id, secret := credentialsOf(p.writer)
+		query.Set("session", id)
+		query.Set("secret", secret)
 	}
+	s := p.session
 	for _, server := range p.servers.Servers {
 		host, _, _ := net.SplitHostPort(server)
-		err = p.getFrom(ctx, host, name, query, read)
-		if !errors.Is(err, errNoAdminPort) || !isPort(p.admin.Address) {
+		endpoint, secure, err := p.admin.Command(host, name)
+		if err != nil {
+			return err
+		}
+		endpoint.RawQuery = query.Encode()
+		request := adminRequest{http.MethodGet, endpoint, secure, "digest " + s.Auth, s.Timeout}
+		responded := false
+		failure = request.exchange(ctx, func(response *http.Response) error {
+			responded = true
+			if err := pastRefusal(endpoint, response); err != nil {
+				return err
+			}
+			if response.Header.Get("Paddock-Current") != "true" {
+				s.remark("%s has no leader, so it may lack the latest changes", endpoint.Host)
+			}
+			return read(response.Body)
+		})
+		if responded || ctx.Err() != nil || !isPort(p.admin.Address) {
 			break
 		}
 	}
-	return err
-}
-
-func (p *pastPort) getFrom(ctx context.Context, host, name string, query url.Values, read func(io.Reader) error) error {
-	s := p.session
-	endpoint, secure, err := p.admin.Command(host, name)
-	if err != nil {
-		return err
-	}
-	endpoint.RawQuery = query.Encode()
-	asking, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silent := fmt.Errorf("%s gave no answer in %v (--timeout)", endpoint.Host, s.Timeout)
-	silence := time.AfterFunc(s.Timeout, func() { cancel(&ExitError{ExitUnreachable, silent}) })
-	defer silence.Stop()
-	request, err := http.NewRequestWithContext(asking, http.MethodGet, endpoint.String(), nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "digest "+s.Auth)
-	// A bare transport hands the password to no proxy, and follows no redirect.
-	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: secure}).RoundTrip(request)
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	} else if err != nil {
-		cause := cmp.Or(context.Cause(asking), innermost(err))
-		return &ExitError{ExitUnreachable, fmt.Errorf("the admin port %s: %w; %w", endpoint.Host, cause, errNoAdminPort)}
-	}
-	defer response.Body.Close()
-	if err := pastRefusal(endpoint, response); err != nil {
-		return err
-	}
-	if response.Header.Get("Paddock-Current") != "true" {
-		s.remark("%s has no leader, so it may lack the latest changes", endpoint.Host)
-	}
-	return read(watchedReader{response.Body, silence, s.Timeout})
+	return failure
 }
 
 func pastRefusal(endpoint *url.URL, response *http.Response) error {

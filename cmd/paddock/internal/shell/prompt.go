@@ -31,7 +31,7 @@ func (s *Session) Interact(ctx context.Context, in io.Reader, interpreter Interp
 	if _, err := s.connect(ctx); err != nil {
 		return err
 	}
-	if isTerminal(in) && isTerminal(s.Out) {
+	if IsTerminal(in) && IsTerminal(s.Out) {
 		return s.prompt(ctx, interpreter)
 	}
 	lines := bufio.NewScanner(in)

@@ -128,7 +128,7 @@ func (s *Session) Get(ctx context.Context, path string) error {
 			result := newJSONNode(path, &node.Stat)
 			result.jsonData = newJSONData(node.Data)
 			err = WriteJSON(c.out, result)
-		case isTerminal(s.Out):
+		case IsTerminal(s.Out):
 			_, err = fmt.Fprintln(c.out, EscapeLines(strings.TrimSuffix(string(node.Data), "\n")))
 		case s.inShell(): // in a script of commands, the next result needs a line of its own
 			_, err = fmt.Fprintln(c.out, strings.TrimSuffix(string(node.Data), "\n"))

@@ -74,7 +74,8 @@ func newJSONData(data []byte) jsonData {
 	return d
 }
 
-func isTerminal[Stream any](stream Stream) bool {
+// IsTerminal reports whether a reader or a writer is a terminal.
+func IsTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -37,7 +37,7 @@ func (s *Session) Top(ctx context.Context, o TopOptions, admin AdminPort) error 
 	case o.Interval < minTopInterval:
 		return Usagef("--interval must be at least %v", minTopInterval)
 	}
-	isLive := isTerminal(s.Out) && !s.JSON && o.Count != 1
+	isLive := IsTerminal(s.Out) && !s.JSON && o.Count != 1
 	if !isLive && !o.HasCount {
 		o.Count = 1
 	}

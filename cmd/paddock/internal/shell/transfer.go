@@ -83,13 +83,15 @@ func (s *Session) awaitSuccessor(ctx context.Context, v survey, old serverView) 
 		return serverView{}, err
 	}
 	deadline := time.Now().Add(s.Timeout)
-	for time.Now().Before(deadline) && ctx.Err() == nil {
+	for time.Now().Before(deadline) {
 		for _, server := range v.servers {
 			if server.mode == "follower" && p.probe(ctx, server.address).mode == "leader" {
 				return server, nil
 			}
 		}
-		time.Sleep(leaderPollInterval)
+		if err := pause(ctx, leaderPollInterval); err != nil {
+			return serverView{}, err
+		}
 	}
 	const format = "%s agreed to hand over, but no successor served within %v; see paddock status"
 	return serverView{}, &ExitError{ExitUnreachable, fmt.Errorf(format, old.address, s.Timeout)}

@@ -25,7 +25,7 @@ func (s *Session) data(ctx context.Context, argument []string) ([]byte, error) {
 		return []byte(argument[0]), nil
 	case len(argument) > 0 && s.inShell():
 		return nil, Usagef("standard input carries the shell's commands, so it cannot carry data")
-	case len(argument) == 0 && (s.inShell() || isTerminal(s.In)):
+	case len(argument) == 0 && (s.inShell() || IsTerminal(s.In)):
 		return nil, nil
 	}
 	data, err := Interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(s.In, maxDataBytes+1)) })
