@@ -3,7 +3,6 @@ package main
 import (
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,31 +11,7 @@ import (
 	"github.com/paddock/paddock/internal/history"
 )
 
-const (
-	pointForms     = "a zxid (0x10000002a), a time (2026-01-31T14:05:00Z, 14:05) or a time ago (10m)"
-	pastAdminUsage = "the admin `port` on the servers' hosts, a host:port, or the URL of the commands"
-)
-
-// pointFlag is a flag that takes a moment.
-type pointFlag struct {
-	history.Point
-	given bool
-}
-
-func (f *pointFlag) Set(text string) (err error) {
-	f.Point, err = history.ParsePoint(text, time.Now())
-	f.given = true
-	return err
-}
-
-func (f *pointFlag) String() string {
-	if !f.given {
-		return ""
-	}
-	return f.Point.String()
-}
-
-func (*pointFlag) Type() string { return "moment" }
+const pastAdminUsage = "the admin `port` on the servers' hosts, a host:port, or the URL of the commands"
 
 func (r remote) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -126,12 +126,3 @@ func (s *Session) checkNewcomers(ctx context.Context, present member.Set, target
 	}
 	return nil
 }
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

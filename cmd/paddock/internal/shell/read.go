@@ -6,19 +6,9 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/znode/txn"
 )
-
-// on checks the path of a command about one node, and then calls do.
-func (s *Session) on(ctx context.Context, node string, work func(*call) error) error {
-	if err := checkPath(node); err != nil {
-		return err
-	}
-	return s.do(ctx, work)
-}
 
 // List prints the names of a node's children; with long, each one's size,
 // children, version and time too.
@@ -173,48 +163,4 @@ numChildren     %d
 // Sync waits until the server has every write that finished before now.
 func (s *Session) Sync(ctx context.Context, path string) error {
 	return s.on(ctx, path, func(c *call) error { return c.Sync(c.ctx) })
-}
-
-type jsonNode struct {
-	Path string `json:"path"`
-	jsonData
-	Stat *jsonStat `json:"stat,omitempty"`
-}
-
-// jsonStat has zxids and session ids as strings, since many readers round numbers of that size.
-type jsonStat struct {
-	Czxid          string `json:"czxid"`
-	Mzxid          string `json:"mzxid"`
-	Pzxid          string `json:"pzxid"`
-	Ctime          string `json:"ctime"`
-	Mtime          string `json:"mtime"`
-	Version        int32  `json:"version"`
-	Cversion       int32  `json:"cversion"`
-	Aversion       int32  `json:"aversion"`
-	EphemeralOwner string `json:"ephemeralOwner"`
-	DataLength     int32  `json:"dataLength"`
-	NumChildren    int32  `json:"numChildren"`
-}
-
-func newJSONNode(path string, t *client.Stat) jsonNode {
-	if t == nil {
-		return jsonNode{Path: path}
-	}
-	return jsonNode{Path: path, Stat: &jsonStat{
-		Czxid:          txn.Hex(t.Czxid),
-		Mzxid:          txn.Hex(t.Mzxid),
-		Pzxid:          txn.Hex(t.Pzxid),
-		Ctime:          timestamp(t.Ctime),
-		Mtime:          timestamp(t.Mtime),
-		Version:        t.Version,
-		Cversion:       t.Cversion,
-		Aversion:       t.Aversion,
-		EphemeralOwner: txn.Hex(t.EphemeralOwner),
-		DataLength:     t.DataLength,
-		NumChildren:    t.NumChildren,
-	}}
-}
-
-func timestamp(unixMilli int64) string {
-	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/wire"
 )
 
 // Session runs commands, one at a time, over a connection that it opens when
@@ -109,4 +110,29 @@ func (c *call) Write(p []byte) (int, error) {
 	c.silence.Stop()
 	defer c.progress()
 	return c.session.Out.Write(p)
+}
+
+// on checks the path of a command about one node, and then calls do.
+func (s *Session) on(ctx context.Context, node string, work func(*call) error) error {
+	if err := checkPath(node); err != nil {
+		return err
+	}
+	return s.do(ctx, work)
+}
+
+func checkPath(path string) error {
+	if !wire.ValidPath([]byte(path)) {
+		const rule = "it must start with a slash, and have no empty, . or .. part and no control character"
+		return Usagef("%.200q is not a path: %s", path, rule)
+	}
+	return nil
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }

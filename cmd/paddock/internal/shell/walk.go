@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -59,52 +58,6 @@ func (c *call) statEach(parent string, names []string, visit func(entry) error) 
 			if err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-// deleteBelow deletes a node's descendants, leaves first, and adds them to deleted.
-func (c *call) deleteBelow(parent string, deleted *int) error {
-	names, err := c.names(parent)
-	if err != nil {
-		return ignoreMissing(err)
-	}
-	for batch := range slices.Chunk(names, requestsAtOnce) {
-		refusedListings := map[string]error{}
-		err := c.statEach(parent, batch, func(child entry) error {
-			if child.leaf() {
-				return nil
-			}
-			err := c.deleteBelow(child.path, deleted)
-			// A node that cannot be listed may still be an empty one that can be deleted.
-			if child.stat == nil && errors.Is(err, client.ErrNoAuth) {
-				refusedListings[child.path] = err
-				return nil
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		deletes := make([]*client.Future[struct{}], len(batch))
-		for i, name := range batch {
-			deletes[i] = c.DeleteAsync(c.ctx, path.Join(parent, name), client.AnyVersion)
-		}
-		for i, pending := range deletes {
-			failure := pending.Err(c.ctx)
-			if errors.Is(failure, client.ErrNotEmpty) {
-				failure = cmp.Or(refusedListings[path.Join(parent, batch[i])], failure)
-			}
-			if failure == nil {
-				*deleted++
-				c.progress()
-			} else if err == nil {
-				err = ignoreMissing(failure)
-			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil

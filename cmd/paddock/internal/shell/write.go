@@ -4,53 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/internal/znode/state"
-	"github.com/paddock/paddock/wire"
 )
-
-// maxDataBytes is the largest request that any server can be set to accept.
-const maxDataBytes = 31 << 20
-
-// data returns the DATA argument, if there is one and it is not "-", and
-// otherwise standard input. It is nil if nothing was offered.
-func (s *Session) data(ctx context.Context, argument []string) ([]byte, error) {
-	switch {
-	case len(argument) > 0 && argument[0] != "-":
-		return []byte(argument[0]), nil
-	case len(argument) > 0 && s.inShell():
-		return nil, Usagef("standard input carries the shell's commands, so it cannot carry data")
-	case len(argument) == 0 && (s.inShell() || IsTerminal(s.In)):
-		return nil, nil
-	}
-	data, err := Interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(s.In, maxDataBytes+1)) })
-	if len(data) > maxDataBytes {
-		return nil, fmt.Errorf("standard input is over %d MiB, which no server accepts", maxDataBytes>>20)
-	}
-	return data, err
-}
-
-// Interruptibly abandons work that may block, such as a read of standard input, when ctx ends.
-func Interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	var value, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = work()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
-}
 
 // CreateOptions are the flags of Create.
 type CreateOptions struct {
@@ -150,69 +109,4 @@ func (s *Session) Set(ctx context.Context, node string, argument []string, versi
 		}
 		return WriteJSON(c.out, newJSONNode(node, &stat))
 	})
-}
-
-// RemoveOptions are the flags of Remove.
-type RemoveOptions struct {
-	Recursive, Force bool
-	Version          int32
-}
-
-// Remove deletes nodes in turn, and stops at the first that it cannot.
-func (s *Session) Remove(ctx context.Context, nodes []string, o RemoveOptions) error {
-	for _, node := range nodes {
-		if err := checkPath(node); err != nil {
-			return err
-		}
-	}
-	return s.do(ctx, func(c *call) error {
-		deleted := 0
-		for _, node := range nodes {
-			err := c.remove(node, o, &deleted)
-			if o.Force {
-				err = ignoreMissing(err)
-			}
-			if err != nil {
-				if deleted > 0 {
-					s.remark("nodes deleted before the failure: %d", deleted)
-				}
-				return err
-			}
-			c.progress()
-		}
-		if !s.JSON {
-			return nil
-		}
-		return WriteJSON(c.out, map[string]int{"deleted": deleted})
-	})
-}
-
-func (c *call) remove(node string, o RemoveOptions, deleted *int) error {
-	if node == "/" || state.IsReserved([]byte(c.ServerPath(node))) {
-		return Usagef("%s cannot be deleted", node)
-	}
-	if o.Recursive && c.Protocol() == wire.Native {
-		count, err := c.DeleteTree(c.ctx, node, o.Version, 0)
-		if !errors.Is(err, client.ErrLimitReached) && !errors.Is(err, client.ErrTooLarge) {
-			*deleted += count
-			return err
-		}
-	}
-	if o.Recursive {
-		if o.Version != client.AnyVersion {
-			if _, err := c.Multi(c.ctx, client.CheckOp(node, o.Version)); err != nil {
-				return err
-			}
-		}
-		if err := c.deleteBelow(node, deleted); err != nil {
-			return err
-		}
-	}
-	err := c.Delete(c.ctx, node, o.Version)
-	if err == nil {
-		*deleted++
-	} else if errors.Is(err, client.ErrNotEmpty) && !o.Recursive {
-		err = fmt.Errorf("%w; --recursive deletes them too", err)
-	}
-	return err
 }
