@@ -28,15 +28,9 @@ it would import. It opens no port and changes no file, so the server may be runn
 			}
 			flags.jsonLog = flags.jsonLog || asJSON
 			cfg, err := flags.loadForServers(cmd, 1, memlimit.FromCgroup) // logs the notices
-			if err == nil {
-				err = cfg.Validate()
-			}
-			if err == nil {
-				err = cfg.RehearseImport()
-			}
 			var plan []server.Notice
 			if err == nil {
-				plan, err = cfg.PlanStart()
+				plan, err = rehearseStart(cfg)
 			}
 			if asJSON {
 				return printCheckJSON(cmd, cfg, plan, err)
@@ -60,6 +54,16 @@ it would import. It opens no port and changes no file, so the server may be runn
 	cmd := &cobra.Command{Use: "config", Short: "Check a configuration"}
 	cmd.AddCommand(check)
 	return cmd
+}
+
+func rehearseStart(cfg server.Config) ([]server.Notice, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	if err := cfg.RehearseImport(); err != nil {
+		return nil, err
+	}
+	return cfg.PlanStart()
 }
 
 func printCheckJSON(cmd *cobra.Command, cfg server.Config, plan []server.Notice, invalid error) error {

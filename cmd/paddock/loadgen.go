@@ -12,7 +12,8 @@ import (
 )
 
 func loadgenCommand() *cobra.Command {
-	data, load := loadgen.DefaultData(), loadgen.DefaultLoad()
+	data := loadgen.DefaultData()
+	load := loadgen.DefaultLoad()
 	var reads float64
 	var mix string
 	var asJSON, quiet bool

@@ -115,7 +115,8 @@ func (r remote) undoCommand() *cobra.Command {
 		if !to.given {
 			return shell.Usagef("--to must name the moment to go back to; paddock history shows the changes")
 		}
-		o.To, o.Admin = to.Point, *admin
+		o.To = to.Point
+		o.Admin = *admin
 		return s.Undo(cmd.Context(), args[0], o)
 	})
 }

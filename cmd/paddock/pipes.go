@@ -34,7 +34,8 @@ func isPipe(path string) bool {
 func openStream(ctx context.Context, stdin io.Reader, name string) (io.ReadCloser, error) {
 	if namesStdin(name) && stdin == nil {
 		return nil, shell.Usagef("standard input carries the shell's commands: name a file")
-	} else if namesStdin(name) && shell.IsTerminal(stdin) {
+	}
+	if namesStdin(name) && shell.IsTerminal(stdin) {
 		return nil, shell.Usagef("standard input is a terminal: redirect it, or name a file")
 	}
 	r, w := io.Pipe()

@@ -44,18 +44,12 @@ exit 0. SIGHUP reloads the certificates and the log level.`,
 			if err != nil || len(servers) == 0 {
 				return err
 			}
-			ctx, stop := context.WithCancel(cmd.Context())
-			defer stop()
-			for _, s := range servers {
-				go func() {
-					<-s.Done()
-					stop()
-				}()
-			}
 			var auditBroken <-chan struct{}
 			if cfg.Audit {
 				auditBroken = log.broken
 			}
+			ctx, stop := untilOneStops(cmd.Context(), servers)
+			defer stop()
 			for {
 				select {
 				case <-hangups:
@@ -90,4 +84,16 @@ func startServers(cfg server.Config, devEnsemble int) (server.Ensemble, error) {
 		cfg.Logger.Info("the ensemble is ready", "connect", servers.Addr())
 	}
 	return servers, err
+}
+
+// untilOneStops returns a context that also ends when any of the servers does.
+func untilOneStops(ctx context.Context, servers server.Ensemble) (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(ctx)
+	for _, s := range servers {
+		go func() {
+			<-s.Done()
+			stop()
+		}()
+	}
+	return ctx, stop
 }

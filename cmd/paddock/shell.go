@@ -32,7 +32,7 @@ first that fails.`,
 				file = filepath.Join(home, rest)
 			}
 		}
-		s.In = nil
+		s.In = nil // standard input carries the commands
 		inside := remote{shared: s}
 		interpreter := shell.Interpreter{Run: inside.runLine, Complete: inside.completeLine, History: file}
 		return s.Interact(cmd.Context(), cmd.InOrStdin(), interpreter)

@@ -20,7 +20,7 @@ var errAuditLogBroken = errors.New("stopped: nothing reads the log, and audit.en
 func catchSignals() (hangups <-chan os.Signal, stop func()) {
 	caught := make(chan os.Signal, 1)
 	signal.Notify(caught, syscall.SIGHUP)
-	signal.Ignore(syscall.SIGPIPE) // for good, since the process reports its failure last
+	signal.Ignore(syscall.SIGPIPE) // never restored: the process writes its failure after stop
 	return caught, func() { signal.Stop(caught) }
 }
 

@@ -71,7 +71,8 @@ func (r remote) letterS() string {
 func (r remote) withStat(cmd *cobra.Command, run remoteRun) *cobra.Command {
 	wanted := cmd.Flags().BoolP("stat", r.letterS(), false, "then print the node's metadata")
 	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
-		if err := run(cmd, s, args); err != nil || !*wanted {
+		err := run(cmd, s, args)
+		if err != nil || !*wanted {
 			return err
 		}
 		return s.Stat(cmd.Context(), pathOrRoot(args))

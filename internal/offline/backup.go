@@ -52,7 +52,7 @@ func Backup(ctx context.Context, o BackupOptions) (Result, error) {
 		return Result{}, err
 	}
 	st, err := snapshot.Load(vfs.OS{}, file.Name())
-	result, err := o.verdict(zxid, st, err)
+	result, err := o.checkLoaded(zxid, st, err)
 	if err != nil {
 		return Result{}, err
 	}
@@ -79,12 +79,12 @@ func BackupTo(ctx context.Context, o BackupOptions, stream io.Writer) (Result, e
 	zxid, err := download(ctx, o, io.MultiWriter(stream, out))
 	out.CloseWithError(err)
 	loading.Wait()
-	result, loadErr := o.verdict(zxid, st, loadErr)
+	result, loadErr := o.checkLoaded(zxid, st, loadErr)
 	return result, cmp.Or(err, loadErr)
 }
 
-// verdict judges the outcome of loading what was announced as zxid, and closes the state.
-func (o BackupOptions) verdict(zxid int64, st *state.State, loadErr error) (Result, error) {
+// checkLoaded fails unless the download has loaded, at the zxid that was announced. It closes the state.
+func (o BackupOptions) checkLoaded(zxid int64, st *state.State, loadErr error) (Result, error) {
 	if loadErr != nil {
 		return Result{}, fmt.Errorf("what %s sent does not load: %w", o.URL, loadErr)
 	}

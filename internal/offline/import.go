@@ -104,7 +104,8 @@ func (i Importer) plan() (p importPlan, err error) {
 	switch {
 	case m.Importing, empty && m.Source.Empty():
 		// No server has used these folders since the marker was written, if it was.
-		p.step, p.acceptedEpoch = importAfresh, m.AcceptedEpoch
+		p.step = importAfresh
+		p.acceptedEpoch = m.AcceptedEpoch
 		return p, nil
 	case empty && i.HasPeers && written == "":
 		// Do not import again: the server would vote with stale data, as if it had lost no write.
@@ -117,7 +118,8 @@ func (i Importer) plan() (p importPlan, err error) {
 		return p, nil
 	}
 	if accepted, unused := m.unused(f); unused {
-		p.step, p.acceptedEpoch = importAfresh, accepted
+		p.step = importAfresh
+		p.acceptedEpoch = accepted
 		return p, nil
 	}
 	return p, fmt.Errorf("ZooKeeper's files have changed since Paddock's data in %s was made (%s is new), "+

@@ -26,7 +26,8 @@ func Rewind(ctx context.Context, f store.Folders, o RestoreOptions, to history.P
 	if err := o.checkTarget(f); err != nil {
 		return Result{}, err
 	}
-	source, backup := f, o.From
+	source := f
+	backup := o.From
 	if info, err := os.Stat(o.From); err == nil && info.IsDir() {
 		backup = ""
 		if !vfs.SameDir(f.FS, o.From, f.DataDir) {
@@ -44,7 +45,7 @@ func Rewind(ctx context.Context, f store.Folders, o RestoreOptions, to history.P
 		return Result{}, err
 	}
 	result.Notes = []string{fmt.Sprintf("Its last transaction is of %v.", reached), seedsNote}
-	note, err := saveLatest(f, func(latest *state.State) error {
+	notes, err := saveLatest(f, func(latest *state.State) error {
 		if backup != "" && latest.Members.Ensemble != ensemble {
 			return errors.Join(errForeignBackup, f.FS.Remove(result.Path))
 		}
@@ -53,7 +54,7 @@ func Rewind(ctx context.Context, f store.Folders, o RestoreOptions, to history.P
 	if err != nil {
 		return Result{}, err
 	}
-	result.Notes = append(result.Notes, note...)
+	result.Notes = append(result.Notes, notes...)
 	o.From = result.Path
 	if _, err := Restore(f, o, log); err != nil {
 		return Result{}, unfinished(err, result)

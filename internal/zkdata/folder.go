@@ -51,7 +51,7 @@ func (e *DamageError) Error() string {
 type dataFile struct {
 	path string
 	zxid int64
-	// renamed marks a name that ZooKeeper reads and gives no finished file, such as log.1.bak or snapshot.5.tmp.
+	// renamed marks a name such as log.1.bak or snapshot.5.tmp. ZooKeeper reads such a file too.
 	renamed bool
 }
 

@@ -84,7 +84,8 @@ func (p *pass) loadNewest(snapshots []dataFile) error {
 			return l.readSnapshot(s.path, file)
 		})
 		if err == nil {
-			p.loader, p.snapshot = l, s.path
+			p.loader = l
+			p.snapshot = s.path
 			return nil
 		}
 		l.builder.Close()

@@ -152,6 +152,7 @@ func (l *loader) create(d *decoder, kind int32, h txnHead) {
 		return
 	}
 	existing := t.Find(c.Path)
+	// A create's Version is its parent's new counter, which the snapshot may be past already.
 	zxid := h.zxid
 	if c.Version == -1 {
 		c.Version = parent.Counter + 1

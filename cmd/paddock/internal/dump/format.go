@@ -148,7 +148,7 @@ func (n *Node) check(root string) error {
 	return nil
 }
 
-// IsServiceOwn reports whether a dump or an undo of root leaves path out. Both are the server's paths.
-func IsServiceOwn(path, root []byte) bool {
+// IsLeftOut reports whether a dump or an undo of root leaves path out. Both are the server's paths.
+func IsLeftOut(path, root []byte) bool {
 	return len(root) == 1 && wire.IsWithin(path, []byte("/zookeeper"))
 }

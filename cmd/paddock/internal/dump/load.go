@@ -109,7 +109,7 @@ func (l *loader) loadBatch(ctx context.Context, batch []item) error {
 		return err
 	}
 	for i := range batch {
-		if err := l.admit(ctx, &batch[i]); err != nil {
+		if err := l.checkPlace(ctx, &batch[i]); err != nil {
 			return err
 		}
 	}
@@ -168,8 +168,8 @@ func (l *loader) compareData(ctx context.Context, batch []item) error {
 	return nil
 }
 
-// admit refuses a node that is in the way, and sees to the parents of the top one.
-func (l *loader) admit(ctx context.Context, it *item) error {
+// checkPlace refuses a node that is in the way, and checks or creates the parents of the top one.
+func (l *loader) checkPlace(ctx context.Context, it *item) error {
 	switch {
 	case it.found == nil && it.Path == l.To:
 		return l.checkParent(ctx, it)
@@ -213,15 +213,15 @@ func (l *loader) write(ctx context.Context, it *item) (writes []waiter) {
 	acl := it.acl()
 	// Data that was set by itself may not fit a request beside an ACL.
 	size := len(it.data) + 2*len(l.ServerPath(it.Path)) + len(wire.EncodeACL(acl)) + requestOverhead
-	isTight := size > usualRequestBytes && len(it.data) < usualRequestBytes
+	needsOwnRequest := size > usualRequestBytes && len(it.data) < usualRequestBytes
 	switch {
-	case it.found == nil && isTight:
+	case it.found == nil && needsOwnRequest:
 		return []waiter{l.CreateAsync(ctx, it.Path, nil, it.mode()...), l.SetAsync(ctx, it.Path, it.data, 0)}
 	case it.found == nil:
 		return []waiter{l.CreateAsync(ctx, it.Path, it.data, it.mode()...)}
 	}
 	stat := &it.found.Stat
-	if !it.sameData && !it.sameACL && !isTight && l.hasFullMulti {
+	if !it.sameData && !it.sameACL && !needsOwnRequest && l.hasFullMulti {
 		// Together, so that the new data is never under the old ACL.
 		set := client.SetOp(it.Path, it.data, stat.Version)
 		return []waiter{l.MultiAsync(ctx, set, client.SetACLOp(it.Path, acl, stat.Aversion))}

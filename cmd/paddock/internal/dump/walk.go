@@ -101,7 +101,7 @@ func (w *walker) readAhead(ctx context.Context) error {
 	w.stack = w.stack[:from]
 	for i, v := range visits {
 		for _, name := range slices.Backward(readings[i].children) {
-			if child := path.Join(v.path, name); !IsServiceOwn([]byte(w.ServerPath(child)), w.root) {
+			if child := path.Join(v.path, name); !IsLeftOut([]byte(w.ServerPath(child)), w.root) {
 				w.stack = append(w.stack, visit{path: child})
 			}
 		}
@@ -119,14 +119,14 @@ func (w *walker) takeNode(ctx context.Context, v *visit, r *reading) error {
 	if err != nil {
 		return err
 	}
-	guarded, err := r.acl.Wait(ctx)
+	withACL, err := r.acl.Wait(ctx)
 	if err != nil {
 		return err
 	}
-	if !w.isSuper && slices.ContainsFunc(guarded.ACL, isHidden) {
+	if !w.isSuper && slices.ContainsFunc(withACL.ACL, isHidden) {
 		return fmt.Errorf("the digests in the ACL of %q are hidden from this user: %w", v.path, client.ErrNoAuth)
 	}
-	node, err := NewNode(v.path, got.Data, guarded.ACL)
+	node, err := NewNode(v.path, got.Data, withACL.ACL)
 	if err != nil {
 		return err
 	}

@@ -19,17 +19,17 @@ func (s *Session) SetACLBelow(ctx context.Context, root string, entries []string
 	}
 	return s.on(ctx, root, func(c *call) error {
 		// The ACLs under /zookeeper say who may change the members and the quotas.
-		spared := c.ServerPath(root) == "/"
+		skipsZooKeeper := c.ServerPath(root) == "/"
 		var paths []string
 		unread, err := c.descend(root, func(e entry) {
-			if !spared || !isWithin(e.path, "/zookeeper") {
+			if !skipsZooKeeper || !isWithin(e.path, "/zookeeper") {
 				paths = append(paths, e.path)
 			}
 		})
 		if err != nil {
 			return err
 		}
-		if spared {
+		if skipsZooKeeper {
 			s.remark("leaving /zookeeper as it is; name it to change it")
 		}
 		slices.Reverse(paths)

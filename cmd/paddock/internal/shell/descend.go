@@ -61,7 +61,7 @@ func (d *descent) round() error {
 			continue
 		}
 		names, err := d.names(parent.path) // in pages
-		err = d.excuse(parent.path, err)
+		err = d.skipUnlistable(parent.path, err)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (d *descent) round() error {
 	for i, listing := range listings {
 		names, err := listing.Wait(d.ctx)
 		d.progress()
-		err = d.excuse(listed[i], err)
+		err = d.skipUnlistable(listed[i], err)
 		if err != nil {
 			return err
 		}
@@ -82,8 +82,8 @@ func (d *descent) round() error {
 	})
 }
 
-// excuse lets the descent go on past a parent that has gone, or that may not be listed.
-func (d *descent) excuse(parent string, err error) error {
+// skipUnlistable drops the error of a parent that has gone, or that may not be listed.
+func (d *descent) skipUnlistable(parent string, err error) error {
 	if errors.Is(err, client.ErrNoAuth) {
 		d.denied = append(d.denied, parent)
 		return nil

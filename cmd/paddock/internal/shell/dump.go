@@ -75,7 +75,7 @@ func (s *Session) DumpAt(ctx context.Context, root string, at history.Point, adm
 func (w *dumpWriter) writeSubtree(ctx context.Context, subtree *history.Subtree, port *pastPort) error {
 	t, root := subtree.Then, []byte(subtree.Root)
 	for path, r := range t.Walk(root, nil) {
-		if dump.IsServiceOwn(path, root) {
+		if dump.IsLeftOut(path, root) {
 			continue
 		}
 		node, err := dump.NewNode(port.clientPath(string(path)), t.Data(r), t.ACL(r).Decode())

@@ -74,8 +74,8 @@ func (v survey) level() (level *int64) {
 	return level
 }
 
-// split says why the servers that serve are not one ensemble, if they are not.
-func (v survey) split() string {
+// splitReason says why the servers that serve are not one ensemble. It is empty if they are.
+func (v survey) splitReason() string {
 	for i, a := range v.servers {
 		for _, b := range v.servers[:i] {
 			switch {

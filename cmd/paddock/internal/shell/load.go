@@ -26,7 +26,7 @@ func (s *Session) Load(ctx context.Context, in io.Reader, o dump.Options) error 
 		}
 	}
 	return s.do(ctx, func(c *call) error {
-		r, err := dump.NewReader(patientReader{in, c})
+		r, err := dump.NewReader(untimedReader{in, c})
 		if err != nil {
 			return err
 		}
@@ -69,13 +69,13 @@ func (r contextReader) Read(b []byte) (int, error) {
 	return r.Reader.Read(b)
 }
 
-// patientReader suspends a call's timeout while it reads, since a slow pipe is no fault of the server.
-type patientReader struct {
+// untimedReader suspends a call's timeout while it reads, since a slow pipe is no fault of the server.
+type untimedReader struct {
 	io.Reader
 	call *call
 }
 
-func (r patientReader) Read(b []byte) (int, error) {
+func (r untimedReader) Read(b []byte) (int, error) {
 	r.call.silence.Stop()
 	defer r.call.progress()
 	return r.Reader.Read(b)

@@ -36,6 +36,7 @@ func (s *Session) LogLevel(ctx context.Context, argument []string, admin AdminPo
 	answers, missing, err := askAll[answer](members, ask)
 	switch {
 	case err != nil:
+		return err
 	case s.JSON:
 		err = WriteJSON(s.Out, struct {
 			Servers []answer     `json:"servers"`

@@ -28,15 +28,15 @@ func (s *Session) SetMembers(ctx context.Context, lines []string, o SetOptions) 
 		return err
 	}
 	deadline := time.Now().Add(o.Wait)
-	obstacle := ""
+	lastReason := ""
 	for {
 		err := s.trySetMembers(ctx, wanted, o.RemoveOnly)
-		if err == nil || !mayPass(err) || time.Now().After(deadline) {
+		if err == nil || !isTransient(err) || time.Now().After(deadline) {
 			return err
 		}
-		if err.Error() != obstacle {
-			obstacle = err.Error()
-			s.remark("waiting: %s", obstacle)
+		if err.Error() != lastReason {
+			lastReason = err.Error()
+			s.remark("waiting: %s", lastReason)
 		}
 		// The session's server may be gone, and a name may have a new address. The shell's may own ephemerals.
 		if !s.inShell() {
@@ -74,11 +74,11 @@ func parseMemberArgument(line string) (member.Member, error) {
 
 var errNoneStays = errors.New("the lines name none of the present voters: is this the right ensemble?")
 
-// mayPass reports whether time alone can cure a failure to change the membership.
-func mayPass(err error) bool {
-	lasting := []error{errStandalone, errNoneStays, wire.ErrReconfigDisabled, client.ErrBadArguments}
-	isLasting := slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) })
-	return !isLasting && ExitCode(err) != ExitUsage && ExitCode(err) != ExitDenied
+// isTransient reports whether time alone can cure a failure to change the membership.
+func isTransient(err error) bool {
+	permanent := []error{errStandalone, errNoneStays, wire.ErrReconfigDisabled, client.ErrBadArguments}
+	isPermanent := slices.ContainsFunc(permanent, func(kind error) bool { return errors.Is(err, kind) })
+	return !isPermanent && ExitCode(err) != ExitUsage && ExitCode(err) != ExitDenied
 }
 
 func (s *Session) trySetMembers(ctx context.Context, wanted member.Set, removeOnly bool) error {

@@ -73,9 +73,9 @@ func (s *Session) onQuota(ctx context.Context, node string, work func(*call) err
 // quotaPaths returns the paths that have a quota and are within node, or above it.
 func (c *call) quotaPaths(node string) (paths []string, err error) {
 	denied, err := c.descend(quotaRoot, func(e entry) {
-		governed, isLimits := strings.CutSuffix(strings.TrimPrefix(e.path, quotaRoot), "/"+limitsName)
-		if isLimits && governed != "" && (isWithin(governed, node) || isWithin(node, governed)) {
-			paths = append(paths, governed)
+		limited, isLimits := strings.CutSuffix(strings.TrimPrefix(e.path, quotaRoot), "/"+limitsName)
+		if isLimits && limited != "" && (isWithin(limited, node) || isWithin(node, limited)) {
+			paths = append(paths, limited)
 		}
 	})
 	slices.Sort(paths)
@@ -105,8 +105,8 @@ func (s *Session) ListQuotas(ctx context.Context, node string) error {
 
 func (c *call) readQuotas(paths []string) (quotas []Quota, err error) {
 	var reads []client.Op
-	for _, governed := range paths {
-		mirror := quotaRoot + governed + "/"
+	for _, limited := range paths {
+		mirror := quotaRoot + limited + "/"
 		reads = append(reads, client.GetOp(mirror+limitsName), client.GetOp(mirror+statsName))
 	}
 	results, err := c.MultiRead(c.ctx, reads...)
@@ -170,7 +170,7 @@ func (s *Session) ChangeQuota(ctx context.Context, node string, change func(*Lim
 }
 
 func (c *call) createQuota(node string, limits Limits) error {
-	if _, err := c.stat(node); ExitCode(err) != ExitDenied && err != nil {
+	if _, err := c.stat(node); err != nil && ExitCode(err) != ExitDenied {
 		return err
 	}
 	// Only the nearest quota is enforced, so an inner one would open a way around the outer.

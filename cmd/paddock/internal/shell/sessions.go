@@ -138,7 +138,8 @@ func (s *Session) KillSessions(ctx context.Context, arguments []string, admin Ad
 	leader := members[at]
 	var gone error
 	for _, id := range ids {
-		switch _, err := leader.change(ctx, s, "kill_session", url.Values{"id": {id}}); {
+		_, err := leader.change(ctx, s, "kill_session", url.Values{"id": {id}})
+		switch {
 		case ExitCode(err) == ExitNoNode:
 			gone = errors.Join(gone, fmt.Errorf("%s: %w", id, err))
 		case errors.Is(err, errNoSuchCommand):

@@ -41,14 +41,14 @@ func (s *Session) AwaitSpare(ctx context.Context, o SpareOptions) error {
 	}
 	deadline := time.Now().Add(o.Wait)
 	lastNeeded := time.Now()
-	said := ""
+	lastReason := ""
 	for {
 		verdict, reason, err := s.needOf(ctx, given[0])
 		if err != nil {
 			return err
 		}
-		if reason != said {
-			said = reason
+		if reason != lastReason {
+			lastReason = reason
 			s.remark("%s", reason)
 		}
 		switch {

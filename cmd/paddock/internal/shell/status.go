@@ -70,7 +70,7 @@ func (v survey) assess(maxLag int64) (status Status, exitCode int) {
 	}
 	// The servers cannot see all that goes wrong between them and a client.
 	verdict := v.judgeFromOutside(status.Servers)
-	if informed != nil && v.split() == "" && informed.Ensemble.State.Severity() >= verdict.State.Severity() {
+	if informed != nil && v.splitReason() == "" && informed.Ensemble.State.Severity() >= verdict.State.Severity() {
 		verdict = informed.Ensemble
 	}
 	status.Health = verdict.State
@@ -81,7 +81,7 @@ func (v survey) assess(maxLag int64) (status Status, exitCode int) {
 }
 
 func (v survey) line(s serverView, informed *health.Report, maxLag int64) ServerStatus {
-	line := ServerStatus{Address: s.address, Role: s.mode, Version: s.version, KnownLevel: s.known, Health: isWell}
+	line := ServerStatus{Address: s.address, Role: s.mode, Version: s.version, KnownLevel: s.known, Health: healthOK}
 	if s.member != nil {
 		line.ID = &s.member.ID
 	}

@@ -66,25 +66,31 @@ func (t Target) survey(ctx context.Context) (v survey, err error) {
 		v.servers[i].report = p.reports[s.address]
 	}
 	for _, address := range given {
-		r := p.reports[address]
-		sameServer := func(s serverView) bool { return s.address == address || r.remote != "" && s.remote == r.remote }
-		if slices.ContainsFunc(v.servers, sameServer) {
-			continue
-		}
-		// The membership lacks this address, but may have the server: behind a proxy, or with no client port.
-		i := -1
-		if r.inQuorum() && len(members) > 0 {
-			id, known := p.identify(ctx, address)
-			i = slices.IndexFunc(members, func(m member.Member) bool { return known && m.ID == id })
-		}
-		if i < 0 {
-			v.servers = append(v.servers, serverView{address: address, report: r})
-		} else if !v.servers[i].inQuorum() {
-			v.servers[i].address, v.servers[i].report = address, r
-		}
+		v.addGiven(ctx, p, address, members)
 	}
 	v.dropMembersSeenByAddress()
 	return v, ctx.Err()
+}
+
+// addGiven lists a server of the command line, unless it is listed already. v.servers begins with members.
+func (v *survey) addGiven(ctx context.Context, p *prober, address string, members []member.Member) {
+	r := p.reports[address]
+	sameServer := func(s serverView) bool { return s.address == address || r.remote != "" && s.remote == r.remote }
+	if slices.ContainsFunc(v.servers, sameServer) {
+		return
+	}
+	// The membership lacks this address, but may have the server: behind a proxy, or with no client port.
+	i := -1
+	if r.inQuorum() && len(members) > 0 {
+		id, known := p.identify(ctx, address)
+		i = slices.IndexFunc(members, func(m member.Member) bool { return known && m.ID == id })
+	}
+	if i < 0 {
+		v.servers = append(v.servers, serverView{address: address, report: r})
+	} else if !v.servers[i].inQuorum() {
+		v.servers[i].address = address
+		v.servers[i].report = r
+	}
 }
 
 // dropMembersSeenByAddress avoids listing a server twice. If as many unmatched

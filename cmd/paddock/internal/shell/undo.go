@@ -54,7 +54,7 @@ func (s *Session) Undo(ctx context.Context, root string, o UndoOptions) error {
 		return err
 	}
 	defer subtree.Close()
-	plan := undo.NewPlan(subtree, func(path []byte) bool { return dump.IsServiceOwn(path, []byte(top)) })
+	plan := undo.NewPlan(subtree, func(path []byte) bool { return dump.IsLeftOut(path, []byte(top)) })
 	job := undoJob{s, port, root, subtree, plan}
 	if subtree.Then.Find([]byte(top)) == 0 && subtree.Now.Find([]byte(top)) == 0 {
 		s.remark("%s did not exist at that moment, and does not now", root)
@@ -62,8 +62,11 @@ func (s *Session) Undo(ctx context.Context, root string, o UndoOptions) error {
 	if err := job.checkParent(ctx); err != nil {
 		return err
 	}
-	if err := job.preview(); err != nil || o.DryRun || len(plan.Steps) == 0 {
+	if err := job.preview(); err != nil {
 		return err
+	}
+	if o.DryRun || len(plan.Steps) == 0 {
+		return nil
 	}
 	if err := job.checkLevel(ctx); err != nil {
 		return err

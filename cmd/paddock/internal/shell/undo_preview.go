@@ -64,8 +64,12 @@ func (j *undoJob) previewJSON(out io.Writer) error {
 		Skipped []skipped `json:"skipped"`
 		Note    string    `json:"note"`
 	}{
-		txn.Hex(j.subtree.At.Zxid), timestamp(j.subtree.At.Time), txn.Hex(j.subtree.NowZxid),
-		[]change{}, []skipped{}, versionsNote,
+		Zxid:    txn.Hex(j.subtree.At.Zxid),
+		Time:    timestamp(j.subtree.At.Time),
+		NowZxid: txn.Hex(j.subtree.NowZxid),
+		Changes: []change{},
+		Skipped: []skipped{},
+		Note:    versionsNote,
 	}
 	for _, step := range j.plan.Steps {
 		preview.Changes = append(preview.Changes, change{step.Action, j.port.clientPath(step.Path), step.Counter})

@@ -68,6 +68,7 @@ func (s *Session) DiskUsage(ctx context.Context, root string, o UsageOptions) er
 		}
 		rows := slices.SortedFunc(maps.Values(below), o.largestFirst)
 		if o.Rows > 0 && len(rows) > o.Rows {
+			// Deferred, so that the remark follows the table.
 			defer s.remark("%d smaller subtrees are not shown; --rows 0 shows all", len(rows)-o.Rows)
 			rows = rows[:o.Rows]
 		}

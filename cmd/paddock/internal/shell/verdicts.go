@@ -12,8 +12,8 @@ import (
 	"github.com/paddock/paddock/internal/health"
 )
 
-// isWell is the Health of a ServerStatus that has nothing wrong.
-const isWell = "ok"
+// healthOK is the Health of a ServerStatus that has nothing wrong.
+const healthOK = "ok"
 
 // askVerdicts asks each server that has answered and may be Paddock.
 func (p *prober) askVerdicts(ctx context.Context, servers []serverView, maxLag int64) {
@@ -60,7 +60,7 @@ func (v survey) bestInformed() (best *health.Report) {
 func (line *ServerStatus) take(m *health.Member, verdict health.Verdict) {
 	line.Verdict = &verdict
 	line.Role = string(m.Role)
-	line.Health = cmp.Or(string(verdict.Cause), isWell)
+	line.Health = cmp.Or(string(verdict.Cause), healthOK)
 	if line.Lag == nil && m.Lag != health.UnknownLag && m.Role != health.Standalone {
 		line.Lag = &m.Lag
 	}
@@ -80,7 +80,7 @@ func (line *ServerStatus) takeFromRoster(informed *health.Report) {
 // judgeFromOutside gives the verdict that follows from what this command could reach.
 func (v survey) judgeFromOutside(lines []ServerStatus) health.Verdict {
 	verdict := health.Verdict{State: health.Degraded}
-	unwell := slices.DeleteFunc(slices.Clone(lines), func(line ServerStatus) bool { return line.Health == isWell })
+	unwell := slices.DeleteFunc(slices.Clone(lines), func(line ServerStatus) bool { return line.Health == healthOK })
 	verdict.Reason = fmt.Sprintf("%d of %d servers are well", len(lines)-len(unwell), len(lines))
 	_, hasLeader := v.leader()
 	switch {
@@ -88,8 +88,8 @@ func (v survey) judgeFromOutside(lines []ServerStatus) health.Verdict {
 		verdict.State = health.Down
 		verdict.Reason = "no server that was asked has a quorum"
 		verdict.Next = "check --server, and start a majority of the voters"
-	case v.split() != "":
-		verdict.Reason = v.split()
+	case v.splitReason() != "":
+		verdict.Reason = v.splitReason()
 		verdict.Next = "check --server, and the server.N lines of both"
 	case ExitCode(v.membershipErr) == ExitUnreachable:
 		verdict.State = health.Down
