@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/health"
 )
 
 func TestEscape(t *testing.T) {
@@ -70,7 +72,19 @@ func FuzzServerAnswers(f *testing.F) {
 	f.Add("Zxid: 0x100000002\nMode: leader\n")
 	f.Add("server.1=a:1:2:participant;0.0.0.0:3\nversion=0")
 	f.Add("clientPort=2181\nserverId=3\n")
+	f.Add("Zookeeper version: 3.9.5-paddock-0.1.0, built\nLevel: 1\nKnown level: 1\nCommands: https://other:9/zk\n")
+	self := health.Member{ID: 1, Voter: true, Available: true, Condition: health.Condition{Role: health.Leader}}
+	facts := health.Facts{Self: self, Roster: health.Roster{Members: []health.Member{self, {ID: 2, Voter: true}}}}
+	verdicts, _ := json.Marshal(health.Judge(facts, health.MaxLag))
+	f.Add(string(verdicts))
 	f.Fuzz(func(t *testing.T, text string) {
+		checkStatusOf(t, text)
+		if address, _ := parseAdminAddress(text, "asked"); address != "" {
+			endpoint, _, err := AdminPort{Address: address}.Command("", "top")
+			if err == nil && endpoint.Hostname() != "asked" {
+				t.Fatalf("the password would go to %s", endpoint)
+			}
+		}
 		if id, known := parseServerID(text); known && (!strings.Contains(text, "serverId=") || !strings.Contains(text, strconv.FormatUint(id, 10))) {
 			t.Fatalf("server id %d", id)
 		}
@@ -81,6 +95,24 @@ func FuzzServerAnswers(f *testing.F) {
 			t.Fatalf("members %v", set)
 		}
 	})
+}
+
+// checkStatusOf prints the status of a server that gives this answer to every word.
+func checkStatusOf(t *testing.T, answer string) {
+	for _, maxLag := range []int64{health.MaxLag, 1} {
+		asked := serverView{address: "a:1", report: parseReport(answer)}
+		asked.parseLevels(answer)
+		asked.verdicts = parseVerdicts(answer, maxLag)
+		if asked.verdicts != nil {
+			asked.err = nil
+		}
+		status, _ := survey{servers: []serverView{asked, {member: &member.Member{ID: 2}}}}.assess(maxLag)
+		var out strings.Builder
+		err := (&Session{Out: &out}).printStatus(status)
+		if err != nil || EscapeLines(out.String()) != out.String() {
+			t.Fatalf("printed %q, %v", &out, err)
+		}
+	}
 }
 
 func TestJudge(t *testing.T) {
