@@ -1,9 +1,13 @@
 package main
 
 import (
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // allCommands returns cmd and every command below it.
@@ -21,6 +25,46 @@ func TestEveryServerFlagFollowsTheEnvironment(t *testing.T) {
 	for _, cmd := range allCommands(rootCommand()) {
 		if flag := cmd.Flag("server"); flag != nil && flag.Value.String() != address {
 			t.Errorf("%s would connect to %s", cmd.CommandPath(), flag.Value)
+		}
+	}
+}
+
+// spellings returns the names of cmd's flags, with = after each that takes a value.
+func spellings(cmd *cobra.Command) (names []string) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		suffix := ""
+		if flag.NoOptDefVal == "" {
+			suffix = "="
+		}
+		names = append(names, "--"+flag.Name+suffix)
+		if flag.Shorthand != "" {
+			names = append(names, "-"+flag.Shorthand+suffix)
+		}
+	})
+	return names
+}
+
+// The list is the first release's, and is never rewritten.
+func TestReleasedCommandsAndFlagsStay(t *testing.T) {
+	released, err := os.ReadFile("testdata/released_flags.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	present := map[string][]string{}
+	for _, cmd := range allCommands(rootCommand()) {
+		present[cmd.CommandPath()] = spellings(cmd)
+	}
+	for line := range strings.Lines(string(released)) {
+		command, flags, _ := strings.Cut(line, ":")
+		names, found := present[command]
+		if !found {
+			t.Errorf("%s is gone", command)
+			continue
+		}
+		for _, name := range strings.Fields(flags) {
+			if !slices.Contains(names, name) {
+				t.Errorf("%s has lost %s", command, name)
+			}
 		}
 	}
 }
