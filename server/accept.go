@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/paddock/paddock/internal/session"
@@ -14,12 +15,12 @@ import (
 // greetingTimeout bounds the TLS handshake, the first bytes, and a four-letter word's answer.
 const greetingTimeout = 10 * time.Second
 
-// accept serves a client port. It outlasts a shortage of descriptors.
+// accept serves a client port, if there is one. After an error, such as a lack of descriptors, it tries again.
 func (s *Server) accept(l net.Listener, secure bool) {
 	if l == nil {
 		return
 	}
-	s.clients.Go(func() {
+	s.background.Go(func() {
 		for {
 			socket, err := l.Accept()
 			if errors.Is(err, net.ErrClosed) {
@@ -35,17 +36,18 @@ func (s *Server) accept(l net.Listener, secure bool) {
 				socket.Close()
 				continue
 			}
-			s.clients.Go(func() { s.greet(socket, client) })
+			s.background.Go(func() { s.greet(socket, client) })
 		}
 	})
 }
 
-// greet hands a new connection to a lane, unless it is over by then.
+// greet hands a new connection to a lane, unless it was a four-letter word, failed, or the server is stopping.
 func (s *Server) greet(raw net.Conn, client session.Client) {
 	leave := func() { s.gate.leave(client.Address.Addr()) }
-	keepOpen := context.AfterFunc(s.life, func() { raw.Close() })
+	cancelClose := context.AfterFunc(s.life, func() { raw.Close() })
 	socket, first, isSession := s.readGreeting(raw, &client)
-	if !keepOpen() || !isSession {
+	isOpen := cancelClose()
+	if !isOpen || !isSession {
 		socket.Close()
 		leave()
 		return
@@ -99,4 +101,9 @@ func isWord(first []byte) bool {
 		}
 	}
 	return true
+}
+
+func addressOf(socket net.Conn) netip.AddrPort {
+	address := socket.RemoteAddr().(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }

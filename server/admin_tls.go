@@ -18,7 +18,7 @@ type httpsListener struct {
 	net.Listener
 	config      *tls.Config
 	allowsPlain bool
-	failed      func(client netip.AddrPort, err error)
+	report      func(client netip.AddrPort, err error) // a failed handshake
 }
 
 func (s *Server) withAdminTLS(l net.Listener) net.Listener {
@@ -29,7 +29,7 @@ func (s *Server) withAdminTLS(l net.Listener) net.Listener {
 		Listener:    l,
 		config:      s.certificates.admin.ServerConfig(),
 		allowsPlain: s.cfg.AdminPortUnification,
-		failed:      s.gate.handshakeFailed,
+		report:      s.gate.handshakeFailed,
 	}
 }
 
@@ -47,15 +47,15 @@ type httpsConn struct {
 	net.Conn
 	listener *httpsListener
 	stream   io.ReadWriter // the socket, or TLS over it; nil until that is known
-	isOver   bool          // no stream will be
+	failed   bool          // the handshake failed, or the client left before it
 }
 
 func (c *httpsConn) Read(p []byte) (int, error) {
-	if c.stream == nil && !c.isOver {
+	if c.stream == nil && !c.failed {
 		c.stream = c.open()
-		c.isOver = c.stream == nil
+		c.failed = c.stream == nil
 	}
-	if c.isOver {
+	if c.failed {
 		return 0, io.EOF
 	}
 	return c.stream.Read(p)
@@ -76,13 +76,13 @@ func (c *httpsConn) open() io.ReadWriter {
 	case !isTLS && c.listener.allowsPlain:
 		return c.Conn
 	case !isTLS:
-		c.listener.failed(addressOf(c.Conn), errors.New("it sent plain text to the admin port"))
+		c.listener.report(addressOf(c.Conn), errors.New("it sent plain text to the admin port"))
 		sendLast(c.Conn, []byte(httpsOnlyAnswer))
 		return nil
 	}
 	secured := tls.Server(c.Conn, c.listener.config)
 	if err := secured.Handshake(); err != nil {
-		c.listener.failed(addressOf(c.Conn), err)
+		c.listener.report(addressOf(c.Conn), err)
 		sendLast(c.Conn, nil) // so that the alert arrives
 		return nil
 	}

@@ -29,3 +29,13 @@ func (c certificates) monitored() []monitor.Certificate {
 		{Port: "admin", Source: c.admin},
 	}
 }
+
+// ReloadCertificates reads the key stores and trust stores now, and logs the outcome
+// for each port. Where the files cannot be used, the earlier ones stay in use.
+func (s *Server) ReloadCertificates() {
+	for _, c := range s.certificates.monitored() {
+		if c.Source != nil {
+			c.Source.Reload()
+		}
+	}
+}

@@ -47,7 +47,7 @@ type Config struct {
 	NoSync             bool          // acknowledge without fsync; a power cut loses writes
 	SlowSyncWarning    time.Duration // log an fsync slower than this; default 1 s
 
-	// ID is this server's number in Members; zero is a real one.
+	// ID is this server's number in Members. Zero is a valid number, not a default.
 	ID uint64
 	// Members holds "server.N=host:quorumPort:electionPort" lines. With none,
 	// or with one unless StandaloneDisabled is set, the server is standalone.
@@ -71,7 +71,7 @@ type Config struct {
 	AdminCommandURL       string // default /commands
 	AdminSnapshotDisabled bool   // refuse to stream snapshots from the admin port
 	AdminPprof            bool   // serve Go's profiles on the admin port
-	AdminPublicPaths      bool   // show anyone there those of the busiest paths that need no identity to list
+	AdminPublicPaths      bool   // show the busiest paths there to anyone, if listing them needs no identity
 	MetricsAddress        string // host:port of a listener for /metrics alone; empty is off
 
 	TTLDisabled  bool // refuse TTL nodes

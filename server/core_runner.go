@@ -9,7 +9,7 @@ import (
 )
 
 // coreRunner runs the Core's steps one at a time: on the Core's own goroutine, or
-// on one that brings it a little work and would otherwise have to wake that.
+// on a lane or the log writer that brings it a little work, which saves a wake-up.
 type coreRunner struct {
 	wanted signal
 	fail   func(error)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"net"
 	"net/netip"
 	"sync"
 	"time"
@@ -29,17 +28,22 @@ func newGate(c *Config) (*gate, error) {
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil {
 		return nil, fmt.Errorf("read the limit on open files: %w", err)
 	}
-	// Clients must leave descriptors for the log, the snapshots, the peers and the admin port.
 	limit := int(min(files.Cur, math.MaxInt32))
-	reserved := min(256, max(limit/2, min(limit-4, 40)))
 	return &gate{
 		perAddress:  c.MaxConnectionsPerAddress,
 		total:       c.MaxConnections,
-		descriptors: limit - reserved,
+		descriptors: limit - reservedDescriptors(limit),
 		logger:      c.Logger,
 		byAddress:   map[netip.Addr]int{},
 		warnedAt:    map[string]time.Time{},
 	}, nil
+}
+
+// reservedDescriptors returns how many clients must leave for the log, the snapshots, the peers and the admin port.
+func reservedDescriptors(limit int) int {
+	const least, most, leastForClients = 40, 256, 4
+	needed := min(least, limit-leastForClients)
+	return min(max(limit/2, needed), most)
 }
 
 // enter admits a connection, for which leave must then be called.
@@ -93,11 +97,6 @@ func (g *gate) mayWarn(cause string) bool {
 	}
 	g.warnedAt[cause] = now
 	return true
-}
-
-func addressOf(socket net.Conn) netip.AddrPort {
-	address := socket.RemoteAddr().(*net.TCPAddr).AddrPort()
-	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }
 
 func (g *gate) leave(address netip.Addr) {

@@ -18,7 +18,7 @@ type gssapi struct {
 func (s *Server) startGSSAPI(acceptor *kerberos.Acceptor) *gssapi {
 	g := &gssapi{acceptor: acceptor, steps: make(chan func(), len(s.lanes.loops)*session.MaxGSSAPISteps)}
 	for range max(runtime.GOMAXPROCS(0)/2, 1) {
-		s.clients.Go(func() { g.work(s.life) })
+		s.background.Go(func() { g.work(s.life) })
 	}
 	return g
 }

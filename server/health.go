@@ -17,7 +17,7 @@ func (s *Server) describePorts() {
 	if !slices.ContainsFunc(s.certificates.monitored(), func(c monitor.Certificate) bool { return c.Source != nil }) {
 		return
 	}
-	s.clients.Go(func() {
+	s.background.Go(func() {
 		checks := time.NewTicker(certificateCheckInterval)
 		defer checks.Stop()
 		for {

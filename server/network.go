@@ -13,7 +13,7 @@ import (
 // network joins the peer transport to the replica's Core. A standalone server has no transport.
 type network struct {
 	listener  net.Listener
-	address   string // that it was bound to
+	address   string // of the listener
 	transport *peer.Transport
 	events    chan peer.Event
 
@@ -40,7 +40,7 @@ func (n *network) listen(c *Config, listed member.Set) (err error) {
 	return err
 }
 
-func (n *network) start(s *Server, listed member.Set) error {
+func (n *network) start(s *Server, listed member.Set) {
 	c := &s.cfg
 	n.self = c.ID
 	n.listed = listed
@@ -48,6 +48,7 @@ func (n *network) start(s *Server, listed member.Set) error {
 	self, _ := listed.Find(c.ID)
 	config := peer.Config{
 		ID:        c.ID,
+		Listener:  n.listener,
 		Advertise: self.PeerAddress(),
 		Ensemble:  s.replica.Ensemble,
 		Timeout:   c.PeerTimeout,
@@ -71,10 +72,8 @@ func (n *network) start(s *Server, listed member.Set) error {
 			config.Fallbacks[m.ID] = m.PeerAddress()
 		}
 	}
-	config.Listener = n.listener
 	n.transport = peer.Start(config)
 	n.SetMembers(s.replica.View().Members.Members)
-	return nil
 }
 
 func peerListenAddress(c *Config, self member.Member) string {
@@ -150,8 +149,9 @@ func (n *network) Drop(id uint64) {
 	}
 }
 
-// SetMembers dials the logged members and the listed ones, since either list may
-// be the older. A wildcard host is one server's way of naming itself, and no address.
+// SetMembers dials the logged members and the listed ones, since either list may be the
+// older. The logged address wins if reconfigs are enabled, and otherwise the listed one.
+// A wildcard host never replaces another, since it is only how a server names itself.
 func (n *network) SetMembers(members []member.Member) {
 	if n.transport == nil {
 		return

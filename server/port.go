@@ -10,7 +10,7 @@ import (
 
 // port is a listener whose addresses can change. Its connections outlive an address.
 type port struct {
-	accepted chan acceptance
+	accepted chan acceptResult
 	closed   chan struct{}
 	first    net.Addr
 
@@ -19,7 +19,7 @@ type port struct {
 	accepting sync.WaitGroup
 }
 
-type acceptance struct {
+type acceptResult struct {
 	conn net.Conn
 	err  error
 }
@@ -27,23 +27,23 @@ type acceptance struct {
 // newPort takes over a listener that is bound to address.
 func newPort(l net.Listener, address string) *port {
 	p := &port{
-		accepted:  make(chan acceptance),
+		accepted:  make(chan acceptResult),
 		closed:    make(chan struct{}),
 		first:     l.Addr(),
 		listeners: map[string]net.Listener{address: l},
 	}
-	p.accepting.Go(func() { p.pass(l) })
+	p.accepting.Go(func() { p.acceptFrom(l) })
 	return p
 }
 
-func (p *port) pass(l net.Listener) {
+func (p *port) acceptFrom(l net.Listener) {
 	for {
 		conn, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		select {
-		case p.accepted <- acceptance{conn, err}:
+		case p.accepted <- acceptResult{conn, err}:
 		case <-p.closed:
 			if err == nil {
 				conn.Close()
@@ -76,7 +76,7 @@ func (p *port) listenOn(addresses []string) (err error) {
 			continue
 		}
 		p.listeners[address] = l
-		p.accepting.Go(func() { p.pass(l) })
+		p.accepting.Go(func() { p.acceptFrom(l) })
 	}
 	return err
 }

@@ -10,63 +10,63 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
-// reconfigFollower keeps this server's ports and its dynamic file in step with the membership.
+// reconfigTracker keeps this server's ports and its dynamic file in step with the membership.
 //
 // The file and the membership may give the server different addresses. The file may be
 // read-only, or have been edited for a move, or name the inside of a NAT. So the server
 // listens on both, and gives one up only when it sees a reconfig change it.
-type reconfigFollower struct {
+type reconfigTracker struct {
 	s             *Server
 	peer, clients *port // clients is nil without a plain port
 	files         config.MemberFiles
 
 	// own is this server's line in its file, with what reconfigs have changed since.
 	own                        member.Member
-	peerAddress, clientAddress string // on which own has it listen
+	peerAddress, clientAddress string // where the server listens for that line
 	// logged is its line in the membership, if hasLogged.
 	logged    member.Member
 	hasLogged bool
 
-	written     int64 // the version that the files stand for
-	bindFailure string
+	written     int64  // the version that the files stand for
+	bindFailure string // the last one that was logged
 }
 
-// newReconfigFollower takes over the listeners for peers and plain clients.
-func newReconfigFollower(s *Server, listed member.Set) *reconfigFollower {
-	f := &reconfigFollower{
+// newReconfigTracker takes over the listeners for peers and plain clients.
+func newReconfigTracker(s *Server, listed member.Set) *reconfigTracker {
+	t := &reconfigTracker{
 		s:             s,
 		files:         config.MemberFiles{Static: s.cfg.ConfigFile, Dynamic: s.cfg.DynamicConfigFile},
 		peerAddress:   s.network.address,
 		clientAddress: s.cfg.ClientAddress,
 	}
-	f.own, _ = listed.Find(s.cfg.ID)
-	f.peer = newPort(s.network.listener, f.peerAddress)
-	s.network.listener = f.peer
+	t.own, _ = listed.Find(s.cfg.ID)
+	t.peer = newPort(s.network.listener, t.peerAddress)
+	s.network.listener = t.peer
 	if s.plain != nil {
-		f.clients = newPort(s.plain, f.clientAddress)
-		s.plain = f.clients
+		t.clients = newPort(s.plain, t.clientAddress)
+		s.plain = t.clients
 	}
 	stored := s.replica.View().Members
 	if stored.SameRoles(listed) {
-		f.written = stored.Version
+		t.written = stored.Version
 	}
-	f.takeMembers(stored)
-	f.bind()
-	return f
+	t.takeMembers(stored)
+	t.bind()
+	return t
 }
 
-func (f *reconfigFollower) run() {
+func (t *reconfigTracker) run() {
 	for {
-		view := f.s.replica.View()
+		view := t.s.replica.View()
 		// A server that is catching up passes through memberships of the past.
 		if view.Mode != "" && view.HasLeader {
-			f.takeMembers(view.Members)
-			f.rewriteFiles(view)
+			t.takeMembers(view.Members)
+			t.rewriteFiles(view)
 		}
-		f.bind()
+		t.bind()
 		select {
 		case <-view.Outdated:
-		case <-f.s.life.Done():
+		case <-t.s.life.Done():
 			return
 		}
 	}
@@ -75,92 +75,93 @@ func (f *reconfigFollower) run() {
 // byReconfig is false for a membership that a new leader took from its own file.
 func byReconfig(set member.Set) bool { return uint32(set.Version) != 0 }
 
-func (f *reconfigFollower) takeMembers(set member.Set) {
-	line, found := set.Find(f.own.ID)
+func (t *reconfigTracker) takeMembers(set member.Set) {
+	line, found := set.Find(t.own.ID)
 	if !found || set.Ensemble == 0 || set.Standalone() {
 		return
 	}
-	if f.hasLogged && byReconfig(set) {
-		f.movePeerPort(line)
-		f.moveClientPort(line)
+	if t.hasLogged && byReconfig(set) {
+		t.movePeerPort(line)
+		t.moveClientPort(line)
 	}
-	f.own.Observer = line.Observer
-	f.logged, f.hasLogged = line, true
+	t.own.Observer = line.Observer
+	t.logged, t.hasLogged = line, true
 }
 
-func (f *reconfigFollower) movePeerPort(line member.Member) {
-	f.own.ElectionPort = line.ElectionPort
-	if line.PeerAddress() == f.logged.PeerAddress() {
+func (t *reconfigTracker) movePeerPort(line member.Member) {
+	t.own.ElectionPort = line.ElectionPort
+	if line.PeerAddress() == t.logged.PeerAddress() {
 		return
 	}
-	f.own.QuorumPort = line.QuorumPort
-	if !f.own.Wildcard() {
-		f.own.Host = line.Host
+	t.own.QuorumPort = line.QuorumPort
+	if !t.own.Wildcard() {
+		t.own.Host = line.Host
 	}
-	f.peerAddress = peerListenAddress(&f.s.cfg, f.own)
-	f.s.cfg.Logger.Info("a reconfig moves the port for peers", "address", f.peerAddress)
+	t.peerAddress = peerListenAddress(&t.s.cfg, t.own)
+	t.s.cfg.Logger.Info("a reconfig moves the port for peers", "address", t.peerAddress)
 }
 
-func (f *reconfigFollower) moveClientPort(line member.Member) {
-	same := line.ClientHost == f.logged.ClientHost && line.ClientPort == f.logged.ClientPort
-	if same || line.ClientPort == 0 || f.clients == nil {
+func (t *reconfigTracker) moveClientPort(line member.Member) {
+	same := line.ClientHost == t.logged.ClientHost && line.ClientPort == t.logged.ClientPort
+	if same || line.ClientPort == 0 || t.clients == nil {
 		return
 	}
-	f.own.ClientHost, f.own.ClientPort = line.ClientHost, line.ClientPort
-	if address := f.clientAddressOf(line); address != f.clientAddress {
-		f.clientAddress = address
-		f.s.movedAddress.Store(&address)
-		f.s.admin.monitor.SetClientAddress(address)
-		f.s.cfg.Logger.Info("a reconfig moves the port for clients", "address", address)
+	t.own.ClientHost, t.own.ClientPort = line.ClientHost, line.ClientPort
+	if address := t.clientAddressOf(line); address != t.clientAddress {
+		t.clientAddress = address
+		t.s.movedAddress.Store(&address)
+		t.s.admin.monitor.SetClientAddress(address)
+		t.s.cfg.Logger.Info("a reconfig moves the port for clients", "address", address)
 	}
 }
 
 // clientAddressOf does not let a line that names only a port widen clientPortAddress.
-func (f *reconfigFollower) clientAddressOf(line member.Member) string {
+func (t *reconfigTracker) clientAddressOf(line member.Member) string {
 	host := line.ClientHost
 	if net.ParseIP(host).IsUnspecified() {
-		host, _, _ = net.SplitHostPort(f.s.cfg.ClientAddress)
+		host, _, _ = net.SplitHostPort(t.s.cfg.ClientAddress)
 	}
 	return net.JoinHostPort(host, strconv.Itoa(line.ClientPort))
 }
 
 // bind is tried again with each view, since another server may be about to give up the port.
-func (f *reconfigFollower) bind() {
-	peers, clients := []string{f.peerAddress}, []string{f.clientAddress}
-	if f.hasLogged && f.logged.QuorumPort != f.own.QuorumPort {
-		host, _, _ := net.SplitHostPort(f.peerAddress)
-		peers = append(peers, net.JoinHostPort(host, strconv.Itoa(f.logged.QuorumPort)))
+func (t *reconfigTracker) bind() {
+	peers, clients := []string{t.peerAddress}, []string{t.clientAddress}
+	if t.hasLogged && t.logged.QuorumPort != t.own.QuorumPort {
+		host, _, _ := net.SplitHostPort(t.peerAddress)
+		peers = append(peers, net.JoinHostPort(host, strconv.Itoa(t.logged.QuorumPort)))
 	}
-	err := f.peer.listenOn(peers)
-	if f.clients != nil {
-		_, port, _ := net.SplitHostPort(f.clientAddress)
-		logged := f.logged.ClientPort
-		if logged != 0 && logged != f.own.ClientPort && strconv.Itoa(logged) != port {
-			clients = append(clients, f.clientAddressOf(f.logged))
+	err := t.peer.listenOn(peers)
+	if t.clients != nil {
+		_, port, _ := net.SplitHostPort(t.clientAddress)
+		logged := t.logged.ClientPort
+		if logged != 0 && logged != t.own.ClientPort && strconv.Itoa(logged) != port {
+			clients = append(clients, t.clientAddressOf(t.logged))
 		}
-		err = errors.Join(err, f.clients.listenOn(clients))
+		err = errors.Join(err, t.clients.listenOn(clients))
 	}
 	switch {
 	case err == nil:
-		f.bindFailure = ""
-	case err.Error() != f.bindFailure:
-		f.bindFailure = err.Error()
-		f.s.cfg.Logger.Warn("cannot listen where the membership says: trying again", "error", err)
+		t.bindFailure = ""
+	case err.Error() != t.bindFailure:
+		t.bindFailure = err.Error()
+		t.s.cfg.Logger.Warn("cannot listen where the membership says: trying again", "error", err)
 	}
 }
 
-// rewriteFiles leaves those of a server that is no member, which could not start without its line.
-func (f *reconfigFollower) rewriteFiles(view *pipeline.EnsembleView) {
+// rewriteFiles stores a committed reconfig. A removed server keeps its files, since it cannot start without its line.
+func (t *reconfigTracker) rewriteFiles(view *pipeline.EnsembleView) {
 	set := view.Members
-	_, isMember := set.Find(f.own.ID)
-	if f.files.Dynamic == "" || !isMember || !byReconfig(set) || set.Version == f.written || set.Version > view.Commit {
+	_, isMember := set.Find(t.own.ID)
+	isNewReconfig := byReconfig(set) && set.Version != t.written && set.Version <= view.Commit
+	if t.files.Dynamic == "" || !isMember || !isNewReconfig {
 		return
 	}
-	f.written = set.Version
-	if err := f.files.Rewrite(set, f.own); err != nil {
-		f.s.cfg.Logger.Warn("cannot rewrite dynamicConfigFile: the membership is stored with the data all the same",
+	t.written = set.Version
+	if err := t.files.Rewrite(set, t.own); err != nil {
+		t.s.cfg.Logger.Warn("cannot rewrite dynamicConfigFile: the membership is stored with the data all the same",
 			"error", err)
 		return
 	}
-	f.s.cfg.Logger.Info("rewrote dynamicConfigFile", "file", f.files.Dynamic)
+	t.s.cfg.Logger.Info("rewrote dynamicConfigFile", "file", t.files.Dynamic)
 }

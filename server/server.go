@@ -20,15 +20,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/logging"
 	"github.com/paddock/paddock/internal/transport"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/pipeline"
 )
-
-// drainTimeout bounds the wait for requests in flight and for a leader's handover.
-const drainTimeout = 5 * time.Second
 
 // Server is a running server.
 type Server struct {
@@ -49,13 +45,14 @@ type Server struct {
 	handshaker    *transport.Handshaker
 	plain, secure net.Listener
 	admin         *admin
-	reconfigs     *reconfigFollower      // nil unless the membership can be reconfigured
+	reconfigs     *reconfigTracker       // nil unless the membership can be reconfigured
 	movedAddress  atomic.Pointer[string] // the plain client port, once a reconfig has moved it
 
-	// life ends when the server stops; clients counts the goroutines that serve them.
-	life    context.Context
-	end     context.CancelFunc
-	clients sync.WaitGroup
+	life context.Context // ends when the server stops
+	end  context.CancelFunc
+	// background counts the goroutines that have no other owner: those that accept and
+	// greet clients, check Kerberos tickets and certificates, and track reconfigs.
+	background sync.WaitGroup
 
 	stopOnce sync.Once
 	done     chan struct{}
@@ -100,21 +97,21 @@ func newServer(cfg Config, inherited inheritance) (*Server, error) {
 // launch returns s, or nil if it could not start.
 func (s *Server) launch() (*Server, error) {
 	if err := s.open(); err != nil {
-		s.stop(nil)
+		s.stop()
 		return nil, err
 	}
 	s.describePorts()
 	s.workers.start(s)
 	if s.reconfigs != nil {
-		s.clients.Go(s.reconfigs.run)
+		s.background.Go(s.reconfigs.run)
 	}
 	if s.needsNoPeer() {
 		ctx, cancel := context.WithTimeout(s.life, time.Minute)
 		defer cancel()
-		// A server that another ensemble claims waits for that one, as any member does.
-		settled := func(view *pipeline.EnsembleView) bool { return view.Mode != "" || view.Claimed }
-		if err := s.waitFor(ctx, settled); err != nil {
-			s.stop(nil)
+		// If a larger ensemble claims this server, Start returns before it serves, as for any member.
+		servingOrClaimed := func(view *pipeline.EnsembleView) bool { return view.Mode != "" || view.Claimed }
+		if err := s.waitFor(ctx, servingOrClaimed); err != nil {
+			s.stop()
 			return nil, err
 		}
 	}
@@ -133,7 +130,7 @@ func (s *Server) needsNoPeer() bool {
 	return len(members.Voters()) == 1 && members.IsVoter(s.cfg.ID) && members.SameVoters(listed)
 }
 
-func (s *Server) open() (err error) {
+func (s *Server) open() error {
 	if err := s.lanes.open(s.cfg.EventLoops, s.cfg.Logger); err != nil {
 		return err
 	}
@@ -153,63 +150,12 @@ func (s *Server) open() (err error) {
 	if err := s.importZooKeeper(&opts); err != nil {
 		return err
 	}
-	// The folders come first: a second server on them is then told so, whatever its ports.
+	// Open the folders before the ports, so that a second server's error names the locked folder.
 	s.replica, err = pipeline.Open(opts)
 	if err != nil {
 		return err
 	}
 	return s.openPorts(opts.Zab.Listed)
-}
-
-func (s *Server) openPorts(listed member.Set) (err error) {
-	if err := s.inherited.admitClients(); err != nil {
-		return err
-	}
-	s.plain, err = listenUnlessInherited(s.inherited.plain, "clientPort", &s.cfg.ClientAddress)
-	if err != nil {
-		return err
-	}
-	s.secure, err = listenUnlessInherited(s.inherited.secure, "secureClientPort", &s.cfg.SecureClientAddress)
-	if err != nil {
-		return err
-	}
-	if err := s.lanes.start(s.replica.Lanes()); err != nil {
-		return err
-	}
-	if err := s.openPeerPort(listed); err != nil {
-		return err
-	}
-	s.admin, err = startAdmin(s)
-	return err
-}
-
-func (s *Server) openPeerPort(listed member.Set) error {
-	s.warnOfDifferences(listed)
-	if listed.Standalone() {
-		return nil
-	}
-	if err := s.network.listen(&s.cfg, listed); err != nil {
-		return err
-	}
-	if s.cfg.ReconfigEnabled {
-		s.reconfigs = newReconfigFollower(s, listed)
-	}
-	return s.network.start(s, listed)
-}
-
-// listen binds *address, if there is one, and fills in its port.
-func listen(key string, address *string) (net.Listener, error) {
-	if *address == "" {
-		return nil, nil
-	}
-	l, err := net.Listen("tcp", *address)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
-	}
-	host, _, _ := net.SplitHostPort(*address)
-	_, port, _ := net.SplitHostPort(l.Addr().String())
-	*address = net.JoinHostPort(host, port)
-	return l, nil
 }
 
 // Addr returns the host:port of the plain client port.
@@ -253,56 +199,4 @@ func (s *Server) waitFor(ctx context.Context, ready func(*pipeline.EnsembleView)
 			}
 		}
 	}
-}
-
-// Done is closed once the server has stopped, by Close or by a failure.
-func (s *Server) Done() <-chan struct{} { return s.done }
-
-// Err waits for the server to stop, and returns the failure that stopped it, if any.
-func (s *Server) Err() error {
-	<-s.done
-	return s.err
-}
-
-// Close stops the server gracefully: it answers the requests that it has
-// admitted, hands over if it leads, and releases its ports and folders.
-// Sessions outlive it.
-func (s *Server) Close() error {
-	s.stopOnce.Do(func() {
-		s.closeListeners()
-		select {
-		case <-s.replica.Drain(drainTimeout):
-		case <-s.workers.failed:
-		}
-		s.shutDown(nil)
-	})
-	return s.Err()
-}
-
-func (s *Server) stop(cause error) { s.stopOnce.Do(func() { s.shutDown(cause) }) }
-
-func (s *Server) closeListeners() {
-	for _, l := range []net.Listener{s.plain, s.secure} {
-		if l != nil {
-			l.Close()
-		}
-	}
-}
-
-func (s *Server) shutDown(cause error) {
-	s.closeListeners()
-	s.end()
-	s.admin.close()
-	s.network.close()
-	s.err = errors.Join(cause, s.workers.wait())
-	s.clients.Wait() // a four-letter word may be waiting for a lane
-	s.lanes.close()
-	if s.replica != nil {
-		if err := s.replica.Close(); s.err == nil {
-			s.err = err
-		}
-	}
-	s.inherited.close()
-	s.logs.Close()
-	close(s.done)
 }

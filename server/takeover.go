@@ -10,8 +10,6 @@ import (
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/offline"
 	"github.com/paddock/paddock/internal/takeover"
-	"github.com/paddock/paddock/internal/zkdata"
-	"github.com/paddock/paddock/pipeline"
 )
 
 // inheritance is what a server is given at its start, and would otherwise open by itself. Any of it may be missing.
@@ -19,7 +17,7 @@ type inheritance struct {
 	plain, secure, peer net.Listener
 	admin, metrics      net.Listener
 	ports               *takeover.Ports   // those for clients and peers that were ZooKeeper's
-	follower            *offline.Importer // has followed a ZooKeeper that was running
+	importer            *offline.Importer // has read along with a ZooKeeper that was running
 }
 
 func (i inheritance) admitClients() error {
@@ -78,7 +76,7 @@ func TakeOver(ctx context.Context, cfg Config, check func() error) (*Server, err
 	}
 	inherited := inheritance{plain: ports.Client, secure: ports.SecureClient, peer: ports.Quorum, ports: ports}
 	if followed {
-		inherited.follower = &importer
+		inherited.importer = &importer
 		inherited.metrics = takeHTTPPort("metricsProvider.httpPort", &cfg.MetricsAddress, cfg.Logger)
 		inherited.admin = takeHTTPPort("admin.serverPort", &cfg.AdminAddress, cfg.Logger)
 	}
@@ -102,14 +100,6 @@ func takeHTTPPort(key string, address *string, logger *slog.Logger) net.Listener
 	return l
 }
 
-// listenUnlessInherited is listen, if there is no listener already.
-func listenUnlessInherited(inherited net.Listener, key string, address *string) (net.Listener, error) {
-	if inherited != nil {
-		return inherited, nil
-	}
-	return listen(key, address)
-}
-
 func (c Config) zooKeeperAddresses(listed member.Set) (takeover.Addresses, error) {
 	addresses := takeover.Addresses{Client: c.ClientAddress, SecureClient: c.SecureClientAddress}
 	if listed.Standalone() {
@@ -120,38 +110,4 @@ func (c Config) zooKeeperAddresses(listed member.Set) (takeover.Addresses, error
 	host, _, err := net.SplitHostPort(addresses.Quorum)
 	addresses.Election = net.JoinHostPort(host, strconv.Itoa(self.ElectionPort))
 	return addresses, err
-}
-
-func (c Config) importer(logger *slog.Logger) offline.Importer {
-	reader := &zkdata.Reader{
-		Folders:            zkdata.Folders(c.folders()),
-		TrustEmptySnapshot: c.TrustEmptySnapshot,
-		Logger:             logger,
-	}
-	return offline.Importer{Reader: reader, HasPeers: len(c.Members) > 1}
-}
-
-// importZooKeeper prepares the folders for a replica with opts.
-func (s *Server) importZooKeeper(opts *pipeline.Options) error {
-	if s.inherited.follower == nil {
-		return s.cfg.importer(s.logger).Run()
-	}
-	// ZooKeeper was just running here, so no grown Paddock ensemble can be about to call.
-	opts.Zab.FoundingDelay = 0
-	return s.inherited.follower.Run()
-}
-
-// RehearseImport reads whatever a start would import from Apache ZooKeeper's files, and fails as
-// that start would. It logs what it finds and changes nothing, so ZooKeeper may be running.
-func (c Config) RehearseImport() error {
-	c, err := c.withDefaults()
-	if err != nil {
-		return err
-	}
-	found, imports, err := c.importer(c.Logger).Rehearse()
-	if imports {
-		c.Logger.Info("ZooKeeper's data can be imported",
-			"from", found.Path, "zxid", found.Zxid, "znodes", found.Znodes, "sessions", found.Sessions)
-	}
-	return err
 }

@@ -73,7 +73,7 @@ func TestStopDoesNotWaitForATLSClientThatIsNotReading(t *testing.T) {
 	})
 
 	started := time.Now()
-	s.stop(nil)
+	s.stop()
 	const farewellTimeout = 5 * time.Second // for which crypto/tls tries to send its last alert
 	if took := time.Since(started); took >= farewellTimeout {
 		t.Errorf("the stop waited %v to say farewell", took)
@@ -121,7 +121,7 @@ func TestFailingAcceptIsRetriedAndLoggedOnceASecond(t *testing.T) {
 	warnings.Store(0)
 	l, started := &exhaustedListener{failures: 4}, time.Now()
 	s.accept(l, false)
-	s.clients.Wait()
+	s.background.Wait()
 	s.logs.Flush()
 	lines := warnings.Load()
 	allowed := 1 + int64(time.Since(started)/time.Second)

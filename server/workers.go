@@ -7,10 +7,10 @@ import (
 	"github.com/paddock/paddock/pipeline"
 )
 
-// snapshotRest follows each step of an unhurried snapshot, which takes about a fifth as long.
+// snapshotRest is the pause after each step of a snapshot that is not urgent. A step takes about a fifth as long.
 const snapshotRest = time.Millisecond
 
-// signal wakes one goroutine. Raising it twice before that runs is raising it once.
+// signal wakes one goroutine. Signals that are raised before it runs count as one.
 type signal chan struct{}
 
 func newSignal() signal { return make(signal, 1) }
@@ -49,7 +49,7 @@ func (w *workers) start(s *Server) {
 		w.failOnce.Do(func() {
 			w.err = err
 			close(w.failed)
-			go s.stop(nil)
+			go s.stop()
 		})
 	}
 	w.core.fail = fail

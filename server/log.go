@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/paddock/paddock/internal/logging"
@@ -9,16 +10,6 @@ import (
 // SetLogLevel changes the lowest level that the server logs, whatever the level of its Logger.
 func (s *Server) SetLogLevel(level slog.Level) { s.logs.ChangeLevel(level) }
 
-// ReloadCertificates reads the key stores and trust stores now, and logs the outcome
-// for each port. Where the files cannot be used, the earlier ones stay in use.
-func (s *Server) ReloadCertificates() {
-	for _, c := range s.certificates.monitored() {
-		if c.Source != nil {
-			c.Source.Reload()
-		}
-	}
-}
-
 // newLogQueue takes settings that have been checked.
 func newLogQueue(cfg Config) *logging.Queue {
 	queue := logging.NewQueue(cfg.Logger)
@@ -26,4 +17,13 @@ func newLogQueue(cfg Config) *logging.Queue {
 		queue.SetLevel(level)
 	}
 	return queue
+}
+
+// everyLevel keeps a quiet log level from turning the audit log off.
+type everyLevel struct{ slog.Handler }
+
+func (everyLevel) Enabled(context.Context, slog.Level) bool { return true }
+
+func (h everyLevel) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return everyLevel{h.Handler.WithAttrs(attrs)}
 }
