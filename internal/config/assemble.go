@@ -117,20 +117,30 @@ func (l *loader) assembleListeners() error {
 		l.ClientAddress = l.client.address(defaultHost)
 		adminHost = cmp.Or(l.client.host, defaultHost)
 	}
-	if !l.adminDisabled {
-		l.AdminOptional = l.admin.port == ""
-		l.admin.port = cmp.Or(l.admin.port, "8080")
-		l.AdminAddress = l.admin.address(adminHost)
+	l.assembleAdmin(adminHost)
+	l.assembleMetrics(defaultHost)
+	return nil
+}
+
+func (l *loader) assembleAdmin(defaultHost string) {
+	if l.adminDisabled {
+		return
 	}
-	if l.metricsClass == prometheusClass {
+	l.AdminOptional = l.admin.port == ""
+	l.admin.port = cmp.Or(l.admin.port, "8080")
+	l.AdminAddress = l.admin.address(defaultHost)
+}
+
+func (l *loader) assembleMetrics(defaultHost string) {
+	switch {
+	case l.metricsClass == prometheusClass:
 		l.metrics.port = cmp.Or(l.metrics.port, "7000")
 		l.MetricsAddress = l.metrics.address(defaultHost)
-	} else if l.metricsClass != "" && !strings.HasPrefix(l.metricsClass, builtInMetrics) {
+	case l.metricsClass != "" && !strings.HasPrefix(l.metricsClass, builtInMetrics):
 		l.warnf("metricsProvider.className: %.120q cannot be loaded; the admin port serves /metrics", l.metricsClass)
-	} else if l.metrics != (listenerDraft{}) {
+	case l.metrics != (listenerDraft{}):
 		l.warnf("metricsProvider.httpHost and httpPort do nothing without metricsProvider.className=%s", prometheusClass)
 	}
-	return nil
 }
 
 // adoptClientPart merges the client part of this server's line with clientPort

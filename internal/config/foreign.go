@@ -31,9 +31,9 @@ func ignoredKeys() []string {
 		client.secure clientCnxnSocket disableAutoWatchReset request.timeout emulate353TTLNodes`)
 }
 
-// forgivenKeys are those for which ZooKeeper takes the default in place of a value that it
+// lenientKeys are those for which ZooKeeper takes the default in place of a value that it
 // cannot read, and whose default is safe. Any other key's bad value stops start-up.
-func forgivenKeys() []string {
+func lenientKeys() []string {
 	return strings.Fields(`
 		skipACL forceSync jute.maxbuffer fsync.warningthresholdms snapCount snapSizeLimitInKb maxCnxns
 		readonlymode.enabled extendedTypesEnabled enforceQuota znode.container.* admin.enableServer admin.serverPort

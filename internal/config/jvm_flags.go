@@ -15,7 +15,9 @@ func (l *loader) jvmFlagSettings(environ []string) (settings []Setting) {
 			property, isProperty := strings.CutPrefix(flag, "-D")
 			key, value, _ := strings.Cut(property, "=")
 			switch {
-			case !isProperty || l.isIdleSkipACL(key, "skipACL"):
+			case !isProperty:
+			case key == "skipACL":
+				l.warnOfMisplacedSkipACL(key)
 			case l.matters(strings.TrimPrefix(key, "zookeeper.")):
 				l.infof("%.80q is set by JVMFLAGS or SERVER_JVMFLAGS", key)
 				settings = append(settings, Setting{key, value})
@@ -54,11 +56,16 @@ func (l *loader) warnOfUnreadFlags(configDir string, environ []string) {
 }
 
 func (l *loader) warnOfFlagsIn(place, text string) {
+	flag := regexp.MustCompile(`(?:^|[\s"'=])-D([\w.-]{1,80})`)
 	var unread []string
-	for _, match := range regexp.MustCompile(`(?:^|[\s"'=])-D([\w.-]{1,80})`).FindAllStringSubmatch(text, -1) {
-		_, isSet := l.given[strings.TrimPrefix(match[1], "zookeeper.")]
-		if !isSet && l.isWorthAWarning(match[1]) && len(unread) < maxUnknownKeyNotices && !slices.Contains(unread, match[1]) {
-			unread = append(unread, match[1])
+	for _, match := range flag.FindAllStringSubmatch(text, -1) {
+		property := match[1]
+		_, isSet := l.given[strings.TrimPrefix(property, "zookeeper.")]
+		if !isSet && l.isWorthAWarning(property) && !slices.Contains(unread, property) {
+			unread = append(unread, property)
+		}
+		if len(unread) == maxUnknownKeyNotices {
+			break
 		}
 	}
 	if len(unread) > 0 {

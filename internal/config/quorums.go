@@ -12,7 +12,7 @@ import (
 
 const (
 	keyOracle = "oraclePath"
-	// maxGroupedVoters bounds the sets of voters that are tried.
+	// maxGroupedVoters bounds the comparison with a majority, which tries every subset of the voters.
 	maxGroupedVoters = 15
 )
 
@@ -55,7 +55,7 @@ func (g *groups) parseWeight(server, text string) error {
 	return nil
 }
 
-// checkQuorums refuses a rule for quorums under which other failures would be survived than under a majority.
+// checkQuorums refuses groups, weights or an oracle, unless they give the same quorums as a plain majority.
 func (l *loader) checkQuorums() error {
 	if l.standalone() {
 		return nil
@@ -106,20 +106,20 @@ func (g *groups) equalMajorityOf(voters []uint64) error {
 				shares[g.groupOf[id]] += weights[id]
 			}
 		}
-		if carriesMostGroups(shares, totals) != (2*len(present) > len(voters)) {
+		if winsMostGroups(shares, totals) != (2*len(present) > len(voters)) {
 			return fmt.Errorf("these differ from one over whether the servers %v are a quorum", present)
 		}
 	}
 	return nil
 }
 
-// carriesMostGroups is ZooKeeper's rule: most of the weight, in most of the groups that have any.
-func carriesMostGroups(shares, totals map[string]int64) bool {
-	carried := 0
+// winsMostGroups is ZooKeeper's rule: most of the weight, in most of the groups that have any.
+func winsMostGroups(shares, totals map[string]int64) bool {
+	won := 0
 	for group, share := range shares {
 		if 2*share > totals[group] {
-			carried++
+			won++
 		}
 	}
-	return 2*carried > len(totals)
+	return 2*won > len(totals)
 }

@@ -169,8 +169,10 @@ func withValues(text []byte, values map[string]string) (edited []byte) {
 		content := bytes.TrimRight(line, "\r\n")
 		words := bytes.FieldsFunc(content, func(r rune) bool { return strings.ContainsRune("\ufeff \t\f=:", r) })
 		if len(words) > 0 && values[string(words[0])] != "" {
-			keyEnd := bytes.Index(content, words[0]) + len(words[0])
-			line = slices.Concat(content[:keyEnd], []byte("="+escapeValue(values[string(words[0])])), line[len(content):])
+			key := words[0]
+			keyEnd := bytes.Index(content, key) + len(key)
+			assignment := "=" + escapeValue(values[string(key)])
+			line = slices.Concat(content[:keyEnd], []byte(assignment), line[len(content):])
 		}
 		edited = append(edited, line...)
 	}
@@ -190,8 +192,8 @@ func escapeValue(value string) string {
 	return b.String()
 }
 
-// noteMemberFiles names the files that may be rewritten, given what the zoo.cfg alone says.
-// A client port from elsewhere would come to disagree with them, and stop the next start.
+// noteMemberFiles names the files that a reconfig may rewrite. It names none if clientPort comes
+// from outside the zoo.cfg: a rewritten line could disagree with that port, and stop the next start.
 func (l *loader) noteMemberFiles(path string) {
 	inFile, _ := readValues(path) // without a file, nothing is in it
 	l.DynamicConfigFile = l.dynamicFile

@@ -33,8 +33,8 @@ func readText(path string) (string, error) {
 	case strings.ContainsRune(string(text), 0):
 		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark", path)
 	}
-	// The last is the UTF-8 of a no-break space, as pasted from a web page.
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00c2\u00a0", " ").Replace(string(text)), nil
+	const noBreakSpace = "\u00c2\u00a0" // in UTF-8, as pasted from a web page
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", noBreakSpace, " ").Replace(string(text)), nil
 }
 
 // logicalLines does what Java does and the library does not: it joins a key that is continued

@@ -126,7 +126,8 @@ func switchKey(name string, field *bool, on, off string) binding {
 	return binding{
 		name: name,
 		parse: func(text string) error {
-			switch lower := strings.ToLower(text); {
+			lower := strings.ToLower(text)
+			switch {
 			case text == on, lower == on && (on == "true" || on == "false"):
 				*field = true
 			case lower == off, off == "yes" && lower == "true", off == "no" && lower == "false":
@@ -186,8 +187,9 @@ func sizeKey[T number](name string, field *T, fallback, limit T) binding {
 			return n, nil
 		}
 		// A comma may be a decimal point or a separator, and a fraction needs a unit.
+		isAmbiguous := strings.Contains(text, ",") || strings.Trim(text, "0123456789.") == ""
 		size, err := humanize.ParseBytes(text)
-		if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") || strings.Trim(text, "0123456789.") == "" {
+		if err != nil || size > math.MaxInt64 || isAmbiguous {
 			return 0, fmt.Errorf("%.80q is not a size such as 1048576, 512MiB or 1.5GB", text)
 		}
 		return T(size), nil
