@@ -10,6 +10,9 @@ import (
 // maxReplyFrameBytes leaves room for lengths and Stats beside the largest reply's content.
 const maxReplyFrameBytes = 2 * MaxReplyBytes
 
+// From longContentBytes of path and data on, a request is likely to reach 128 bytes, and so to need two for its size.
+const longContentBytes = 122
+
 // RequestEncoder is the sending half of a client's connection, after the handshake.
 type RequestEncoder struct {
 	Protocol Protocol
@@ -21,7 +24,8 @@ type RequestEncoder struct {
 }
 
 // Append appends r to dst, which must be the same buffer until Seal. In
-// ZooKeeper's protocol, r and all inside it must be InZooKeeper.
+// ZooKeeper's protocol, r and all inside it must be InZooKeeper, and a multi
+// must hold no setACL.
 func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 	if e.Protocol == ZooKeeper {
 		dst, _ = AppendZooKeeperRequest(dst, r.ID, r)
@@ -30,7 +34,7 @@ func (e *RequestEncoder) Append(dst []byte, r *Request) []byte {
 	dst = e.assignID(dst, r.ID)
 	// The size is known only afterwards, so guess its width and move the body if wrong.
 	guess := 1
-	if len(r.Data)+len(r.Path) >= 0x7a {
+	if len(r.Data)+len(r.Path) >= longContentBytes {
 		guess = 2
 	}
 	start := len(dst)

@@ -3,8 +3,8 @@ package wire
 import "unsafe"
 
 // maxListBytes bounds the memory of all the lists in one decoded message. An item
-// can take 24 times more there than on the wire. The widest listing that a server
-// sends fits.
+// can take 24 times more in memory than on the wire. The widest listing that a
+// server sends fits.
 const maxListBytes = 4 * MaxReplyBytes
 
 // reserve makes room in list for the n items that follow, each of at least

@@ -86,8 +86,8 @@ const (
 
 // What a new ACL means for the client of a stream with [FeatureStreamACLs].
 const (
-	NodeHidden EventType = iota + 5 // it may not read the node, whether or not it could before
-	NodeShown                       // it may
+	NodeHidden EventType = iota + 5 // the client may not read the node, whether or not it could before
+	NodeShown                       // the client may read it
 )
 
 // String names the type of event.

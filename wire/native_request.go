@@ -117,22 +117,6 @@ func (r *reader) nativeRequest(req *Request) {
 	}
 }
 
-func (r *reader) varint32() int32 {
-	v := r.Varint()
-	if v != int64(int32(v)) {
-		r.Fail()
-	}
-	return int32(v)
-}
-
-func (r *reader) uvarint32() uint32 {
-	v := r.Uvarint()
-	if v != uint64(uint32(v)) {
-		r.Fail()
-	}
-	return uint32(v)
-}
-
 func (r *reader) checkWatchKind(req *Request) {
 	lowest := WatchChildren
 	if req.Op == OpAddWatch {

@@ -47,12 +47,18 @@ func appendZKBuffer(b, data []byte) []byte {
 	return appendZKString(b, data)
 }
 
-const lengthBytes = 4
-
-// closeFrame fills in the length of the frame that starts at b[start].
-func closeFrame(b []byte, start int) []byte {
-	binary.BigEndian.PutUint32(b[start:], uint32(len(b)-start-lengthBytes))
-	return b
+func (r *reader) varint32() int32 {
+	v := r.Varint()
+	if v != int64(int32(v)) {
+		r.Fail()
+	}
+	return int32(v)
 }
 
-func frameLength(b []byte) int { return int(binary.BigEndian.Uint32(b)) }
+func (r *reader) uvarint32() uint32 {
+	v := r.Uvarint()
+	if v != uint64(uint32(v)) {
+		r.Fail()
+	}
+	return uint32(v)
+}

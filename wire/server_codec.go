@@ -5,33 +5,8 @@ import (
 	"fmt"
 )
 
-// frameTargetBytes is the size past which a native frame takes no more messages.
-const frameTargetBytes = 32 << 10
-
 // maxRequestID leaves the ids of a frame room to rise without overflow.
 const maxRequestID = 1 << 62
-
-// openFrame is the native frame that is being appended to.
-type openFrame struct {
-	open  bool
-	start int
-}
-
-func (f *openFrame) begin(b []byte) []byte {
-	b = f.seal(b)
-	f.open, f.start = true, len(b)
-	return appendInt32(b, 0)
-}
-
-func (f *openFrame) hasRoom(b []byte) bool { return f.open && len(b)-f.start < frameTargetBytes }
-
-func (f *openFrame) seal(b []byte) []byte {
-	if !f.open {
-		return b
-	}
-	f.open = false
-	return closeFrame(b, f.start)
-}
 
 // ServerCodec is the server's end of one connection, after the handshake.
 type ServerCodec struct {

@@ -25,11 +25,13 @@ const zkMultiEnd = "\xff\xff\xff\xff\x01\xff\xff\xff\xff"
 // zkWatchLists is the order of the lists in setWatches2; setWatches has the first three.
 var zkWatchLists = [...]WatchKind{WatchData, WatchExists, WatchChildren, WatchPersistent, WatchRecursive}
 
-// zkOps gives the operation of each ZooKeeper opcode, by the opcode's low byte.
-var zkOps = func() (ops [256]struct {
+type zkOpEntry struct {
 	op    Op
 	flags Flags
-}) {
+}
+
+// zkOps gives the operation of each ZooKeeper opcode, by the opcode's low byte.
+var zkOps = func() (ops [256]zkOpEntry) {
 	for op := OpCreate; op < OpNotification; op++ {
 		entry := &ops[uint8(op.spec().zkCode)]
 		entry.op = op
@@ -38,9 +40,9 @@ var zkOps = func() (ops [256]struct {
 		}
 	}
 	for _, code := range []uint8{zkCreate2, zkCreateContainer, zkCreateTTL} {
-		ops[code].op, ops[code].flags = OpCreate, FlagStat
+		ops[code] = zkOpEntry{OpCreate, FlagStat}
 	}
-	ops[zkGetChildren2].op, ops[zkGetChildren2].flags = OpGetChildren, FlagStat
+	ops[zkGetChildren2] = zkOpEntry{OpGetChildren, FlagStat}
 	ops[zkSetWatches2].op = OpSetWatches
 	return ops
 }()
@@ -241,7 +243,7 @@ func (r *reader) zkRequest(req *Request, code int32) {
 		case fieldMode:
 			r.zkCreateMode(req, code)
 		case fieldWatchKind:
-			req.WatchKind = WatchKind(min(uint32(r.Int32()), 100) + uint32(zkWatchKindBase(req.Op)))
+			req.WatchKind = r.zkWatchKind(req.Op)
 			r.checkWatchKind(req)
 		case fieldZxid:
 			req.Zxid = r.Int64()
@@ -256,6 +258,12 @@ func (r *reader) zkRequest(req *Request, code int32) {
 	if spec.traits&traitWatch != 0 && r.Byte() != 0 {
 		req.Flags |= FlagWatch
 	}
+}
+
+func (r *reader) zkWatchKind(op Op) WatchKind {
+	const invalid = 100 // a larger number could wrap around to a valid kind
+	number := min(uint32(r.Int32()), invalid)
+	return WatchKind(number + uint32(zkWatchKindBase(op)))
 }
 
 func toleratesNullPath(op Op) bool {

@@ -109,7 +109,7 @@ func (l *Listing) Sort() (done bool) {
 	return len(l.runs) < 2
 }
 
-// joinFirstRuns copies one run at a time, since filling fresh memory with them all would stall the lane.
+// joinFirstRuns appends the second run to the first. Joining all the runs in one step would stall the lane.
 func (l *Listing) joinFirstRuns() {
 	if cap(l.runs[0]) < l.count {
 		l.runs[0] = append(make([][]byte, 0, l.count), l.runs[0]...)

@@ -32,8 +32,8 @@ type Reader struct {
 	// OmitNames leaves a getChildren or a getEphemerals without its names, which the caller has in a Listing.
 	OmitNames bool
 
-	room  int // that the reply at hand has left
-	paths []byte
+	room  int    // bytes left in the reply at hand
+	paths []byte // of the tree page at hand
 }
 
 // Path returns the node that a read names: an empty path is the root.
@@ -119,7 +119,7 @@ func (r *Reader) MayRead(st *state.State, caller *Caller, node tree.Ref) bool {
 	return r.Policy.Allows(st.Tree.ACL(node), caller.Who, wire.PermRead)
 }
 
-// TooLarge refuses a listing or a multiRead, and names the limit, which an error code cannot.
+// TooLarge refuses a listing or a multiRead. It logs the limit, since the error code does not name it.
 func (r *Reader) TooLarge(req *wire.Request) wire.Code {
 	switch req.Op {
 	case wire.OpMultiRead:

@@ -29,7 +29,7 @@ func ContentBytes(reply *wire.Reply) int {
 // Estimate is what a read is expected to cost.
 type Estimate struct {
 	Bytes int // of the reply
-	Names int // in its listings, or as much work
+	Names int // in its listings; other work is counted as the names that would take as long
 }
 
 // Estimate looks only at the nodes that req names. A value is expected to have at least leastData bytes.

@@ -41,9 +41,9 @@ func (s *span) usedBytes() int { return int(s.used * s.slotBytes) }
 
 // Arena allocates byte strings, aligned to 8 bytes. Only [Arena.Move] moves one.
 type Arena struct {
-	spans       []span // 0 is none
-	idleSpans   []uint32
-	withRoom    [classCount]uint32
+	spans       []span             // 0 is none
+	freeSpans   []uint32           // unused indexes in spans
+	withRoom    [classCount]uint32 // for each class, the first span that has room
 	short, long pagePool
 	heapBytes   int
 	usedBytes   int64
@@ -185,9 +185,9 @@ func (a *Arena) Close() {
 }
 
 func (a *Arena) addSpan(s span) uint32 {
-	if n := len(a.idleSpans); n > 0 {
-		i := a.idleSpans[n-1]
-		a.idleSpans = a.idleSpans[:n-1]
+	if n := len(a.freeSpans); n > 0 {
+		i := a.freeSpans[n-1]
+		a.freeSpans = a.freeSpans[:n-1]
 		a.spans[i] = s
 		return i
 	}
@@ -200,7 +200,7 @@ func (a *Arena) addSpan(s span) uint32 {
 
 func (a *Arena) dropSpan(i uint32) {
 	a.spans[i] = span{}
-	a.idleSpans = append(a.idleSpans, i)
+	a.freeSpans = append(a.freeSpans, i)
 }
 
 func (a *Arena) link(i uint32) {

@@ -3,6 +3,7 @@ package slab
 import "unsafe"
 
 const (
+	firstItems     = 8
 	chunkShift     = 19
 	chunkItems     = 1 << chunkShift
 	heapArrayBytes = 64 << 10
@@ -60,7 +61,8 @@ func (a *Array[T]) extend() {
 	itemBytes := a.itemBytes()
 	switch {
 	case a.cap == 0:
-		a.chunks, a.cap = [][]T{make([]T, 8)}, 8
+		a.cap = firstItems
+		a.chunks = [][]T{make([]T, firstItems)}
 	case a.cap >= 1<<31:
 		panic("slab: more than 2^31 items")
 	case a.cap >= chunkItems:
@@ -74,7 +76,8 @@ func (a *Array[T]) extend() {
 			first = a.mapChunk(0, itemBytes)
 		}
 		copy(first, a.chunks[0])
-		a.chunks[0], a.cap = first, uint32(len(first))
+		a.chunks[0] = first
+		a.cap = uint32(len(first))
 	}
 }
 

@@ -4,7 +4,7 @@ package slab
 // offers every span to Drain, and then passes every handle to Move. A draining
 // span is released when its last string has left.
 //
-// Both return their work, as the number of bytes that could be copied in the same time.
+// Drain and Move return their work, as the number of bytes that could be copied in the same time.
 
 // discardSpeedup is how much faster memory is discarded than copied.
 const discardSpeedup = 4
@@ -19,7 +19,7 @@ func (a *Arena) Drain(i uint32, divisor int) (toMove, work int) {
 	if !s.isMapped() || s.draining {
 		return 0, 0
 	}
-	// What an earlier use of the page left behind needs no moving.
+	// Past fresh lies only what an earlier use of the page left behind, so it can go at once.
 	if tail := s.memory[s.fresh:s.touched]; len(tail) > 0 {
 		discard(tail)
 		a.idleBytes -= int64(len(tail))
@@ -53,6 +53,6 @@ func (a *Arena) Move(h *Handle) (work int) {
 	*h = a.Alloc(size)
 	copy(a.Bytes(*h, size), a.Bytes(old, size))
 	a.Free(old)
-	a.freedBytes -= int64(size) // or one compaction would call for the next
+	a.freedBytes -= int64(size) // if a move counted as freeing, each compaction would start the next
 	return work
 }

@@ -26,7 +26,8 @@ func (p *page) touch(end uint32) int {
 	return int(p.touched - before)
 }
 
-// pagePool holds the empty pages of one size, which any class may take.
+// pagePool holds the empty pages of one size, which any class may take. Warm pages
+// are resident, and cold ones are untouched or discarded.
 type pagePool struct{ warm, cold []page }
 
 func pop(pages *[]page) page {
@@ -46,7 +47,7 @@ func (a *Arena) newPage(slotBytes int) page {
 	if slotBytes > maxShortBytes {
 		pool = &a.long
 	}
-	// A warm page would bring in as much idle memory as draining is to free.
+	// While spans drain, a warm page would add as much idle memory as the draining frees.
 	if len(pool.warm) > 0 && a.draining == 0 {
 		return pop(&pool.warm)
 	}

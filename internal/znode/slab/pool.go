@@ -126,7 +126,7 @@ func (p *Pool[T]) NextUsed(i uint32) (next uint32, used bool) {
 	return i + uint32(bits.TrailingZeros64(rest)), true
 }
 
-// IsStray reports whether item i lies beyond the place that the items would fill without gaps.
+// IsStray reports whether item i would have a lower index if the items had no gaps between them.
 func (p *Pool[T]) IsStray(i uint32) bool { return i >= p.count && p.items.isMapped() }
 
 // Move copies a stray item to a lower index, which it returns, and frees the old one.

@@ -62,7 +62,7 @@ func (s *State) ApplyBatch(b txn.Batch) error {
 // EachTxn calls apply with each transaction of b. It decodes a group at a time,
 // and looks the group's nodes up together, so that their cache misses overlap.
 func (s *State) EachTxn(b txn.Batch, apply func(*txn.Txn)) error {
-	// A group does not keep the room of a transaction with more changes than this.
+	// A larger slice of changes is let go after use, so that one large multi does not pin its memory.
 	const keptChanges = 256
 	if need := min(b.Count(), tree.LookaheadPaths); len(s.group) < need {
 		s.group = append(s.group, make([]txn.Txn, need-len(s.group))...)

@@ -57,9 +57,9 @@ func (s *State) Quota(path []byte) (q Quota, ok bool) {
 }
 
 // OutermostQuotas returns the quotas that lie in no other, in the order of their
-// paths. It looks at up to nodes nodes, from where an earlier call's next says,
-// or at first from nil. next is nil after the last.
-func (s *State) OutermostQuotas(after []byte, nodes int) (quotas []Quota, next []byte) {
+// paths. It looks at up to limit nodes. after is nil in the first call, and then
+// the previous call's next. next is nil at the end.
+func (s *State) OutermostQuotas(after []byte, limit int) (quotas []Quota, next []byte) {
 	for path := range s.Tree.Walk([]byte(quotaPath), after) {
 		governed, isLimits := bytes.CutSuffix(path[len(quotaPath):], []byte("/"+limitsName))
 		if isLimits && len(governed) > 0 {
@@ -69,8 +69,8 @@ func (s *State) OutermostQuotas(after []byte, nodes int) (quotas []Quota, next [
 				quotas = append(quotas, q)
 			}
 		}
-		nodes--
-		if nodes == 0 {
+		limit--
+		if limit == 0 {
 			return quotas, bytes.Clone(path)
 		}
 	}

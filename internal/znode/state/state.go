@@ -35,7 +35,7 @@ type State struct {
 	// Derived from the tree.
 	ephemerals ephemeralIndex
 	expirable  btree.Set[tree.Ref]
-	quotaRoot  tree.Ref
+	quotaRoot  tree.Ref // among the first nodes made, so compaction never moves it
 
 	// freezes counts the calls of FreezeSessions. They run under the owner's read
 	// lock, so freezeMu orders them among themselves.

@@ -54,8 +54,8 @@ func resize[T pageItem](t *Tree, p *page, count uint32) []T {
 	return itemsOf[T](t, p)
 }
 
-// insertItem puts item at position i. If p was full, it returns the page that
-// must follow it, with first not yet set.
+// insertItem puts item at position i. last says that it follows all the node's other children.
+// If p was full, it returns the page that must follow it, with first not yet set.
 func insertItem[T pageItem](t *Tree, p *page, i int, item T, last bool) (right page) {
 	if p.count == maxPageItems {
 		keep := maxPageItems / 2

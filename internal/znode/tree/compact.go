@@ -32,7 +32,7 @@ func Strict() Tolerance { return Tolerance{32, 64 << 10} }
 type phase uint8
 
 const (
-	resting  phase = iota
+	stopped  phase = iota
 	choosing       // the arena's sparse spans are set to drain
 	moving         // strings leave those spans, and stray records fill the gaps below them
 	trimming       // empty blocks of records are discarded
@@ -44,7 +44,7 @@ type compaction struct {
 	phase     phase
 	next      uint32 // span, node or block
 	tolerance Tolerance
-	// movable bounds the strings that the pass may still choose, since each is held twice for a while.
+	// movable is how many more bytes of strings the pass may choose to move. Each is held twice for a while.
 	movable int64
 	// unfinished says that the pass had to leave sparse spans.
 	unfinished bool
@@ -59,14 +59,19 @@ type compaction struct {
 func (t *Tree) BeginCompaction(tolerance Tolerance) {
 	c := &t.compaction
 	tolerated := t.usedBytes()/int64(tolerance.divisor) + tolerance.bytes
-	if c.phase != resting || t.loading || t.idleBytes() <= tolerated {
+	if c.phase != stopped || t.loading || t.idleBytes() <= tolerated {
 		return
 	}
 	isStricter := tolerance.divisor > c.tolerance.divisor
 	if !c.unfinished && !isStricter && t.freedBytes()-c.freedBytes < tolerated/2 {
 		return // what is idle lies between nodes that cannot move
 	}
-	*c = compaction{phase: choosing, tolerance: tolerance, movable: t.ResidentBytes() / 16, freedBytes: t.freedBytes()}
+	*c = compaction{
+		phase:      choosing,
+		tolerance:  tolerance,
+		movable:    t.ResidentBytes() / 16,
+		freedBytes: t.freedBytes(),
+	}
 }
 
 func (t *Tree) freedBytes() int64 {
@@ -75,14 +80,14 @@ func (t *Tree) freedBytes() int64 {
 }
 
 // IsCompacting reports whether Compact has work to do.
-func (t *Tree) IsCompacting() bool { return t.compaction.phase != resting }
+func (t *Tree) IsCompacting() bool { return t.compaction.phase != stopped }
 
 // Compact does one step of a pass, which takes about as long as copying 512 KiB
 // and one node's data. It is a write, though it changes nothing but Refs and Stamps.
 func (t *Tree) Compact() {
 	for work := 0; work < stepWork; work += visitWork {
 		switch t.compaction.phase {
-		case resting:
+		case stopped:
 			return
 		case choosing:
 			work += t.chooseSpan()
@@ -109,7 +114,7 @@ func (t *Tree) chooseSpan() (work int) {
 		c.next = uint32(Root)
 		return 0
 	}
-	// The spans that stay then hold about half of what is tolerated, at most.
+	// With twice the divisor, the spans that stay hold at most about half of the idle memory that is tolerated.
 	toMove, work := t.arena.Drain(c.next, 2*c.tolerance.divisor)
 	c.movable -= int64(toMove)
 	c.next++
@@ -158,7 +163,7 @@ func (t *Tree) trimBlock() (work int) {
 
 func (t *Tree) shrinkIndex() {
 	if t.surplusBuckets() == 0 {
-		t.compaction.enter(resting)
+		t.compaction.enter(stopped)
 		return
 	}
 	t.mergeBucket()

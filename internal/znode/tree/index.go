@@ -47,7 +47,8 @@ func (t *Tree) Child(parent Ref, name []byte) Ref {
 	return 0
 }
 
-// reserve splits buckets in groups, and first touches their chains so that the cache misses overlap.
+// reserve grows the index to a bucket for each node. It splits buckets in groups,
+// and first touches their chains so that the cache misses overlap.
 func (t *Tree) reserve(nodes int) {
 	const groupSize, chainAhead = 32, 4
 	for int(t.buckets.Len()) < nodes {

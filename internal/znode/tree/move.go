@@ -5,7 +5,7 @@ import "github.com/paddock/paddock/internal/znode/txn"
 // maxMovedChildren bounds the work of moving a node, since its Ref is part of each child's hash.
 const maxMovedChildren = 128
 
-// moveNode moves whatever of a node is in a sparse place, but for the pages of its children.
+// moveNode moves a node's text, annex, branch and record out of sparse memory. movePages does the rest.
 func (t *Tree) moveNode(r Ref) (work int) {
 	n := t.node(r)
 	work = t.arena.Move(&n.text)
@@ -24,7 +24,8 @@ func (t *Tree) moveNode(r Ref) (work int) {
 	return work
 }
 
-// canChangeRef is false for the nodes that the tree's owner lists by Ref.
+// canChangeRef is false for a wide parent, and for ephemeral, container and TTL nodes,
+// which the tree's owner lists by Ref.
 func (t *Tree) canChangeRef(r Ref) bool {
 	isPersistent := t.annexes.At(t.node(r).annex).lifetime == txn.Persistent
 	return isPersistent && t.NumChildren(r) <= maxMovedChildren

@@ -17,7 +17,7 @@ type stampedNode struct {
 }
 
 // edits remembers roughly which nodes have changed, in a table that stays in
-// the processor's cache. Most stamps can so be checked without loading their node.
+// the processor's cache. So most stamps are checked without loading their node.
 type edits struct {
 	count    uint64       // starts at random, so that another tree's stamps are out of range
 	lastMove uint64       // the count when a node last got another Ref
@@ -59,7 +59,7 @@ func (t *Tree) Stamp(r Ref) Stamp {
 // mzxid, a change of children a new pzxid, and a new ACL a new aversion. So a
 // stamp must be taken between transactions.
 func (t *Tree) Unchanged(s Stamp) bool {
-	// The nodes of one multi share their zxids, so a stamp holds only while no other can have taken its Ref.
+	// After a move, the Ref may name another node of the same multi, which has the same zxids.
 	if s.edits < t.edits.lastMove || s.edits > t.edits.count {
 		return false
 	}

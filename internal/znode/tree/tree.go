@@ -99,7 +99,7 @@ func (t *Tree) Close() {
 	t.annexes.Close()
 	t.buckets.Close()
 	t.arena.Close()
-	t.acls = aclTable{} // a Lookahead may keep the Tree itself from the collector
+	t.acls = aclTable{} // free it now, since a Lookahead may still point to the Tree
 }
 
 func (t *Tree) node(r Ref) *node { return t.nodes.At(uint32(r)) }

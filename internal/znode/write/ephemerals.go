@@ -3,7 +3,7 @@ package write
 // pendingEphemerals are the ephemerals that have been planned and may not be in the tree yet.
 type pendingEphemerals struct {
 	bySession map[int64][]pendingEphemeral
-	owners    []int64 // of each, oldest first
+	owners    []int64 // the session of each pending ephemeral, oldest first
 }
 
 type pendingEphemeral struct {

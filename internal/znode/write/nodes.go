@@ -16,6 +16,8 @@ const (
 	sequenceDigits = 10
 	// An ACL up to this size can be set however short space is, to lock a node down or to clear it away.
 	smallACLBytes = 256
+	// Data up to this size can be set on a nearly full disk, since a refusal would take about as much of the log.
+	smallDataBytes = 256
 	// A parent is worth a warning at this many children, or this many ever created.
 	wideParent     = 1 << 20
 	counterWarning = math.MaxInt32 / 10 * 9
@@ -187,9 +189,6 @@ func (p *Planner) existing(path []byte, perm wire.Perm, n *node) wire.Code {
 	}
 	return wire.ErrBadArguments
 }
-
-// smallDataBytes may still be set when the disk is all but full: a refusal would be logged too.
-const smallDataBytes = 256
 
 func (p *Planner) setData(req *wire.Request) wire.Code {
 	var n node

@@ -23,7 +23,7 @@ type node struct {
 
 // pending is the tree as it will be once every proposed transaction is applied.
 //
-// Changes go into the young layer. When all in the old layer is applied, that is
+// Changes go into the young layer. Once all of the old layer is applied, it is
 // emptied and the two swap, so nothing is ever deleted one by one. A multi
 // writes to a third layer, which is merged or thrown away.
 type pending struct {

@@ -40,10 +40,11 @@ type Rules struct {
 type Planner struct {
 	// Txn is the transaction being made.
 	Txn txn.Txn
-	// Now, in Unix milliseconds, and the rest are the caller's to keep up to date.
-	Now          int64
-	ShortOfSpace bool // for a larger tree
-	OutOfDisk    bool // even for the log of a tree that does not grow
+
+	// The caller keeps these up to date.
+	Now          int64 // Unix milliseconds
+	ShortOfSpace bool  // the disk or the memory has no room for a larger tree
+	OutOfDisk    bool  // the disk has no room even for the log of a tree that does not grow
 
 	rules      Rules
 	state      *state.State
@@ -55,7 +56,7 @@ type Planner struct {
 	zxid     int64
 	who      acl.Identities
 	txnBytes int
-	work     int    // that left no trace in the transaction, as bytes
+	work     int    // planning that txnBytes does not show, such as a failed multi, counted as bytes
 	names    []byte // sequential paths
 }
 
@@ -129,7 +130,8 @@ func (p *Planner) planMulti(req *wire.Request) {
 	p.pending.unstage(p.Txn.Failure.Err == wire.OK)
 }
 
-// planInMulti refuses what a member of the first release would acknowledge, and then not understand.
+// planInMulti refuses setACL and raiseCounter until every member knows them in a multi.
+// A member of the first release would acknowledge such a transaction, and then not understand it.
 func (p *Planner) planInMulti(req *wire.Request) wire.Code {
 	isNew := req.Op == wire.OpSetACL || req.Op == wire.OpRaiseCounter
 	if isNew && p.state.Members.Level < member.LevelFolders {
@@ -206,7 +208,7 @@ func (p *Planner) add(change txn.Change) {
 	p.txnBytes += change.MaxBytes()
 }
 
-// pastLimit names the limit behind a refusal, which an error code cannot.
+// pastLimit logs the limit behind a refusal, since the error code does not name it.
 func (p *Planner) pastLimit(err wire.Code, name string, value int) wire.Code {
 	p.log.Warn("refusing a request", "limit", name, "value", value)
 	return err
