@@ -225,6 +225,15 @@ func TestDynamicFileAndMyID(t *testing.T) {
 	}
 }
 
+func TestServerPrincipalIsNoMemberLine(t *testing.T) {
+	dynamic := writeFile(t, t.TempDir(), "members", "server.1=a:1:2\nserver.2=b:1:2\n")
+	text := minimalConfig + "myid=1\nserver.realm=R\ndynamicConfigFile=" + dynamic
+	c, _ := mustLoad(t, text, "JVMFLAGS=-Dzookeeper.server.principal=zookeeper/a")
+	if len(c.Members) != 2 {
+		t.Errorf("the members are %q", c.Members)
+	}
+}
+
 func TestSettingsLoadAgain(t *testing.T) {
 	ca := keystoretest.NewCA(t)
 	stores := "%[1]skeyStore.location=" + ca.Issue(t, "a").KeyStore + "\n%[1]strustStore.location=" + ca.TrustStore + "\n"
@@ -286,8 +295,11 @@ func FuzzLoad(f *testing.F) {
 	f.Add("tickTime=2\\\n000\nmemoryLimit: 1GiB\n\\u0041=b", "PADDOCK_SNAP_COUNT=5", "")
 	f.Add("myid=1\nserver.1=[::1]:1:2;2181\nserver.2=b:1:2:observer", "JVMFLAGS=-Djute.maxbuffer=0x100", "")
 	f.Add("myid=1", "", "server.1=a:1:2;2181\nserver.2=b:1:2:observer\nversion=100000000")
+	f.Add("myid=1\nserver.1=a:1:2\nserver.2=b:1:2\ngroup.1=1:2\nweight.1=1", "JAVA_OPTS=-Dzookeeper.skipACL=yes", "")
+	f.Add(keyRules+"=RULE:[1:$1](a.*)s/a/b/DEFAULT\n clientPort : 1\r\n", "SERVER_JVMFLAGS=-Djdk.tls.x=1", "")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text, variable, dynamic string) {
+		checkEdit(t, text, variable)
 		own := map[string]string{"dataDir": dir, "dynamicConfigFile": ""} // no other file is opened
 		if dynamic != "" {
 			own["dynamicConfigFile"] = writeFile(t, dir, "zoo.cfg.dynamic", dynamic)

@@ -37,7 +37,7 @@ func lenientKeys() []string {
 	return strings.Fields(`
 		skipACL forceSync jute.maxbuffer fsync.warningthresholdms snapCount snapSizeLimitInKb maxCnxns
 		readonlymode.enabled extendedTypesEnabled enforceQuota znode.container.* admin.enableServer admin.serverPort
-		client.portUnification allowSaslFailedClients`)
+		client.portUnification allowSaslFailedClients snapshot.trust.empty`)
 }
 
 // caveat names keys that start a server, though they do not do here what they do in ZooKeeper.

@@ -145,7 +145,8 @@ func (l *loader) readDynamicFile() error {
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.given)) {
-		if strings.HasPrefix(key, "server.") {
+		_, isBound := l.byName[key] // server.principal and server.realm name no member
+		if strings.HasPrefix(key, "server.") && !isBound {
 			return fmt.Errorf("dynamicConfigFile is set, so %.40q belongs in %s", key, path)
 		}
 	}

@@ -55,3 +55,18 @@ func TestRewrittenFilesLoadAndKeepAllElse(t *testing.T) {
 		}
 	}
 }
+
+// checkEdit holds that giving clientPort a value in any text changes no other line.
+func checkEdit(t *testing.T, text, value string) {
+	edited := withValues([]byte(text), map[string]string{"clientPort": value})
+	before := strings.Split(text, "\n")
+	after := strings.Split(string(edited), "\n")
+	if len(after) != len(before) {
+		t.Fatalf("%q became %q", text, edited)
+	}
+	for i, line := range before {
+		if after[i] != line && !strings.Contains(line, "clientPort") {
+			t.Fatalf("the line %q became %q", line, after[i])
+		}
+	}
+}
