@@ -7,7 +7,8 @@ import (
 	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
-const fuzzSeeds = 40
+// fuzzRequestLimit admits a multi with one operation of each kind.
+const fuzzRequestLimit = 2000
 
 func protocolOf(native bool) Protocol {
 	if native {
@@ -18,16 +19,24 @@ func protocolOf(native bool) Protocol {
 
 // FuzzRequests holds that splitting the input changes nothing, and that what a
 // server accepts survives the native encoding, in which it is forwarded.
+// Like FuzzReplies, it has a seed for every operation of each protocol, alone or nested.
 func FuzzRequests(f *testing.F) {
-	for seed := range uint64(fuzzSeeds) {
-		g := newGenerator(protocolOf(seed%2 == 0), seed)
-		f.Add(g.protocol == Native, encodeRequests(g.protocol, 0, g.request(1))[lengthBytes:], encodeRequests(g.protocol, 0, g.request(2), g.request(3)))
+	for _, protocol := range []Protocol{Native, ZooKeeper} {
+		g := newGenerator(protocol, 1)
+		for _, op := range g.ops(isRequest) {
+			r := g.requestFor(op, false)
+			for _, inner := range g.innerOps(op) {
+				r.Ops = append(r.Ops, g.requestFor(inner, true))
+			}
+			first := encodeRequests(protocol, 0, r)[lengthBytes:]
+			f.Add(protocol == Native, first, encodeRequests(protocol, 0, g.request(2), g.request(3)))
+		}
 	}
 	f.Fuzz(func(t *testing.T, native bool, first, rest []byte) {
 		input := append(withLength(first), rest...)
 		fuzztest.LimitAllocation(t, len(input))
 		decode := func(step int) ([]Request, error) {
-			return decodeRequests(&ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: 600}, input, step)
+			return decodeRequests(&ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: fuzzRequestLimit}, input, step)
 		}
 		whole, wholeErr := decode(len(input))
 		split, splitErr := decode(1)
@@ -35,7 +44,7 @@ func FuzzRequests(f *testing.F) {
 		if (wholeErr == nil) != (splitErr == nil) {
 			t.Fatalf("whole: %v; split: %v", wholeErr, splitErr)
 		}
-		peeker := ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: 600}
+		peeker := ServerCodec{Protocol: protocolOf(native), MaxRequestBytes: fuzzRequestLimit}
 		if n, _, err := peeker.Decode(input, new(Request)); err == nil {
 			peeker.PeekReads(input[n:], 8, func([]byte) {})
 		}
@@ -60,11 +69,16 @@ func FuzzRequests(f *testing.F) {
 func withLength(content []byte) []byte { return appendZKString(nil, content) }
 
 func FuzzReplies(f *testing.F) {
-	for seed := range uint64(fuzzSeeds) {
-		g := newGenerator(protocolOf(seed%2 == 0), seed)
-		reply := g.reply(1)
-		encoded := encodeReplies(g.protocol, reply)
-		f.Add(g.protocol == Native, uint8(reply.Op), encoded[lengthBytes:], encoded[:seed%3*uint64(len(encoded))/2])
+	for _, protocol := range []Protocol{Native, ZooKeeper} {
+		g := newGenerator(protocol, 1)
+		for _, op := range g.ops(isReply) {
+			r := g.result(op, false)
+			for _, inner := range g.innerOps(op) {
+				r.Results = append(r.Results, g.result(inner, true))
+			}
+			first := encodeReplies(protocol, r)[lengthBytes:]
+			f.Add(protocol == Native, uint8(op), first, encodeReplies(protocol, g.failure(op)))
+		}
 	}
 	f.Fuzz(func(t *testing.T, native bool, op uint8, first, rest []byte) {
 		input := append(withLength(first), rest...)
@@ -85,6 +99,7 @@ func FuzzHandshake(f *testing.F) {
 		f.Add(AppendHello(nil, &Hello{Protocol: protocol, Version: 1, Password: make([]byte, PasswordBytes)}))
 		f.Add(AppendWelcome(nil, &Welcome{Protocol: protocol, Version: 1}))
 	}
+	f.Add(AppendWelcome(nil, &Welcome{Protocol: Native, Version: 1, Features: AllFeatures, Ensemble: 7}))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		fuzztest.LimitAllocation(t, len(input))
 		if hello, n, _ := DecodeHello(input); n > 0 {

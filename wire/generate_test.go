@@ -52,17 +52,32 @@ func (g generator) stat() Stat {
 	return Stat{g.number(), g.number(), g.number(), g.number(), g.number(), g.number(), small(), small(), small(), small(), small()}
 }
 
-func (g generator) op(fits func(Op) bool) Op {
-	for {
-		op := Op(g.IntN(int(opCount)))
+// ops returns the operations of the protocol that fit.
+func (g generator) ops(fits func(Op) bool) (ops []Op) {
+	for op := range opCount {
 		if op.known() && fits(op) && (g.protocol == Native || op.InZooKeeper() || op == OpNotification) {
-			return op
+			ops = append(ops, op)
 		}
 	}
+	return ops
 }
 
+// innerOps returns the operations that may stand inside outer.
+func (g generator) innerOps(outer Op) []Op {
+	if g.protocol == Native {
+		return g.ops(outer.allowsNatively)
+	}
+	return g.ops(outer.allows)
+}
+
+func (g generator) oneOf(ops []Op) Op { return ops[g.IntN(len(ops))] }
+
+func isRequest(op Op) bool { return !op.has(traitNested) }
+
+func isReply(op Op) bool { return op.isEvent() || isRequest(op) }
+
 func (g generator) request(id int64) Request {
-	r := g.requestFor(g.op(func(op Op) bool { return !op.has(traitNested) }), false)
+	r := g.requestFor(g.oneOf(g.ops(isRequest)), false)
 	r.ID = id
 	if g.protocol == ZooKeeper {
 		r.ID = int64(zkXid(r.Op, r.ID))
@@ -130,13 +145,13 @@ func (g generator) fillRequest(r *Request, f field) {
 		r.Members = &MembershipChange{g.data(), g.data(), g.data(), g.number()}
 	case fieldOps:
 		for range g.IntN(4) {
-			r.Ops = append(r.Ops, g.requestFor(g.op(r.Op.allows), true))
+			r.Ops = append(r.Ops, g.requestFor(g.oneOf(g.innerOps(r.Op)), true))
 		}
 	}
 }
 
 func (g generator) reply(id int64) Reply {
-	op := g.op(func(op Op) bool { return op.isEvent() || !op.has(traitNested) })
+	op := g.oneOf(g.ops(isReply))
 	r := g.result(op, false)
 	if g.IntN(5) == 0 && op != OpNotification {
 		r = g.failure(op)
@@ -206,9 +221,9 @@ func (g generator) fillReply(r *Reply, f field) {
 		case fieldIdentities:
 			r.Identities = append(r.Identities, Identity{string(g.text()), string(g.text())})
 		case fieldEntries:
-			r.Entries = append(r.Entries, Entry{EventType(g.IntN(4)), g.text(), g.data(), g.stat()})
+			r.Entries = append(r.Entries, Entry{EventType(g.IntN(int(NodeShown) + 1)), g.text(), g.data(), g.stat()})
 		case fieldOps:
-			result := g.result(g.op(r.Op.allows), true)
+			result := g.result(g.oneOf(g.innerOps(r.Op)), true)
 			if r.Op == OpMultiRead && g.coin() {
 				result = g.failure(result.Op)
 				if g.protocol == ZooKeeper {

@@ -20,6 +20,7 @@ func samples() []Txn {
 			{Op: wire.OpSetData, Version: -1, Path: path},
 			{Op: wire.OpSetData, Path: path, Data: []byte("value")},
 			{Op: wire.OpSetACL, Version: 1, Path: path, ACL: acl},
+			{Op: wire.OpRaiseCounter, Version: 7, Path: path, ACL: acl},
 			{Op: wire.OpCheck},
 			{Op: wire.OpDelete, Path: path, ParentACL: acl},
 		}},
@@ -105,9 +106,13 @@ func TestHeaderRules(t *testing.T) {
 
 func FuzzCursor(f *testing.F) {
 	f.Add([]byte(encode(samples()...)))
+	f.Add([]byte(encode(samples()[:4]...))) // without the membership, which Check wants alone
 	f.Fuzz(func(t *testing.T, input []byte) {
 		fuzztest.LimitAllocation(t, len(input))
 		txns, err := decode(input)
+		if batch, headerErr := ParseBatch(input); headerErr == nil && batch.Check(new(Txn)) == nil && err != nil {
+			t.Fatalf("Check accepts a batch that cannot be decoded: %v", err)
+		}
 		if err != nil {
 			return
 		}
