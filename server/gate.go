@@ -41,7 +41,8 @@ func newGate(c *Config) (*gate, error) {
 
 // reservedDescriptors returns how many clients must leave for the log, the snapshots, the peers and the admin port.
 func reservedDescriptors(limit int) int {
-	const least, most, leastForClients = 40, 256, 4
+	const least, most = 40, 256
+	const leastForClients = 4
 	needed := min(least, limit-leastForClients)
 	return min(max(limit/2, needed), most)
 }
