@@ -58,7 +58,7 @@ func backupCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	const adminUsage = "the server's admin `port` on this machine, its host:port, or the URL of its commands"
-	admin = registerAdminPort(cmd, adminUsage)
+	admin = registerAdminPort(cmd, shell.DefaultAdminPort, adminUsage)
 	flags.StringVar(&o.Auth, "auth", "", "the super user's `user:password`; PADDOCK_AUTH keeps it out of process lists")
 	flags.StringVar(&o.To, "to", "", "`file` or pipe to write; - is standard output")
 	series.register(cmd)

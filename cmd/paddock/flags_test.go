@@ -19,11 +19,12 @@ func allCommands(cmd *cobra.Command) []*cobra.Command {
 	return all
 }
 
-func TestEveryServerFlagFollowsTheEnvironment(t *testing.T) {
+func TestOnlyLoadgenIgnoresTheServerOfTheEnvironment(t *testing.T) {
 	const address = "127.0.0.1:1/chroot"
 	t.Setenv("PADDOCK_SERVER", address)
 	for _, cmd := range allCommands(rootCommand()) {
-		if flag := cmd.Flag("server"); flag != nil && flag.Value.String() != address {
+		follows := cmd.Name() != "loadgen"
+		if flag := cmd.Flag("server"); flag != nil && (flag.Value.String() == address) != follows {
 			t.Errorf("%s would connect to %s", cmd.CommandPath(), flag.Value)
 		}
 	}

@@ -51,7 +51,8 @@ func loadgenCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	registerServer(command, &data.Server)
+	// PADDOCK_SERVER often names a production ensemble, which a bare "paddock loadgen" must not saturate.
+	flags.StringVarP(&data.Server, "server", "s", data.Server, "servers, as host:port,host:port/chroot")
 	flags.DurationVar(&load.Duration, "duration", load.Duration, "time to measure")
 	flags.DurationVar(&load.Warmup, "warmup", load.Warmup, "time under load before that")
 	flags.IntVar(&load.Connections, "connections", load.Connections, "sessions, spread evenly over the servers")

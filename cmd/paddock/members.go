@@ -39,7 +39,8 @@ with reconfigEnabled=true and the present members plus itself in its zoo.cfg.`,
 		Short: "Make the leader hand over, and wait for its successor",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	admin := registerAdminPort(transfer, "the leader's admin `port`, its host:port, or the URL of its commands")
+	const adminUsage = "the leader's admin `port`, its host:port, or the URL of its commands"
+	admin := registerAdminPort(transfer, shell.DefaultAdminPort, adminUsage)
 	cmd := &cobra.Command{
 		Use:   "member",
 		Short: "List, add and remove members, and move the leadership",

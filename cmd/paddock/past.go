@@ -11,7 +11,7 @@ import (
 	"github.com/paddock/paddock/internal/history"
 )
 
-const pastAdminUsage = "the admin `port` on the servers' hosts, a host:port, or the URL of the commands"
+const pastAdminUsage = "the admin `port` on the servers' hosts, a host:port, or the URL of the commands (default 8080)"
 
 func (r remote) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,7 +26,7 @@ func (r remote) historyCommand() *cobra.Command {
 	cmd.Flags().Var(&since, "since", "only after this moment: "+pointForms)
 	cmd.Flags().Var(&until, "until", "only up to this moment")
 	exact := cmd.Flags().Bool("exact", false, "leave out the nodes below it")
-	admin := registerAdminPort(cmd, pastAdminUsage)
+	admin := registerAdminPort(cmd, "", pastAdminUsage)
 	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		q := history.Query{Path: args[0], Exact: *exact, Until: until.Point}
 		if since.given {
@@ -47,7 +47,7 @@ func (r remote) dumpCommand() *cobra.Command {
 	}
 	var at pointFlag
 	cmd.Flags().Var(&at, "at", "exactly as of this moment: now, "+pointForms)
-	admin := registerAdminPort(cmd, pastAdminUsage)
+	admin := registerAdminPort(cmd, "", pastAdminUsage)
 	return r.command(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		if at.given {
 			return s.DumpAt(cmd.Context(), args[0], at.Point, *admin)
@@ -110,7 +110,7 @@ func (r remote) undoCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&o.Yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "only show what would change")
 	cmd.MarkFlagsMutuallyExclusive("yes", "dry-run")
-	admin := registerAdminPort(cmd, pastAdminUsage)
+	admin := registerAdminPort(cmd, "", pastAdminUsage)
 	return r.jsonCommand(cmd, func(cmd *cobra.Command, s *shell.Session, args []string) error {
 		if !to.given {
 			return shell.Usagef("--to must name the moment to go back to; paddock history shows the changes")

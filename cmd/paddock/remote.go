@@ -104,15 +104,11 @@ func (r remote) withSessionTimeout(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func registerServer(cmd *cobra.Command, server *string) {
-	const usage = "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER"
-	cmd.Flags().StringVarP(server, "server", "s", cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181"), usage)
-}
-
 func registerTarget(cmd *cobra.Command, t *shell.Target) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	registerServer(cmd, &t.Server)
+	servers := cmp.Or(os.Getenv("PADDOCK_SERVER"), "127.0.0.1:2181")
+	flags.StringVarP(&t.Server, "server", "s", servers, "servers, as `host:port,host:port/chroot`; or PADDOCK_SERVER")
 	flags.DurationVar(&t.Timeout, "timeout", 5*time.Second, "longest wait to connect, and for each answer")
 	flags.BoolVar(&t.ReadOnly, "read-only", false, "accept a server that has no quorum")
 	flags.StringVar(&t.Auth, "auth", "", "authenticate as `user:password`; or PADDOCK_AUTH")
@@ -128,10 +124,10 @@ func registerTarget(cmd *cobra.Command, t *shell.Target) {
 	flags.StringVar(&t.ServerName, "tls-server-name", "", "`name` to expect in the server's certificate")
 }
 
-func registerAdminPort(cmd *cobra.Command, usage string) *shell.AdminPort {
+func registerAdminPort(cmd *cobra.Command, defaultPort, usage string) *shell.AdminPort {
 	var a shell.AdminPort
 	flags := cmd.Flags()
-	flags.StringVar(&a.Address, "admin", "8080", usage)
+	flags.StringVar(&a.Address, "admin", defaultPort, usage)
 	flags.BoolVar(&a.TLS, "admin-tls", false, "use HTTPS for the admin port; each --admin-tls-* flag implies it")
 	flags.StringVar(&a.CAFile, "admin-tls-ca", "", "PEM `file` of the authorities to trust there instead of the system's")
 	flags.StringVar(&a.CertFile, "admin-tls-cert", "", "PEM `file` of the certificate to present there")

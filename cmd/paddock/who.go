@@ -10,10 +10,7 @@ import (
 
 // registerMembersAdminPorts is for a command that by default asks each member where its admin port is.
 func registerMembersAdminPorts(cmd *cobra.Command) *shell.AdminPort {
-	admin := registerAdminPort(cmd, "every member's admin `port`, or the host:port or URL of one (default: ask them)")
-	admin.Address = ""
-	cmd.Flags().Lookup("admin").DefValue = ""
-	return admin
+	return registerAdminPort(cmd, "", "every member's admin `port`, or the host:port or URL of one (default: ask them)")
 }
 
 func (r remote) topCommand() *cobra.Command {

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// DefaultAdminPort is where a server listens unless its settings say otherwise.
+const DefaultAdminPort = "8080"
+
 // AdminPort says how to reach a server's admin port.
 type AdminPort struct {
 	Address string // a port, a host:port, or the URL of the commands
@@ -15,9 +18,11 @@ type AdminPort struct {
 	CAFile, CertFile, KeyFile string
 }
 
+func (a AdminPort) wantsTLS() bool { return a.TLS || a.CAFile+a.CertFile+a.KeyFile != "" }
+
 // Command locates a command, and returns the settings for TLS. host stands in where Address has none.
 func (a AdminPort) Command(host, name string) (*url.URL, *tls.Config, error) {
-	wantsTLS := a.TLS || a.CAFile+a.CertFile+a.KeyFile != ""
+	wantsTLS := a.wantsTLS()
 	text := a.Address
 	if isPort(text) {
 		text = net.JoinHostPort(host, text)

@@ -39,6 +39,11 @@ func (s *Session) pastPort(node string, admin AdminPort) (*pastPort, error) {
 		const need = "the past needs the digest super user: give its user:password in PADDOCK_AUTH or --auth, without --sasl"
 		return nil, &ExitError{ExitDenied, errors.New(need)}
 	}
+	if admin.Address == "" && s.usesTLS() && !admin.wantsTLS() {
+		const refusal = "the password and the data would go in the clear; add --admin-tls, or --admin PORT to allow that"
+		return nil, &ExitError{ExitDenied, errors.New(refusal)}
+	}
+	admin.Address = cmp.Or(admin.Address, DefaultAdminPort)
 	servers, err := serverlist.Parse(s.Server)
 	return &pastPort{session: s, admin: admin, servers: servers}, err
 }
