@@ -156,12 +156,13 @@ func clientChanges(values map[string]string, own member.Member) map[string]strin
 		changes["clientPort"] = port
 	}
 	host := values["clientPortAddress"]
-	narrow := func(host string) bool { return host != "" && !net.ParseIP(host).IsUnspecified() }
-	if narrow(host) && narrow(own.ClientHost) && host != own.ClientHost {
+	if isOneHost(host) && isOneHost(own.ClientHost) && host != own.ClientHost {
 		changes["clientPortAddress"] = own.ClientHost
 	}
 	return changes
 }
+
+func isOneHost(host string) bool { return host != "" && !net.ParseIP(host).IsUnspecified() }
 
 // withValues gives keys new values on their own lines, and keeps every other byte.
 func withValues(text []byte, values map[string]string) (edited []byte) {
@@ -192,15 +193,16 @@ func escapeValue(value string) string {
 	return b.String()
 }
 
-// noteMemberFiles names the files that a reconfig may rewrite. It names none if clientPort comes
-// from outside the zoo.cfg: a rewritten line could disagree with that port, and stop the next start.
+// noteMemberFiles names the files that a reconfig may rewrite. It names none if the client port or
+// host comes from outside the zoo.cfg: a rewritten line could disagree with it, and stop the next start.
 func (l *loader) noteMemberFiles(path string) {
 	inFile, _ := readValues(path) // without a file, nothing is in it
 	l.DynamicConfigFile = l.dynamicFile
 	if l.dynamicFile != "" && inFile["dynamicConfigFile"] == l.dynamicFile {
 		l.ConfigFile = path
 	}
-	if l.given["clientPort"] != inFile["clientPort"] {
+	host := l.given["clientPortAddress"]
+	if l.given["clientPort"] != inFile["clientPort"] || isOneHost(host) && host != inFile["clientPortAddress"] {
 		l.ConfigFile, l.DynamicConfigFile = "", ""
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 func TestRewrittenFilesLoadAndKeepAllElse(t *testing.T) {
 	const old = "server.1=0.0.0.0:1:2;3\nserver.2=b:1:2:observer;3\n"
-	set, err := member.Set{Version: 0x200000005}.Reconfigure(nil, nil, []byte("server.1=a:1:2;4,server.2=b:1:2;3"), 1)
+	set, err := member.Set{Version: 0x200000005}.Reconfigure(nil, nil, []byte("server.1=a:1:2;127.0.0.2:4,server.2=b:1:2;3"), 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,6 +30,8 @@ func TestRewrittenFilesLoadAndKeepAllElse(t *testing.T) {
 		"named by a flag": {text: "# é\r\n", overrides: map[string]string{"dynamicConfigFile": "DYNAMIC"}, file: "members"},
 		"fixed port":      {text: "# é\r\nclientPort=3\ndynamicConfigFile=\\\n  DYNAMIC\n"},
 		"port by a flag":  {text: "# é\r\ndynamicConfigFile=DYNAMIC\n", overrides: map[string]string{"clientPort": "3"}},
+		"host by a flag":  {text: "# é\r\ndynamicConfigFile=DYNAMIC\n", overrides: map[string]string{"clientPortAddress": "127.0.0.1"}},
+		"any by a flag":   {text: "# é\r\ndynamicConfigFile=DYNAMIC\n", overrides: map[string]string{"clientPortAddress": "0.0.0.0"}, file: "zoo.cfg.dynamic.200000005"},
 	} {
 		dir := t.TempDir()
 		dynamic := writeFile(t, dir, "members", old)
