@@ -55,7 +55,7 @@ func (h *Hold) confirm() {
 	t := h.ticket
 	err := t.sync(h.ctx)
 	if err == nil {
-		_, err = t.get(h.ctx, t.node)
+		err = t.checkOwn(t.get(h.ctx, t.node))
 	}
 	if errors.Is(err, client.ErrNoNode) || errors.Is(err, client.ErrSessionExpired) {
 		h.cancel(asDeleted(err))

@@ -59,7 +59,11 @@ func (g *Group) enter(ctx context.Context, data []byte) (*ticket, error) {
 			return false, nil
 		}
 		node, err := p.get(ctx, path)
-		return err == nil && bytes.Equal(node.Data, data), ignore(err, client.ErrNoNode)
+		if err != nil || !bytes.Equal(node.Data, data) {
+			return false, ignore(err, client.ErrNoNode)
+		}
+		t.czxid = node.Stat.Czxid
+		return true, nil
 	}
 	if err == nil {
 		err = t.create(ctx, data)

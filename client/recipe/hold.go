@@ -37,7 +37,7 @@ func (t *ticket) hold(ctx context.Context) (*Hold, error) {
 		cancel(nil)
 		return nil, err
 	}
-	node, w, err := t.getW(ctx, t.node)
+	node, w, err := t.watchOwn(ctx)
 	if err != nil {
 		cancel(nil)
 		return nil, asDeleted(err)
@@ -59,17 +59,9 @@ func (t *ticket) hold(ctx context.Context) (*Hold, error) {
 // watch ends the context when the node goes.
 func (h *Hold) watch(ctx context.Context, w *client.Watcher) {
 	defer close(h.unwatched)
-	for {
-		_, err := await(ctx, w)
-		if err == nil {
-			_, w, err = h.ticket.getW(ctx, h.ticket.node)
-		}
-		if err != nil {
-			if ctx.Err() == nil {
-				h.cancel(asDeleted(err))
-			}
-			return
-		}
+	err := h.ticket.awaitLoss(ctx, w)
+	if ctx.Err() == nil {
+		h.cancel(asDeleted(err))
 	}
 }
 

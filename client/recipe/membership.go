@@ -18,7 +18,7 @@ type Membership struct {
 
 	turn   chan struct{} // a lock that a caller can give up waiting for; it guards the rest
 	data   []byte
-	ticket *ticket // nil between joins
+	ticket *ticket // of the latest join, if that succeeded; its node may have gone
 }
 
 // Join adds a member to the group at path, and keeps it there until Leave. ctx bounds only the first join.
@@ -72,8 +72,11 @@ func (m *Membership) stay(ctx context.Context, g *Group) error {
 		if err != nil {
 			return err
 		}
-		err = t.awaitDeletion(ctx, t.node)
-		if err != nil {
+		_, w, err := t.watchOwn(ctx)
+		if err == nil {
+			err = t.awaitLoss(ctx, w)
+		}
+		if !errors.Is(err, client.ErrNoNode) {
 			_ = t.remove() // refused only by an ACL or an ended client, and the node goes with the session
 			return t.failed(ctx, "membership", err)
 		}
@@ -123,9 +126,7 @@ func (m *Membership) Set(ctx context.Context, data []byte) error {
 		return err
 	}
 	if t := m.ticket; t != nil {
-		_, err := read(ctx, t.place, func() (client.Stat, error) {
-			return t.client.Set(ctx, t.node, data, client.AnyVersion)
-		})
+		err := t.retry(ctx, func() error { return t.writeOwn(ctx, client.SetOp(t.node, data, client.AnyVersion)) })
 		gone := errors.Is(err, client.ErrNoNode) || errors.Is(err, client.ErrSessionExpired) || t.client.Err() != nil
 		if err != nil && !gone {
 			return t.failed(ctx, "membership", err)

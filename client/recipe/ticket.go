@@ -22,9 +22,12 @@ type ticket struct {
 	prefix  string // of its path
 	node    string // its path, once known
 	inDoubt bool   // a create may have applied
-	// isOurs picks among the session's nodes when the prefix is not unique.
-	isOurs      func(ctx context.Context, node string) (bool, error)
-	onAbandoned func() // if set, is called once abandon has finished
+
+	// The rest is for a group's member, whose prefix has no UUID. Its very name
+	// can go to another member, once the group has been deleted and made again.
+	isOurs      func(ctx context.Context, node string) (bool, error) // picks among the session's nodes
+	czxid       int64                                                // tells the node from a later one of its name
+	onAbandoned func()                                               // is called once abandon has finished
 }
 
 // newTicket names a node as Curator does: "_c_", a UUID, "-" and the marker.
@@ -39,12 +42,18 @@ func (p *place) newTicket(dir, marker string) *ticket {
 
 func (t *ticket) name() string { return path.Base(t.node) }
 
+func (t *ticket) hasUniqueName() bool { return t.isOurs == nil }
+
 // create makes the sequential node once, and its missing parents with dirOptions.
 func (t *ticket) create(ctx context.Context, data []byte, dirOptions ...client.CallOption) error {
 	for {
 		err := t.createBy(ctx, func() (string, error) {
-			options := t.with(client.Ephemeral(), client.Sequential(), client.WithoutStat())
+			options := t.with(client.Ephemeral(), client.Sequential())
+			if t.hasUniqueName() {
+				options = append(options, client.WithoutStat())
+			}
 			node, err := t.client.Create(ctx, t.prefix, data, options...)
+			t.czxid = node.Stat.Czxid
 			return node.Path, err
 		})
 		if !errors.Is(err, client.ErrNoNode) {
@@ -88,7 +97,7 @@ func (t *ticket) find(ctx context.Context) error {
 		return err
 	}
 	for _, node := range nodes {
-		ours := t.isOurs == nil
+		ours := t.hasUniqueName()
 		if !ours {
 			ours, err = t.isOurs(ctx, node)
 			if err != nil {
@@ -109,13 +118,20 @@ func (t *ticket) candidates(ctx context.Context) ([]string, error) {
 	return read(ctx, t.place, func() ([]string, error) { return t.client.Ephemerals(ctx, t.prefix) })
 }
 
+func (t *ticket) delete(ctx context.Context) error {
+	if t.hasUniqueName() {
+		return t.client.Delete(ctx, t.node, client.AnyVersion)
+	}
+	return t.writeOwn(ctx, client.DeleteOp(t.node, client.AnyVersion))
+}
+
 // remove deletes the node, however long that takes. The end of the session does it too.
 func (t *ticket) remove() error {
 	ctx := context.Background()
 	for {
 		err := t.find(ctx)
 		if err == nil && t.node != "" {
-			err = t.retry(ctx, func() error { return t.client.Delete(ctx, t.node, client.AnyVersion) })
+			err = t.retry(ctx, func() error { return t.delete(ctx) })
 		}
 		if !errors.Is(err, client.ErrReadOnly) {
 			return ignore(ignore(err, client.ErrNoNode), client.ErrSessionExpired)
