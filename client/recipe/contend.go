@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/paddock/paddock/client"
 )
@@ -35,7 +36,11 @@ func contend(
 
 // do runs work and releases the hold, even if work panics.
 func (h *Hold) do(ctx context.Context, work Work) (lost bool, err error) {
-	stop := context.AfterFunc(ctx, func() { h.cancel(context.Cause(ctx)) })
+	var cancelled atomic.Bool // by ctx, whose cause is ErrReleased too if it is an outer hold's
+	stop := context.AfterFunc(ctx, func() {
+		cancelled.Store(h.ctx.Err() == nil)
+		h.cancel(context.Cause(ctx))
+	})
 	defer stop()
 	defer func() {
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
@@ -47,7 +52,8 @@ func (h *Hold) do(ctx context.Context, work Work) (lost bool, err error) {
 		h.confirm() // a fenced write can fail before word of the deletion arrives
 	}
 	ended := h.ctx.Err() != nil
-	return ended && !errors.Is(context.Cause(h.ctx), ErrReleased), err
+	releasedByWork := errors.Is(context.Cause(h.ctx), ErrReleased) && !cancelled.Load()
+	return ended && !releasedByWork, err
 }
 
 // confirm ends the context if the node or the session has gone.

@@ -173,3 +173,15 @@ func TestRecipesWaitOutAServerWithoutAQuorum(t *testing.T) {
 	}))
 	check(t, cache.Await(ctx, func() bool { return len(cache.All()) == 1 && cache.Stale() == nil }))
 }
+
+func TestWorkUnderAReleasedOuterHoldHasNotFinished(t *testing.T) {
+	underSupervision(t, func(t *testing.T, s *supervisedSite) {
+		outer := must(NewMutex(s.other, "/outer").Lock(s.ctx))(t)
+		err := s.Lock(outer.Context(), "/inner", func(ctx context.Context, _ *Hold) error {
+			check(t, outer.Release(s.ctx))
+			<-ctx.Done()
+			return nil
+		})
+		wantErr(t, err, context.Canceled)
+	})
+}
