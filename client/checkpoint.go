@@ -31,15 +31,6 @@ func (p *Checkpoint) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Resume starts with the changes after a checkpoint. One from another ensemble, such
-// as one that has since been wiped, is refused with [ErrOtherEnsemble].
-func Resume(from Checkpoint) StreamOption {
-	return func(c *streamConfig) {
-		c.after, c.ensemble = from.Zxid, from.Ensemble
-		c.resumes = true
-	}
-}
-
 // Checkpoint is the place after every update that Next has returned. It moves on while
 // the stream is quiet too. It is zero until a stream's listing has been taken.
 func (s *Stream) Checkpoint() Checkpoint {

@@ -92,3 +92,22 @@ func TestCheckpointAsText(t *testing.T) {
 		}
 	}
 }
+
+func FuzzCheckpoint(f *testing.F) {
+	for _, text := range []string{"", "0-0", "e-100000002\n", "\ufeffFFFFFFFFFFFFFFFF-7fffffffffffffff", "1--1"} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var got, again client.Checkpoint
+		if err := got.UnmarshalText(text); err != nil {
+			wantError(t, err, client.ErrBadArguments)
+			equal(t, got, client.Checkpoint{})
+			return
+		}
+		equal(t, got.Zxid >= 0, true)
+		stored, err := got.MarshalText()
+		check(t, err)
+		check(t, again.UnmarshalText(stored))
+		equal(t, again, got)
+	})
+}

@@ -60,7 +60,7 @@ type Client struct {
 	session         Session
 	timeout         time.Duration
 	server          string
-	leave           context.CancelCauseFunc // ends the latest connection
+	disconnect      context.CancelCauseFunc // ends the latest connection
 	outageBegan     time.Time
 	outageCause     error // the latest failure of a connection or an attempt
 	state           State

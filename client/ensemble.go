@@ -2,70 +2,12 @@ package client
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/wire"
 )
 
 const membershipPath = "/zookeeper/config"
-
-// AddAuth presents a credential, now and on every later connection.
-func (c *Client) AddAuth(ctx context.Context, scheme string, secret []byte) error {
-	return c.AddAuthAsync(ctx, scheme, secret).Err(ctx)
-}
-
-// AddAuthAsync starts [Client.AddAuth].
-func (c *Client) AddAuthAsync(ctx context.Context, scheme string, secret []byte) *Future[struct{}] {
-	cred := credential{scheme, string(secret)}
-	return start(ctx, c, Op{request: *cred.request(), pathless: true}, func(*wire.Reply) struct{} {
-		if !slices.Contains(c.credentials, cred) {
-			c.credentials = append(c.credentials, cred)
-			c.streams.identityAdded()
-		}
-		return struct{}{}
-	})
-}
-
-// WhoAmI returns the identities that the server knows this client by.
-func (c *Client) WhoAmI(ctx context.Context) ([]Identity, error) { return c.WhoAmIAsync(ctx).Wait(ctx) }
-
-// WhoAmIAsync starts [Client.WhoAmI].
-func (c *Client) WhoAmIAsync(ctx context.Context) *Future[[]Identity] {
-	return start(ctx, c, Op{request: wire.Request{Op: wire.OpWhoAmI}, pathless: true},
-		func(r *wire.Reply) []Identity { return slices.Clone(r.Identities) })
-}
-
-// Ephemerals returns the paths of this session's ephemeral nodes that start
-// with the text prefix, in order.
-func (c *Client) Ephemerals(ctx context.Context, prefix string, options ...CallOption) ([]string, error) {
-	return block(ctx, c, c.ephemeralsOp(prefix, options), c.ephemeralPaths)
-}
-
-// EphemeralsAsync starts [Client.Ephemerals].
-func (c *Client) EphemeralsAsync(ctx context.Context, prefix string, options ...CallOption) *Future[[]string] {
-	return start(ctx, c, c.ephemeralsOp(prefix, options), c.ephemeralPaths)
-}
-
-func (c *Client) ephemeralsOp(prefix string, options []CallOption) Op {
-	if prefix == "" {
-		prefix = "/"
-	}
-	o := newOp(prefix, wire.Request{Op: wire.OpGetEphemerals, Path: []byte(c.chroot + prefix)}, options)
-	o.pathless = true
-	if prefix[0] != '/' {
-		o.fault = "a prefix starts with a slash"
-	}
-	return o
-}
-
-func (c *Client) ephemeralPaths(r *wire.Reply) []string {
-	paths := sortedNames(r)
-	for i, path := range paths {
-		paths[i] = strings.TrimPrefix(path, c.chroot)
-	}
-	return paths
-}
 
 // Membership returns the ensemble's server lines as Data, whatever the chroot.
 // Stat.Mzxid is their version.

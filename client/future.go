@@ -45,6 +45,7 @@ func (f *Future[T]) await(ctx context.Context) bool {
 	}
 }
 
+// interruption is the error of a wait that ctx has ended.
 func (f *Future[T]) interruption(ctx context.Context, mayApply bool) error {
 	if mayApply {
 		return opError(f.op, f.path, outcomeUnknown(ctx.Err()))
@@ -85,14 +86,14 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 	}
 	var handler Handler
 	handler = func(r *wire.Reply, err error) {
+		if err == nil && r.Op == wire.OpPing { // see cancelLocked
+			err = errAbandoned
+		}
 		if err == nil && r.Err == ErrReadOvertaken && o.repeatable {
 			err = c.Chain(&o.request, handler)
 			if err == nil {
 				return
 			}
-		}
-		if err == nil && r.Op == wire.OpPing {
-			err = errAbandoned
 		}
 		if err != nil {
 			finish(opError(f.op, f.path, err))
@@ -123,8 +124,8 @@ func start[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply)
 	return f
 }
 
-// block is start for a caller that waits. It can have made no later write, so its
-// read may be repeated. And once it stops waiting, nobody wants its write.
+// block is start for a caller that waits. An overtaken read is repeated, since that caller
+// has made no later write. A write is abandoned if the caller stops waiting.
 func block[T any](ctx context.Context, c *Client, o Op, result func(*wire.Reply) T) (T, error) {
 	o.repeatable = true
 	f := start(ctx, c, o, result)

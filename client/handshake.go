@@ -149,10 +149,6 @@ func (c *Client) restore(conn *connection, login SASLLogin) error {
 	return nil
 }
 
-func (cred credential) request() *wire.Request {
-	return &wire.Request{Op: wire.OpAuth, Scheme: []byte(cred.scheme), Data: []byte(cred.secret)}
-}
-
 // prepareSASL returns nil for a client without SASL.
 func (c *Client) prepareSASL(ctx context.Context, address string) (SASLLogin, error) {
 	if c.config.sasl == nil {

@@ -25,12 +25,12 @@ func leaseLength(protocol wire.Protocol, timeout time.Duration) time.Duration {
 
 // leaseTable holds a client's leases, and the last confirmed renewal, which they all share.
 type leaseTable struct {
-	mu       sync.Mutex
-	holders  map[*lease]struct{}
-	provenAt time.Time // when the last confirmed renewal was sent
-	length   time.Duration
-	renewal  *renewal // the unanswered one, if any
-	err      error    // set once the session ends
+	mu          sync.Mutex
+	holders     map[*lease]struct{}
+	confirmedAt time.Time // when the last confirmed renewal was sent
+	length      time.Duration
+	renewal     *renewal // the unanswered one, if any
+	err         error    // set once the session ends
 }
 
 type renewal struct {
@@ -98,7 +98,7 @@ func (c *Client) keep(l *lease) {
 	for l.Err() == nil {
 		interval := c.SessionTimeout() / renewalsPerTimeout
 		t.mu.Lock()
-		untilRenewal := interval - time.Since(t.provenAt)
+		untilRenewal := interval - time.Since(t.confirmedAt)
 		t.mu.Unlock()
 		if untilRenewal <= 0 {
 			c.renew()
@@ -128,7 +128,8 @@ func (c *Client) renew() *renewal {
 	request := &wire.Request{Op: wire.OpSync, Path: root}
 	if c.Protocol() == wire.ZooKeeper {
 		// ZooKeeper's sync asks no quorum, but a multi does, even one that changes nothing.
-		request = &wire.Request{Op: wire.OpMulti, Ops: []wire.Request{{Op: wire.OpCheck, Path: root, Version: AnyVersion}}}
+		check := wire.Request{Op: wire.OpCheck, Path: root, Version: AnyVersion}
+		request = &wire.Request{Op: wire.OpMulti, Ops: []wire.Request{check}}
 	}
 	r := &renewal{done: make(chan struct{})}
 	sent := time.Now()
@@ -140,7 +141,8 @@ func (c *Client) renew() *renewal {
 			err = reply.Err
 		}
 		if err == nil {
-			t.provenAt, t.length = sent, leaseLength(c.Protocol(), c.SessionTimeout())
+			t.confirmedAt = sent
+			t.length = leaseLength(c.Protocol(), c.SessionTimeout())
 		}
 		t.renewal = nil
 		r.err = err
@@ -159,7 +161,7 @@ func (c *Client) renew() *renewal {
 func (t *leaseTable) left() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	end := t.provenAt.Add(t.length)
+	end := t.confirmedAt.Add(t.length)
 	return min(time.Until(end), time.Until(end.Round(0)))
 }
 

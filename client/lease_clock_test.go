@@ -44,7 +44,7 @@ func beforeSuspend(t *testing.T, d time.Duration) time.Time {
 }
 
 func TestLeaseCountsTheTimeThatTheMachineSlept(t *testing.T) {
-	l := &lease{table: &leaseTable{provenAt: beforeSuspend(t, time.Hour), length: time.Minute}}
+	l := &lease{table: &leaseTable{confirmedAt: beforeSuspend(t, time.Hour), length: time.Minute}}
 	l.Context, l.cancel = context.WithCancelCause(t.Context())
 	if l.Err() == nil {
 		t.Fatal("a lease of a minute outlived an hour's sleep")

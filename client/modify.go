@@ -22,7 +22,7 @@ func (c *Client) ModifyOrCreate(
 ) (Node, error) {
 	create := CreateOp(path, nil, options...)
 	if create.request.Mode.IsSequential() {
-		create.fault = "a sequential node never gets the name asked for"
+		create.invalid = "a sequential node never gets the name asked for"
 	}
 	return c.modify(ctx, path, change, &create)
 }
@@ -30,12 +30,13 @@ func (c *Client) ModifyOrCreate(
 func (c *Client) modify(
 	ctx context.Context, path string, change func([]byte) ([]byte, error), create *Op,
 ) (Node, error) {
-	for pause := (backoff{}); ; pause.wait(ctx, c.SessionTimeout()) {
+	var pause backoff
+	for ; ; pause.wait(ctx, c.SessionTimeout()) {
 		old, err := c.Get(ctx, path)
-		missing := errors.Is(err, ErrNoNode) && create != nil
 		if errors.Is(err, ErrConnectionLost) && ctx.Err() == nil {
 			continue
 		}
+		missing := errors.Is(err, ErrNoNode) && create != nil
 		if err != nil && !missing {
 			return Node{}, err
 		}
@@ -75,6 +76,8 @@ func (c *Client) replace(ctx context.Context, old Node, data []byte) (Stat, erro
 
 // mayModifyAgain reports whether the write met another, or was never sent.
 func mayModifyAgain(err error) bool {
-	return errors.Is(err, ErrBadVersion) || errors.Is(err, ErrNodeExists) || errors.Is(err, ErrNoNode) ||
-		errors.Is(err, ErrFenced) || errors.Is(err, ErrConnectionLost) && !errors.Is(err, ErrOutcomeUnknown)
+	conflict := errors.Is(err, ErrBadVersion) || errors.Is(err, ErrFenced) ||
+		errors.Is(err, ErrNodeExists) || errors.Is(err, ErrNoNode)
+	neverSent := errors.Is(err, ErrConnectionLost) && !errors.Is(err, ErrOutcomeUnknown)
+	return conflict || neverSent
 }

@@ -39,10 +39,11 @@ func (c *Client) MultiReadAsync(ctx context.Context, ops ...Op) *Future[[]Result
 }
 
 func multiOp(kind wire.Op, ops []Op) Op {
-	requests, paths := make([]wire.Request, len(ops)), make([]string, len(ops))
+	requests := make([]wire.Request, len(ops))
+	paths := make([]string, len(ops))
 	multi := Op{request: wire.Request{Op: kind, Ops: requests}, innerPaths: paths, pathless: true}
 	if len(ops) > wire.MaxMultiOps {
-		multi.fault = fmt.Sprintf("%d operations, and the limit is %d", len(ops), wire.MaxMultiOps)
+		multi.invalid = fmt.Sprintf("%d operations, and the limit is %d", len(ops), wire.MaxMultiOps)
 	}
 	for i := range ops {
 		o := &ops[i]
@@ -51,9 +52,9 @@ func multiOp(kind wire.Op, ops []Op) Op {
 		multi.request.Flags |= o.request.Flags & wire.FlagLinearizable
 		multi.repeatable = multi.repeatable || o.repeatable
 		if o.request.Op == wire.OpInvalid || o.request.Op.IsRead() != kind.IsRead() {
-			multi.fault = fmt.Sprintf("operation %d is a %v", i, o.request.Op)
-		} else if o.fault != "" {
-			multi.fault = fmt.Sprintf("operation %d: %s", i, o.fault)
+			multi.invalid = fmt.Sprintf("operation %d is a %v", i, o.request.Op)
+		} else if o.invalid != "" {
+			multi.invalid = fmt.Sprintf("operation %d: %s", i, o.invalid)
 		}
 	}
 	return multi

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"strings"
 
 	"github.com/paddock/paddock/wire"
 )
@@ -121,6 +122,37 @@ func (c *Client) CountDescendantsAsync(ctx context.Context, path string, options
 
 func countOp(path string, options []CallOption) Op {
 	return newOp(path, wire.Request{Op: wire.OpCountDescendants}, options)
+}
+
+// Ephemerals returns the paths of this session's ephemeral nodes that start
+// with the text prefix, in order.
+func (c *Client) Ephemerals(ctx context.Context, prefix string, options ...CallOption) ([]string, error) {
+	return block(ctx, c, c.ephemeralsOp(prefix, options), c.ephemeralPaths)
+}
+
+// EphemeralsAsync starts [Client.Ephemerals].
+func (c *Client) EphemeralsAsync(ctx context.Context, prefix string, options ...CallOption) *Future[[]string] {
+	return start(ctx, c, c.ephemeralsOp(prefix, options), c.ephemeralPaths)
+}
+
+func (c *Client) ephemeralsOp(prefix string, options []CallOption) Op {
+	if prefix == "" {
+		prefix = "/"
+	}
+	o := newOp(prefix, wire.Request{Op: wire.OpGetEphemerals, Path: []byte(c.chroot + prefix)}, options)
+	o.pathless = true
+	if prefix[0] != '/' {
+		o.invalid = "a prefix starts with a slash"
+	}
+	return o
+}
+
+func (c *Client) ephemeralPaths(r *wire.Reply) []string {
+	paths := sortedNames(r)
+	for i, path := range paths {
+		paths[i] = strings.TrimPrefix(path, c.chroot)
+	}
+	return paths
 }
 
 // GetACL returns a node's ACL and Stat.

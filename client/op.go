@@ -16,7 +16,7 @@ type Op struct {
 	repeatable  bool
 	mayBeAbsent bool // ErrNoNode is an answer, not a failure
 	watcher     *Watcher
-	fault       string // what is wrong with the arguments
+	invalid     string // what is wrong with the arguments
 }
 
 // CallOption modifies one operation.
@@ -52,7 +52,7 @@ func WithACL(acl ...ACL) CallOption { return func(o *Op) { o.request.ACL = wire.
 func withLifetime(mode wire.CreateMode, ttl int64) CallOption {
 	return func(o *Op) {
 		if was := o.request.Mode; was != wire.Persistent && was != wire.PersistentSequential {
-			o.fault = "a node is only one of ephemeral, container and TTL"
+			o.invalid = "a node is only one of ephemeral, container and TTL"
 		}
 		o.request.TTL = ttl
 		o.setMode(mode, o.request.Mode.IsSequential())
@@ -69,7 +69,7 @@ func (o *Op) setMode(mode wire.CreateMode, sequential bool) {
 		case wire.PersistentTTL:
 			mode = wire.PersistentSequentialTTL
 		case wire.Container:
-			o.fault = "a container cannot be sequential"
+			o.invalid = "a container cannot be sequential"
 		}
 	}
 	o.request.Mode = mode
@@ -81,7 +81,7 @@ func newOp(path string, request wire.Request, options []CallOption) Op {
 		option(&o)
 	}
 	if r := &o.request; r.Op != wire.OpCreate && r.Op != wire.OpSetACL && (r.Mode != wire.Persistent || r.ACL != nil) {
-		o.fault = "only a create takes a mode or an ACL"
+		o.invalid = "only a create takes a mode or an ACL"
 	}
 	return o
 }
@@ -148,8 +148,8 @@ func (o *Op) ignoreChroot() {
 
 // resolve checks o and gives its request the server's paths.
 func (c *Client) resolve(o *Op) error {
-	if o.fault != "" {
-		return opError(o.request.Op, o.path, fmt.Errorf("%w: %s", ErrBadArguments, o.fault))
+	if o.invalid != "" {
+		return opError(o.request.Op, o.path, fmt.Errorf("%w: %s", ErrBadArguments, o.invalid))
 	}
 	for i, path := range o.innerPaths {
 		if err := c.setPath(&o.request.Ops[i], path); err != nil {

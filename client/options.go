@@ -16,8 +16,8 @@ import (
 // Defaults of the options.
 const (
 	DefaultSessionTimeout = 10 * time.Second
-	defaultWindow         = wire.WindowRequests
 	DefaultWatchBuffer    = 1024
+	defaultWindow         = wire.WindowRequests
 	// defaultZooKeeperRequestBytes is the default of ZooKeeper's jute.maxbuffer.
 	defaultZooKeeperRequestBytes = 1<<20 - 1
 )
@@ -25,12 +25,10 @@ const (
 // Option configures [Connect].
 type Option func(*config)
 
-type credential struct{ scheme, secret string }
-
 type config struct {
 	timeout               time.Duration
 	maxOutage             time.Duration // 0 is no limit
-	supervised            bool          // the limit is then the session timeout, unless one is set
+	supervised            bool          // a maxOutage of 0 then means the session timeout
 	hooks                 Hooks
 	window                int
 	watchBuffer           int

@@ -14,9 +14,9 @@ func (c *Client) serve(conn *connection) error {
 	ctx, fail := context.WithCancelCause(c.life)
 	context.AfterFunc(ctx, func() { hangUp(conn.socket) })
 	c.mu.Lock()
-	c.leave = fail
+	c.disconnect = fail
 	c.mu.Unlock()
-	c.leaveIfUnlisted()
+	c.disconnectIfUnlisted()
 	var goroutines sync.WaitGroup
 	goroutines.Go(func() {
 		// A failed write leaves the reader to collect the replies that did arrive.

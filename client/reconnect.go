@@ -5,33 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
 	"net"
 	"time"
 
 	"github.com/paddock/paddock/wire"
 )
 
-const (
-	minBackoff = 10 * time.Millisecond
-	maxBackoff = time.Second
-	// stallTimeouts is for how many session timeouts requests wait for a working connection.
-	stallTimeouts = 2
-	// quorumSearchInterval is how often a read-only client asks another server.
-	quorumSearchInterval = time.Second
-)
-
-// backoff spaces attempts ever wider, with jitter.
-type backoff struct{ limit time.Duration }
-
-func (b *backoff) wait(ctx context.Context, sessionTimeout time.Duration) {
-	b.limit = max(min(2*b.limit, maxBackoff, sessionTimeout/8), minBackoff)
-	select {
-	case <-time.After(b.limit/2 + rand.N(b.limit/2)):
-	case <-ctx.Done():
-	}
-}
+// stallTimeouts is for how many session timeouts requests wait for a working connection.
+const stallTimeouts = 2
 
 // isFinal reports whether another server would give the same answer.
 func isFinal(err error) bool {
@@ -48,7 +29,7 @@ func (c *Client) connectFirst(ctx context.Context) (*connection, error) {
 			return conn, err
 		}
 		if ctx.Err() == nil {
-			failure = moreTelling(failure, err)
+			failure = moreInformative(failure, err)
 		}
 		if attempt%len(c.servers.hosts()) == 0 && ctx.Err() == nil {
 			if c.config.failFast || time.Now().After(giveUp) {
@@ -63,8 +44,8 @@ func (c *Client) connectFirst(ctx context.Context) (*connection, error) {
 	return nil, fmt.Errorf("%w: %w", ctx.Err(), failure)
 }
 
-// moreTelling prefers the failure of a server that was reached, such as the last one left of a quorum.
-func moreTelling(earlier, later error) error {
+// moreInformative prefers the failure of a server that was reached, such as the last one left of a quorum.
+func moreInformative(earlier, later error) error {
 	if earlier != nil && !isDialFailure(earlier) && isDialFailure(later) {
 		return earlier
 	}
@@ -76,8 +57,8 @@ func isDialFailure(err error) bool {
 	return ok && failure.Op == "dial"
 }
 
-// outage is a time in which no request is answered, though connections may come and go.
-type outage struct {
+// stall is a time in which no request is answered. Unlike an outage, it can span several connections.
+type stall struct {
 	since time.Time
 	pause backoff
 }
@@ -85,7 +66,7 @@ type outage struct {
 // run is the reader: it serves one connection after another until the client ends.
 func (c *Client) run(conn *connection) {
 	defer c.finish()
-	var down outage
+	var stalled stall
 	for conn != nil {
 		before := c.pending()
 		began := time.Now()
@@ -105,33 +86,34 @@ func (c *Client) run(conn *connection) {
 			cause := fmt.Errorf("%w (%v)", ErrConnectionLost, err)
 			c.failCalls(after.neverSent, cause)
 		}
-		if after.head > before.head || before.len() == 0 || down.since.IsZero() {
-			down.since = time.Now()
+		answered := after.head > before.head
+		if answered || before.len() == 0 || stalled.since.IsZero() {
+			stalled.since = time.Now()
 		}
-		if time.Since(began) > maxBackoff || after.head > before.head {
-			down.pause = backoff{}
+		if answered || time.Since(began) > maxBackoff {
+			stalled.pause = backoff{}
 		}
-		conn = c.reconnect(&down)
+		conn = c.reconnect(&stalled)
 	}
 }
 
 // reconnect returns nil once the client has ended.
-func (c *Client) reconnect(down *outage) *connection {
+func (c *Client) reconnect(stalled *stall) *connection {
 	stopLimit := c.limitOutage()
 	defer stopLimit()
 	for attempt := 0; c.life.Err() == nil; attempt++ {
 		timeout := c.SessionTimeout()
-		if waited := time.Since(down.since); waited > stallTimeouts*timeout {
+		if waited := time.Since(stalled.since); waited > stallTimeouts*timeout {
 			// The session outlives an outage of the whole ensemble, so only the calls end.
 			cause := fmt.Errorf("%w: no server has answered for %v", ErrConnectionLost, waited.Round(time.Millisecond))
 			c.failCalls(c.pending().tail, cause)
-			down.since = time.Now()
+			stalled.since = time.Now()
 		}
 		if attempt%len(c.servers.hosts()) == 0 {
 			if attempt > 0 && c.closing() {
 				c.end(ErrClosed)
 			}
-			down.pause.wait(c.life, timeout)
+			stalled.pause.wait(c.life, timeout)
 		}
 		conn, err := c.connectNext(c.life)
 		if err == nil {
@@ -198,42 +180,4 @@ func (c *Client) finish() {
 	c.watches.endAll(cause)
 	c.streams.endAll(cause)
 	close(c.done)
-}
-
-// seekQuorum returns when a server other than conn's has a quorum, having made it the next to try.
-func (c *Client) seekQuorum(ctx context.Context, conn *connection) error {
-	tick := time.NewTicker(quorumSearchInterval)
-	defer tick.Stop()
-	for turn := 0; ; turn++ {
-		hosts := c.servers.hosts()
-		if hosts[turn%len(hosts)] == conn.address {
-			turn++
-		}
-		i := turn % len(hosts)
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-tick.C:
-		}
-		if hosts[i] != conn.address && c.hasQuorum(ctx, hosts[i]) {
-			c.nextHost.Store(int64(i))
-			return fmt.Errorf("moving to %s, which has a quorum", hosts[i])
-		}
-	}
-}
-
-func (c *Client) hasQuorum(ctx context.Context, address string) bool {
-	ctx, cancel := context.WithTimeout(ctx, minAttemptTime)
-	defer cancel()
-	socket, err := c.dial(ctx, address)
-	if err != nil {
-		return false
-	}
-	context.AfterFunc(ctx, func() { hangUp(socket) })
-	var answer [2]byte
-	_, err = io.WriteString(socket, "isro")
-	if err == nil {
-		_, err = io.ReadFull(socket, answer[:])
-	}
-	return err == nil && string(answer[:]) == "rw"
 }

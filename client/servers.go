@@ -58,14 +58,14 @@ func (c *Client) SetServers(address string) error {
 	if err := c.servers.replace(address); err != nil {
 		return err
 	}
-	c.leaveIfUnlisted()
+	c.disconnectIfUnlisted()
 	return nil
 }
 
-func (c *Client) leaveIfUnlisted() {
+func (c *Client) disconnectIfUnlisted() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.leave != nil && !slices.Contains(c.servers.hosts(), c.server) {
-		c.leave(errors.New("the server was taken off the list"))
+	if c.disconnect != nil && !slices.Contains(c.servers.hosts(), c.server) {
+		c.disconnect(errors.New("the server was taken off the list"))
 	}
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// defaultStreamBuffer is how many bytes of changes a stream reads ahead.
-const defaultStreamBuffer = 4 << 20
-
 // Change is what a transaction did to one node.
 type Change struct {
 	Type    EventType // NodeCreated, NodeDataChanged or NodeDeleted, unless WithACLChanges adds others
@@ -29,43 +26,6 @@ type Update struct {
 	Listing bool
 	Changes []Change
 }
-
-// StreamOption configures [Client.OpenStream].
-type StreamOption func(*streamConfig)
-
-type streamConfig struct {
-	subtree, listing     bool
-	progress, aclChanges bool
-	resumes              bool
-	after                int64
-	ensemble             uint64 // that after belongs to, or 0 for any
-	bufferBytes          int
-}
-
-const fromNow = -1
-
-// Subtree covers all the nodes below the path too.
-func Subtree() StreamOption { return func(c *streamConfig) { c.subtree = true } }
-
-// WithListing makes the first update a consistent listing, from which the changes go on.
-func WithListing() StreamOption { return func(c *streamConfig) { c.listing = true } }
-
-// After starts with the changes after a zxid, such as that of an earlier stream's last update.
-// [Resume] also makes sure that the zxid is this ensemble's.
-func After(zxid int64) StreamOption { return func(c *streamConfig) { c.after = zxid } }
-
-// WithProgress adds an update without changes whenever a quiet stream's
-// [Stream.Checkpoint] has moved on, so that its consumer can store that.
-func WithProgress() StreamOption { return func(c *streamConfig) { c.progress = true } }
-
-// WithACLChanges adds a change for each new ACL, which a copy of a subtree needs.
-// After [NodeHidden], drop the node and all below it, as after [NodeDeleted]. After
-// [NodeShown] of a node that the copy lacks, list again. A new identity from
-// [Client.AddAuth] ends such a stream with [ErrHistoryLost], since it may show anything.
-func WithACLChanges() StreamOption { return func(c *streamConfig) { c.aclChanges = true } }
-
-// WithStreamBuffer sets how many bytes of changes the stream reads ahead, by default 4 MiB.
-func WithStreamBuffer(bytes int) StreamOption { return func(c *streamConfig) { c.bufferBytes = bytes } }
 
 // Stream delivers every change in order, with no gap and no repeat, across
 // reconnects. A slow consumer only pauses it, unless the server's history runs
@@ -96,8 +56,13 @@ type Stream struct {
 // If the client may not read the node, now or later, the stream fails with [ErrNoAuth].
 // As in [Client.Walk], an unreadable node below it is left out, with all below that.
 func (c *Client) OpenStream(ctx context.Context, path string, options ...StreamOption) (*Stream, error) {
-	s := &Stream{client: c, path: path, wake: make(chan struct{}, 1), request: wire.Request{Op: wire.OpOpenStream}}
-	s.config = streamConfig{after: fromNow, bufferBytes: defaultStreamBuffer}
+	s := &Stream{
+		client:  c,
+		path:    path,
+		config:  streamConfig{after: fromNow, bufferBytes: defaultStreamBuffer},
+		request: wire.Request{Op: wire.OpOpenStream},
+		wake:    make(chan struct{}, 1),
+	}
 	for _, option := range options {
 		option(&s.config)
 	}
@@ -147,9 +112,10 @@ func (s *Stream) start(ctx context.Context, after int64) error {
 	return nil
 }
 
-// beginAt discards what the stream has.
+// beginAt puts the stream at zxid, and discards what it has buffered.
 func (s *Stream) beginAt(zxid int64) {
-	s.position, s.complete = zxid, zxid
+	s.position = zxid
+	s.complete = zxid
 	s.reported = zxid
 	s.updates, s.bytes = nil, 0
 }
@@ -193,16 +159,17 @@ func (s *Stream) take() (Update, bool) {
 	for len(s.updates) > 0 {
 		update := s.pop()
 		if !s.config.aclChanges {
-			update.Changes = slices.DeleteFunc(update.Changes, Change.isOfACL)
+			update.Changes = slices.DeleteFunc(update.Changes, Change.isACLChange)
 		}
 		if len(update.Changes) > 0 {
 			return update, true
 		}
 	}
-	return Update{Zxid: s.complete}, s.config.progress && s.complete > s.reported
+	progressIsDue := s.config.progress && s.complete > s.reported
+	return Update{Zxid: s.complete}, progressIsDue
 }
 
-func (c Change) isOfACL() bool { return c.Type == NodeHidden || c.Type == NodeShown }
+func (c Change) isACLChange() bool { return c.Type == NodeHidden || c.Type == NodeShown }
 
 // pop takes the oldest update from the buffer, and resumes a paused stream that has room again.
 func (s *Stream) pop() Update {
@@ -241,7 +208,7 @@ func (s *Stream) Close() {
 	s.updates, s.bytes = nil, 0
 	if s.listing != nil {
 		s.listing = nil
-		s.ensemble, s.complete = 0, 0 // nothing can go on from a listing that nobody took
+		s.ensemble, s.complete = 0, 0 // the checkpoint stays zero, since nobody took the listing
 	}
 	s.reported = s.complete
 }

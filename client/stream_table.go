@@ -42,7 +42,7 @@ func (t *streamTable) open(s *Stream) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		switch {
-		case s.id != id:
+		case s.id != id: // the stream was paused, ended or opened again meanwhile
 		case errors.Is(err, ErrConnectionLost) && s.position != fromNow:
 			t.open(s)
 		case err != nil:
@@ -76,7 +76,8 @@ func (t *streamTable) opened(s *Stream, r *wire.Reply) {
 
 // checkServer says why the present server will not do for s. Only the reader may call it.
 func (s *Stream) checkServer() error {
-	c, wanted := s.client, s.config.ensemble
+	c := s.client
+	wanted := s.config.ensemble
 	switch {
 	case s.config.aclChanges && c.features&wire.FeatureStreamACLs == 0:
 		return fmt.Errorf("%w to report changes of ACLs", ErrOldServer)

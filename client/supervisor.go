@@ -23,7 +23,7 @@ type Supervisor struct {
 
 	mu       sync.Mutex
 	latest   *Client       // it may have ended
-	replaced chan struct{} // closed when latest is
+	replaced chan struct{} // closed when latest is replaced
 	failure  error         // of the last attempt to replace it
 }
 
@@ -85,7 +85,8 @@ func (s *Supervisor) stopLast(c *Client) {
 func (s *Supervisor) replace(old *Client) *Client {
 	s.settings.log.Warn("session lost", "error", old.Err())
 	s.settings.credentials = old.credentials
-	for pause := (backoff{}); ; {
+	var pause backoff
+	for {
 		pause.wait(s.life, s.settings.timeout)
 		c, err := connect(s.life, s.servers, s.settings)
 		if err == nil {
@@ -125,10 +126,11 @@ func (s *Supervisor) retire(old *Client) {
 func (s *Supervisor) publish(c *Client) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.latest, s.failure = c, nil
+	s.latest = c
+	s.failure = nil
 	close(s.replaced)
 	s.replaced = make(chan struct{})
-	c.leaveIfUnlisted()
+	c.disconnectIfUnlisted()
 }
 
 func (s *Supervisor) current() (latest *Client, replaced <-chan struct{}) {
@@ -165,9 +167,9 @@ func (s *Supervisor) Run(ctx context.Context, work func(ctx context.Context, c *
 		if err != nil {
 			return err
 		}
-		err = c.during(ctx, work)
+		err = c.runInSession(ctx, work)
 		if err != nil {
-			c.confirm(ctx) // a call can fail for lack of the session's nodes before the client hears why
+			c.confirmSession(ctx) // a call can fail for lack of the session's nodes before the client hears why
 		}
 		if c.Err() == nil {
 			return err
@@ -176,7 +178,8 @@ func (s *Supervisor) Run(ctx context.Context, work func(ctx context.Context, c *
 	return ctx.Err()
 }
 
-func (c *Client) during(ctx context.Context, work func(context.Context, *Client) error) error {
+// runInSession calls work with a context that also ends with the client.
+func (c *Client) runInSession(ctx context.Context, work func(context.Context, *Client) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stop := context.AfterFunc(c.life, func() { cancel(c.Err()) })
@@ -184,8 +187,8 @@ func (c *Client) during(ctx context.Context, work func(context.Context, *Client)
 	return work(ctx, c)
 }
 
-// confirm returns once a server has answered for the session, or it has ended, or ctx has.
-func (c *Client) confirm(ctx context.Context) {
+// confirmSession returns once a server has answered for the session, or it has ended, or ctx has.
+func (c *Client) confirmSession(ctx context.Context) {
 	err := c.Sync(ctx)
 	for errors.Is(err, ErrConnectionLost) {
 		err = c.Sync(ctx)
@@ -204,7 +207,7 @@ func (s *Supervisor) SetServers(address string) error {
 		return err
 	}
 	c, _ := s.current()
-	c.leaveIfUnlisted()
+	c.disconnectIfUnlisted()
 	return nil
 }
 

@@ -19,10 +19,6 @@ type watchKey struct {
 	kind wire.WatchKind
 }
 
-func watchKinds() [4]wire.WatchKind {
-	return [...]wire.WatchKind{wire.WatchData, wire.WatchChildren, wire.WatchPersistent, wire.WatchRecursive}
-}
-
 func (w *Watcher) key() watchKey { return watchKey{w.serverPath, w.kind} }
 
 func (w *Watcher) persistent() bool {
@@ -45,7 +41,8 @@ func (w *Watcher) activate(absent bool) {
 	t := &w.client.watches
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	w.active, w.absent = true, absent
+	w.active = true
+	w.absent = absent
 	if w.err != nil {
 		t.unwatch(w)
 	}
@@ -78,10 +75,12 @@ func (t *watchTable) unwatch(w *Watcher) {
 	request := &wire.Request{Op: wire.OpRemoveWatches, Path: []byte(w.serverPath), WatchKind: w.kind}
 	handler := ignoreReply
 	hasPersistent := t.has(w.serverPath, wire.WatchPersistent) || t.has(w.serverPath, wire.WatchRecursive)
+	hasOneShot := t.has(w.serverPath, wire.WatchData) || t.has(w.serverPath, wire.WatchChildren)
 	switch {
-	case !hasPersistent && !t.has(w.serverPath, wire.WatchData) && !t.has(w.serverPath, wire.WatchChildren):
+	case !hasPersistent && !hasOneShot:
 		request.WatchKind = wire.WatchAny
 	case !hasPersistent || w.client.Protocol() == wire.Native:
+		// The server removes only this kind.
 	case !w.persistent():
 		return // before ZooKeeper 3.9 the persistent watch would go too, and this one goes when it fires
 	default:
@@ -164,7 +163,7 @@ func (t *watchTable) active() []wire.Watch {
 			if !w.active {
 				continue
 			}
-			// One watcher speaks for its key: if the node was created or deleted between two, the earlier has fired.
+			// Any watcher of a key will do. Had the node been created or deleted between two, the earlier would have fired.
 			if w.absent {
 				key.kind = wire.WatchExists
 			}
@@ -199,7 +198,8 @@ func (t *watchTable) endAll(cause error) { t.each(func(w *Watcher) { t.drop(w, c
 func (t *watchTable) removed(serverPath string, which wire.WatchKind) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, kind := range watchKinds() {
+	kinds := []wire.WatchKind{wire.WatchData, wire.WatchChildren, wire.WatchPersistent, wire.WatchRecursive}
+	for _, kind := range kinds {
 		for w := range t.watchers[watchKey{serverPath, kind}] {
 			if w.active && (which == kind || which == wire.WatchAny) {
 				t.drop(w, ErrClosed)

@@ -18,7 +18,7 @@ import (
 // transaction at a time. In ZooKeeper's it converges on the tree, a node at a
 // time. While there is no connection it keeps what it has, and [Cache.Stale] says so.
 type Cache struct {
-	place  place // without a client, since that may be replaced
+	root   string
 	stop   context.CancelCauseFunc
 	done   chan struct{}
 	filled chan struct{}
@@ -27,8 +27,8 @@ type Cache struct {
 
 	// Only the follower changes these, so it reads them without the lock.
 	mu      sync.RWMutex
-	tree    cachedTree
-	current bool // it has caught up on the present connection
+	tree    cachedTree // nil until the first listing
+	current bool       // it has caught up on the present connection
 	changed chan struct{}
 	err     error
 }
@@ -43,8 +43,8 @@ type Entry struct {
 
 // OpenCache returns once the cache is filled. The node need not exist.
 func OpenCache(ctx context.Context, c *client.Client, path string) (*Cache, error) {
-	once := func(ctx context.Context, work sessionWork) error { return work(ctx, c) }
-	return openCache(ctx, path, once, c.ConnectionErr)
+	inOneSession := func(ctx context.Context, work sessionWork) error { return work(ctx, c) }
+	return openCache(ctx, path, inOneSession, c.ConnectionErr)
 }
 
 // sessionWork is done with one client, until it fails or its context ends.
@@ -56,7 +56,7 @@ func openCache(
 ) (*Cache, error) {
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	cache := &Cache{
-		place:         place{path: path},
+		root:          path,
 		stop:          stop,
 		done:          make(chan struct{}),
 		filled:        make(chan struct{}),
@@ -71,7 +71,7 @@ func openCache(
 		return nil, cache.Err()
 	case <-ctx.Done():
 		cache.Close()
-		return nil, cache.place.failed(ctx, "cache", ctx.Err())
+		return nil, failedAt(ctx, "cache", cache.root, ctx.Err())
 	}
 }
 
@@ -83,7 +83,7 @@ func (c *Cache) finish(ctx context.Context, err error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.err = c.place.failed(ctx, "cache", err)
+	c.err = failedAt(ctx, "cache", c.root, err)
 	close(c.changed)
 }
 
@@ -135,7 +135,7 @@ func (c *Cache) Await(ctx context.Context, condition func() bool) error {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return c.place.failed(ctx, "cache", ctx.Err())
+			return failedAt(ctx, "cache", c.root, ctx.Err())
 		}
 	}
 }
@@ -184,17 +184,20 @@ func (c *Cache) change(edit func()) {
 // replace takes a listing, parents first.
 func (c *Cache) replace(listing []client.Change, current bool) {
 	fresh := cachedTree{}
-	fresh.apply(c.place.path, listing)
-	wasEmpty := c.tree == nil
-	c.change(func() { c.tree, c.current = fresh, current })
-	if wasEmpty {
+	fresh.apply(c.root, listing)
+	isFirst := c.tree == nil
+	c.change(func() {
+		c.tree = fresh
+		c.current = current
+	})
+	if isFirst {
 		close(c.filled)
 	}
 }
 
 func (c *Cache) apply(changes []client.Change) {
 	if len(changes) > 0 {
-		c.change(func() { c.tree.apply(c.place.path, changes) })
+		c.change(func() { c.tree.apply(c.root, changes) })
 	}
 }
 

@@ -143,7 +143,8 @@ func TestRunningCacheComesToEqualAFreshOne(t *testing.T) {
 			trees[seed] = tree
 		}
 		for round := range rounds {
-			if round%2 == 1 { // the changes then come from history
+			b.ctx = servertest.Context(b.t) // so that only a stuck cache runs out of time, and a slow machine does not
+			if round%2 == 1 {               // the changes then come from history
 				b.link.goDown()
 			}
 			for _, tree := range trees {

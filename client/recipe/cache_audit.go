@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ type audit struct {
 	*follower
 	due  time.Time
 	rest time.Duration
-	todo []string // of the present pass, last first
+	todo []string // a stack of the nodes that the present pass has yet to check
 	// The pass began at this time, with the ensemble at this zxid.
 	began     time.Time
 	beganZxid int64
@@ -39,9 +38,10 @@ type findings struct {
 
 func newAudit(f *follower) *audit { return &audit{follower: f, due: time.Now().Add(auditInterval)} }
 
-// alongside repeats step, whose context ends when the audit is due, and then has settle deal with what that finds.
-func (a *audit) alongside(
-	ctx context.Context, step func(context.Context) error, settle func(context.Context, findings) error,
+// runAfter repeats step until the audit is due, which ends step's context.
+// Then it checks the next nodes, and passes any findings to repair.
+func (a *audit) runAfter(
+	ctx context.Context, step func(context.Context) error, repair func(context.Context, findings) error,
 ) error {
 	untilDue, cancel := context.WithDeadline(ctx, a.due)
 	defer cancel()
@@ -55,7 +55,7 @@ func (a *audit) alongside(
 	if err != nil || len(found.paths) == 0 {
 		return err
 	}
-	return settle(ctx, found)
+	return repair(ctx, found)
 }
 
 func (a *audit) pauseAfter(found findings) time.Duration {
@@ -80,7 +80,8 @@ func (a *audit) checkSome(ctx context.Context) (findings, error) {
 			return found, nil
 		}
 		a.todo = []string{a.path}
-		a.began, a.beganZxid = time.Now(), probe.Zxid()
+		a.began = time.Now()
+		a.beganZxid = probe.Zxid()
 	}
 	for room := auditNodes; room > 0 && len(a.todo) > 0; {
 		left := max(len(a.todo)-room, 0)
@@ -103,15 +104,16 @@ func (a *audit) check(ctx context.Context, batch []string, found *findings) erro
 	tree := a.cache.tree
 	for i, path := range batch {
 		node, err := reads[i].Wait(ctx)
-		if err != nil && (!isAbsent(err) || path == a.path && errors.Is(err, client.ErrNoAuth)) {
+		if err != nil && !a.isLeftOut(path, err) {
 			return err
 		}
+		readable := err == nil
 		found.zxid = max(found.zxid, reads[i].Zxid())
 		entry, cached := tree.get(path)
-		if tree.hasPlaceFor(a.path, path) && (cached != (err == nil) || entry.Mzxid != node.Stat.Mzxid) {
+		if tree.hasPlaceFor(a.path, path) && (cached != readable || entry.Mzxid != node.Stat.Mzxid) {
 			found.paths[path] = true
 		}
-		if !cached || err != nil {
+		if !cached || !readable {
 			continue
 		}
 		names := make(map[string]bool, len(node.Children))

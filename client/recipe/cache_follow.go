@@ -18,7 +18,7 @@ type follower struct {
 }
 
 func (c *Cache) follow(ctx context.Context, session *client.Client) error {
-	f := &follower{place{client: session, path: c.place.path}, c}
+	f := &follower{place{client: session, path: c.root}, c}
 	for {
 		var err error
 		if session.Protocol() == wire.Native {
@@ -34,20 +34,20 @@ func (c *Cache) follow(ctx context.Context, session *client.Client) error {
 }
 
 func (f *follower) mustReload(ctx context.Context, err error) bool {
-	serversReplaced := errors.Is(err, client.ErrNotSupported) && f.client.Protocol() == wire.ZooKeeper
-	return f.interrupted(ctx, err) || serversReplaced || errors.Is(err, errReload) ||
-		errors.Is(err, client.ErrOldServer) ||
-		errors.Is(err, client.ErrHistoryLost) || errors.Is(err, client.ErrSlowConsumer)
+	movedToZooKeeper := errors.Is(err, client.ErrNotSupported) && f.client.Protocol() == wire.ZooKeeper
+	movedToOldServer := errors.Is(err, client.ErrOldServer)
+	fellBehind := errors.Is(err, client.ErrHistoryLost) || errors.Is(err, client.ErrSlowConsumer)
+	return errors.Is(err, errReload) || f.interrupted(ctx, err) || movedToZooKeeper || movedToOldServer || fellBehind
 }
 
-// connection is a spell with one server that has a quorum. Its context ends with it.
+// connection is a context that ends when the client loses its present server.
 type connection struct {
 	context.Context
 	release context.CancelFunc
 	synced  int64 // the cache is current once it has this zxid
 }
 
-// connect waits for a connection. An empty cache does not wait for a read-only server to be left.
+// connect waits for a server that has a quorum. Before the first listing, a read-only server makes it fail instead.
 func (f *follower) connect(ctx context.Context) (connection, error) {
 	for {
 		conn, err := f.tryConnect(ctx)
@@ -71,19 +71,11 @@ func (f *follower) tryConnect(ctx context.Context) (conn connection, err error) 
 		}
 	}
 	go func(release context.CancelFunc) {
-		<-states
+		<-states // any next state ends the connection
 		release()
 	}(conn.release)
 	sync := f.client.SyncAsync(ctx)
 	err = sync.Err(ctx)
 	conn.synced = sync.Zxid()
 	return conn, err
-}
-
-// reloadAfterDisconnect explains the end of a wait under the context of a connection.
-func reloadAfterDisconnect(ctx context.Context, err error) error {
-	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
-		return errReload
-	}
-	return err
 }

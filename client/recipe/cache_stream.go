@@ -55,20 +55,22 @@ func (s *cacheStream) open(ctx context.Context) (err error) {
 	return err
 }
 
+// followOn applies changes until the connection ends, or the stream fails.
 func (s *cacheStream) followOn(conn connection) error {
 	if err := s.catchUp(conn, conn.synced, nil); err != nil {
 		return err
 	}
 	s.cache.setCurrent(conn.Err() == nil)
+	step := func(ctx context.Context) error {
+		_, err := s.applyNext(ctx)
+		return err
+	}
 	for conn.Err() == nil {
 		var err error
 		if s.audit == nil {
-			_, err = s.applyNext(conn)
+			err = step(conn)
 		} else {
-			err = s.audit.alongside(conn, func(ctx context.Context) error {
-				_, err := s.applyNext(ctx)
-				return err
-			}, s.settle)
+			err = s.audit.runAfter(conn, step, s.repair)
 		}
 		if err != nil {
 			return err
@@ -91,8 +93,8 @@ func (s *cacheStream) catchUp(ctx context.Context, zxid int64, unexplained map[s
 	return nil
 }
 
-// settle reloads the cache if an audit's findings are more than changes that were still on their way.
-func (s *cacheStream) settle(ctx context.Context, found findings) error {
+// repair asks for a reload, unless changes that were still on their way explain all that an audit has found.
+func (s *cacheStream) repair(ctx context.Context, found findings) error {
 	if err := s.catchUp(ctx, found.zxid, found.paths); err != nil {
 		return err
 	}

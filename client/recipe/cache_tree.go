@@ -27,7 +27,8 @@ func (t cachedTree) hasPlaceFor(root, node string) bool { return node == root ||
 
 // mayGainNodes reports whether a new ACL among one transaction's changes may show nodes that only a listing gives.
 func (t cachedTree) mayGainNodes(root string, changes []client.Change) bool {
-	var removes, creates bool // an earlier change does, so t may not tell how things stand
+	// After an earlier change of the transaction has removed or created a node, t is out of date.
+	var removes, creates bool
 	for _, change := range changes {
 		switch change.Type {
 		case client.NodeDeleted, client.NodeHidden:

@@ -31,7 +31,7 @@ func (f *follower) followWatch(ctx context.Context) error {
 	}
 	f.cache.replace(listing, conn.Err() == nil)
 	audit := newAudit(f)
-	settle := func(ctx context.Context, found findings) error { return f.refresh(ctx, found.paths) }
+	repair := func(ctx context.Context, found findings) error { return f.refresh(ctx, found.paths) }
 	step := func(wait context.Context) error {
 		paths, err := nextPaths(wait, w)
 		if err != nil {
@@ -40,15 +40,23 @@ func (f *follower) followWatch(ctx context.Context) error {
 		return f.refresh(conn, paths)
 	}
 	for err == nil {
-		err = audit.alongside(conn, step, settle)
+		err = audit.runAfter(conn, step, repair)
 	}
 	return reloadAfterDisconnect(ctx, err)
+}
+
+// reloadAfterDisconnect turns the cancellation of a connection's context into errReload, unless ctx has ended too.
+func reloadAfterDisconnect(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return errReload
+	}
+	return err
 }
 
 // nextPaths waits for an event, and takes those behind it too.
 func nextPaths(ctx context.Context, w *client.Watcher) (map[string]bool, error) {
 	paths := map[string]bool{}
-	for taken := 0; taken == 0 || taken < client.DefaultWatchBuffer && len(w.Events()) > 0; taken++ {
+	for range client.DefaultWatchBuffer {
 		event, err := w.Next(ctx)
 		if err != nil {
 			return nil, err
@@ -57,6 +65,9 @@ func nextPaths(ctx context.Context, w *client.Watcher) (map[string]bool, error) 
 			return nil, errReload
 		}
 		paths[event.Path] = true
+		if len(w.Events()) == 0 {
+			break
+		}
 		ctx = context.WithoutCancel(ctx) // the rest are there already, and none may be dropped
 	}
 	return paths, nil
@@ -74,12 +85,12 @@ func (f *follower) refresh(ctx context.Context, paths map[string]bool) error {
 	for i, path := range sorted {
 		node, err := reads[i].Wait(ctx)
 		switch {
-		case isAbsent(err) && (path != f.path || errors.Is(err, client.ErrNoNode)):
+		case f.isLeftOut(path, err):
 			changes = append(changes, client.Change{Type: client.NodeDeleted, Path: path})
 		case err != nil:
 			return err
-		case walked[path]: // and later than this read
-		case !f.cache.tree.hasPlaceFor(f.path, path): // if its parent is new, it was walked
+		case walked[path]: // the walk of an ancestor has read it since
+		case !f.cache.tree.hasPlaceFor(f.path, path): // its parent is unreadable, or is new and was walked
 		case node.Stat.NumChildren == 0 || f.cache.tree.has(path):
 			changes = append(changes, changeTo(node))
 		default:
@@ -95,6 +106,14 @@ func (f *follower) refresh(ctx context.Context, paths map[string]bool) error {
 	}
 	f.cache.apply(changes)
 	return nil
+}
+
+// isLeftOut reports whether a failed read only keeps its node out of the cache. An unreadable root ends the cache.
+func (f *follower) isLeftOut(path string, err error) bool {
+	if path == f.path {
+		return errors.Is(err, client.ErrNoNode)
+	}
+	return isAbsent(err)
 }
 
 func isAbsent(err error) bool {

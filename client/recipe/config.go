@@ -53,7 +53,7 @@ func (c *Config) Publish(ctx context.Context, values map[string][]byte) error {
 		fence := client.CheckOp(turn.node, client.AnyVersion)
 		err = p.retry(ctx, func() error { return c.publish(ctx, fence, values) })
 	}
-	if failure := (*client.Error)(nil); errors.As(err, &failure) && failure.Path == turn.node {
+	if failure, ok := errors.AsType[*client.Error](err); ok && failure.Path == turn.node {
 		err = asDeleted(err)
 	}
 	return p.failed(ctx, "publish", err)
@@ -72,9 +72,11 @@ func (c *Config) publish(ctx context.Context, fence client.Op, values map[string
 	if err != nil {
 		return err
 	}
-	if ready, err := p.client.Exists(ctx, c.ready); err != nil {
+	ready, err := p.client.Exists(ctx, c.ready)
+	if err != nil {
 		return err
-	} else if ready != nil {
+	}
+	if ready != nil {
 		if _, err := p.client.Multi(ctx, fence, client.DeleteOp(c.ready, client.AnyVersion)); err != nil {
 			return err
 		}

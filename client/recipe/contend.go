@@ -11,7 +11,7 @@ import (
 // Work is done under a hold, and must return once ctx ends. [Hold.Client] is the client to do it with.
 type Work func(ctx context.Context, hold *Hold) error
 
-// contend does work under one hold after another, until it returns with its hold intact.
+// contend does work under one hold after another, until work returns with its hold intact. It has then finished.
 func contend(
 	ctx context.Context, c *client.Client, acquire func() (*Hold, error), work Work,
 ) (finished bool, err error) {

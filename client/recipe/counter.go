@@ -82,17 +82,8 @@ func (c *Counter) load(ctx context.Context) (value int64, version int32, err err
 		return 0, node.Stat.Version, err
 	}
 	if len(node.Data) != counterBytes {
-		const format = "%w: the node has %d bytes, and a counter has %d"
-		return 0, 0, fmt.Errorf(format, client.ErrBadArguments, len(node.Data), counterBytes)
+		return 0, 0, fmt.Errorf("%w: the node has %d bytes, and a counter has %d",
+			client.ErrBadArguments, len(node.Data), counterBytes)
 	}
 	return int64(binary.BigEndian.Uint64(node.Data)), node.Stat.Version, nil
-}
-
-// notApplied drops ErrOutcomeUnknown from the failure of a preparatory write, so
-// that the caller does not think that its own write may have applied.
-func notApplied(ctx context.Context, err error) error {
-	if errors.Is(err, client.ErrOutcomeUnknown) && ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return err
 }

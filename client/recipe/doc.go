@@ -14,34 +14,3 @@
 //  5. A release wakes only those whom it lets in. Nothing polls, except a [Cache]
 //     whose server does not report changes of ACLs.
 package recipe
-
-import (
-	"errors"
-
-	"github.com/paddock/paddock/client"
-)
-
-var (
-	// ErrLocked is why [Mutex.TryLock] did not get the lock.
-	ErrLocked = errors.New("lock is taken")
-	// ErrNodeDeleted says that someone else deleted the node of a holder or a waiter.
-	ErrNodeDeleted = errors.New("node was deleted")
-	// ErrReleased is the cause of the context of a [Hold] that was released.
-	ErrReleased = errors.New("released")
-	// ErrStale says that a [Cache] may lack changes.
-	ErrStale = errors.New("cache may be stale")
-)
-
-// Option configures a recipe.
-type Option func(*place)
-
-// WithACL creates the recipe's nodes, and any missing parents, with this ACL
-// instead of one that is open to all.
-func WithACL(acl ...client.ACL) Option {
-	return func(p *place) { p.acl = []client.CallOption{client.WithACL(acl...)} }
-}
-
-// WithOwner puts a name in the nodes that wait and hold, for operators to read.
-func WithOwner(name string) Option {
-	return func(p *place) { p.owner = []byte(name) }
-}

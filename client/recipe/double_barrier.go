@@ -147,7 +147,8 @@ func (r *Round) finish(ctx context.Context) error {
 func (r *Round) close(ctx context.Context, ops ...client.Op) error {
 	p := &r.barrier.place
 	ready := r.barrier.ready
-	_, err := p.client.Multi(ctx, append(ops, p.stillThere(ready, r.began), client.DeleteOp(ready, client.AnyVersion))...)
+	ops = append(ops, p.stillThere(ready, r.began), client.DeleteOp(ready, client.AnyVersion))
+	_, err := p.client.Multi(ctx, ops...)
 	if p.interrupted(ctx, err) {
 		return p.sync(ctx)
 	}

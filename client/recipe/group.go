@@ -97,8 +97,9 @@ func watchMembers(ctx context.Context, open func() (*Cache, error)) iter.Seq2[[]
 		var last []Member
 		for started := false; err == nil; started = true {
 			changed := cache.Changed()
-			members := membersOf(cache.Children(cache.place.path))
-			if (!started || !slices.EqualFunc(members, last, Member.equal)) && !yield(slices.Clone(members), nil) {
+			members := membersOf(cache.Children(cache.root))
+			isNew := !started || !slices.EqualFunc(members, last, Member.equal)
+			if isNew && !yield(slices.Clone(members), nil) {
 				return
 			}
 			last = members
@@ -106,7 +107,7 @@ func watchMembers(ctx context.Context, open func() (*Cache, error)) iter.Seq2[[]
 			case <-changed:
 				err = cache.Err()
 			case <-ctx.Done():
-				err = cache.place.failed(ctx, "group", ctx.Err())
+				err = failedAt(ctx, "group", cache.root, ctx.Err())
 			}
 		}
 		yield(nil, err)

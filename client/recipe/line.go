@@ -3,7 +3,6 @@ package recipe
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -123,12 +122,4 @@ func (t *ticket) probeBlockers(ctx context.Context, blockers []contender) ([]con
 func (p *place) lock(ctx context.Context, what, marker string, data []byte) (*Hold, error) {
 	t := p.newTicket(p.path, marker)
 	return t.acquire(ctx, what, func() error { return t.takeTurn(ctx, data) })
-}
-
-// asDeleted names the cause when a ticket's own node is missing.
-func asDeleted(err error) error {
-	if errors.Is(err, client.ErrNoNode) {
-		return ErrNodeDeleted
-	}
-	return err
 }

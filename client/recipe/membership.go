@@ -48,7 +48,7 @@ func (s *Supervised) Join(ctx context.Context, path string, data []byte) (*Membe
 		return nil, m.err
 	case <-ctx.Done():
 		stop(ErrReleased)
-		return nil, (&place{path: path}).failed(ctx, "join group", ctx.Err())
+		return nil, failedAt(ctx, "join group", path, ctx.Err())
 	}
 }
 
@@ -56,7 +56,7 @@ func (s *Supervised) Join(ctx context.Context, path string, data []byte) (*Membe
 func (s *Supervised) Register(ctx context.Context, path string, instance Instance) (*Membership, error) {
 	data, err := instance.encode()
 	if err != nil {
-		return nil, (&place{path: path}).failed(ctx, "register in", err)
+		return nil, failedAt(ctx, "register in", path, err)
 	}
 	return s.Join(ctx, path, data)
 }

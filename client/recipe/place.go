@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -17,6 +16,20 @@ type place struct {
 	path   string
 	acl    []client.CallOption
 	owner  []byte
+}
+
+// Option configures a recipe.
+type Option func(*place)
+
+// WithACL creates the recipe's nodes, and any missing parents, with this ACL
+// instead of one that is open to all.
+func WithACL(acl ...client.ACL) Option {
+	return func(p *place) { p.acl = []client.CallOption{client.WithACL(acl...)} }
+}
+
+// WithOwner puts a name in the nodes that wait and hold, for operators to read.
+func WithOwner(name string) Option {
+	return func(p *place) { p.owner = []byte(name) }
 }
 
 func newPlace(c *client.Client, path string, options []Option) place {
@@ -52,11 +65,6 @@ func (p *place) ensure(ctx context.Context, dir string, options ...client.CallOp
 		}
 		return p.client.EnsurePath(ctx, dir, p.with(options...)...)
 	})
-}
-
-func unanswered(err error) bool {
-	return errors.Is(err, client.ErrConnectionLost) || errors.Is(err, client.ErrOutcomeUnknown) ||
-		errors.Is(err, client.ErrReadOvertaken)
 }
 
 // interrupted reports whether the request went unanswered, and ctx allows another attempt.
@@ -154,21 +162,7 @@ func (p *place) createOnce(ctx context.Context, node string) error {
 	return ignore(err, client.ErrNodeExists)
 }
 
-// failed says which recipe an error, if any, came from. Where the end of ctx
-// kept a request from being repeated, that is a cause too.
+// failed is failedAt for the recipe's path.
 func (p *place) failed(ctx context.Context, what string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if ended := ctx.Err(); ended != nil && unanswered(err) && !errors.Is(err, ended) {
-		err = fmt.Errorf("%w: %w", ended, err)
-	}
-	return fmt.Errorf("%s %q: %w", what, p.path, err)
-}
-
-func ignore(err, harmless error) error {
-	if errors.Is(err, harmless) {
-		return nil
-	}
-	return err
+	return failedAt(ctx, what, p.path, err)
 }

@@ -11,13 +11,7 @@ import (
 	"github.com/paddock/paddock/client"
 )
 
-const (
-	itemMarker = "item-"
-	// lookAhead is how many waiting items one listing remembers.
-	lookAhead = 10_000
-	// A search for an item that others have not finished reads this many at once, doubling up to the most.
-	firstProbes, mostProbes = 4, 1024
-)
+const itemMarker = "item-"
 
 // Queue hands out items oldest first, each to one consumer at a time. An item
 // stays until it is acknowledged, and returns if its consumer dies.
@@ -50,8 +44,9 @@ func NewQueue(c *client.Client, path string, options ...Option) *Queue {
 // Put adds an item, never twice. An error that is [client.ErrOutcomeUnknown] may have added it.
 func (q *Queue) Put(ctx context.Context, data []byte) error {
 	p := &q.place
+	options := p.with(client.Sequential(), client.WithoutStat())
 	for {
-		_, err := p.client.Create(ctx, child(q.items, itemMarker), data, p.with(client.Sequential(), client.WithoutStat())...)
+		_, err := p.client.Create(ctx, child(q.items, itemMarker), data, options...)
 		if !errors.Is(err, client.ErrNoNode) {
 			return p.failed(ctx, "put in queue", err)
 		}
@@ -133,80 +128,6 @@ func (q *Queue) tryClaim(ctx context.Context, claim *ticket, item *Item) error {
 	return ignore(ignore(err, client.ErrBadVersion), client.ErrNoNode)
 }
 
-// oldestFree returns "" if every item is claimed. It lists the items only when
-// those it knows are used up, so a long queue is not read for each item.
-func (q *Queue) oldestFree(ctx context.Context, claimed map[string]bool) (string, error) {
-	q.mu.Lock() // uncontended, since only the first consumer in line gets here
-	defer q.mu.Unlock()
-	if name, err := q.probeKnown(ctx, claimed); name != "" || err != nil {
-		return name, err
-	}
-	err := q.place.retry(ctx, func() error {
-		q.known = nil
-		for name, err := range q.place.client.AllChildren(ctx, q.items) {
-			if err != nil || len(q.known) == len(claimed)+lookAhead {
-				return err
-			}
-			if strings.HasPrefix(name, itemMarker) {
-				q.known = append(q.known, name)
-			}
-		}
-		return nil
-	})
-	if at := slices.IndexFunc(q.known, func(name string) bool { return !claimed[name] }); at >= 0 && err == nil {
-		return q.known[at], nil
-	}
-	return "", err
-}
-
-// probeKnown returns the first known item that is unclaimed and still exists, and forgets those that do not.
-func (q *Queue) probeKnown(ctx context.Context, claimed map[string]bool) (string, error) {
-	p := &q.place
-	for batch := firstProbes; ; batch = min(2*batch, mostProbes) {
-		var names []string
-		var probes []*client.Future[*client.Stat]
-		for _, name := range q.known {
-			if len(names) == batch {
-				break
-			}
-			if !claimed[name] {
-				names = append(names, name)
-				probes = append(probes, p.client.ExistsAsync(ctx, child(q.items, name)))
-			}
-		}
-		gone := map[string]bool{}
-		found := ""
-		for i, probe := range probes {
-			stat, err := probe.Wait(ctx)
-			if err != nil && !p.interrupted(ctx, err) {
-				return "", err
-			}
-			if stat != nil || err != nil { // the claim checks again
-				found = names[i]
-				break
-			}
-			gone[names[i]] = true
-		}
-		q.forget(gone)
-		if found != "" || len(names) == 0 {
-			return found, nil
-		}
-	}
-}
-
-// forget drops items from near the front of known, without moving the rest.
-func (q *Queue) forget(gone map[string]bool) {
-	var kept []string
-	end := 0
-	for ; end-len(kept) < len(gone); end++ {
-		if !gone[q.known[end]] {
-			kept = append(kept, q.known[end])
-		}
-	}
-	q.known = q.known[end-len(kept):]
-	copy(q.known, kept)
-}
-
 // awaitFree waits for an item to come, a claim to go or a delay to end, unless one already has.
 func (q *Queue) awaitFree(ctx context.Context) error {
 	claims, claimsWatch, err := q.place.childrenW(ctx, q.claims)
@@ -242,8 +163,8 @@ func (q *Queue) awaitFree(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// sweep removes what is left of items that an operator or a consumer of the first release
-// has deleted. The items, in order, were listed last. What it fails to remove waits for the next.
+// sweep removes the counters and delays of items that an operator or a consumer of the first release has
+// deleted. items must be sorted, and listed after the rest. What one sweep fails to remove waits for the next.
 func (q *Queue) sweep(ctx context.Context, items, counters []string, withheld claimList) {
 	remove := func(item, node string) {
 		if _, exists := slices.BinarySearch(items, item); !exists {

@@ -58,12 +58,6 @@ func (i *Item) Retry(ctx context.Context, delay time.Duration) error {
 	return t.failed(ctx, "retry in queue", err)
 }
 
-// lacksNodeAt reports whether a multi failed because the node of that operation, or its parent, is missing.
-func lacksNodeAt(err error, index int) bool {
-	failure, ok := errors.AsType[*client.Error](err)
-	return ok && failure.Index == index && errors.Is(err, client.ErrNoNode)
-}
-
 // Ack removes the item for good, and applies ops in the same transaction, so
 // that effects kept in the tree happen exactly once. It fails with
 // [client.ErrFenced] if the claim has gone. After any failure, call Release.

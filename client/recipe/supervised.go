@@ -107,7 +107,8 @@ func (s *Supervised) Contend(
 ) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	var outcome *error // of work that kept its hold, which must not be repeated whatever then becomes of the session
+	// Work that kept its hold has an outcome, and must not be repeated even if the session then ends.
+	var outcome *error
 	err := s.supervisor.Run(ctx, func(ctx context.Context, c *client.Client) error {
 		finished, err := contend(ctx, c, func() (*Hold, error) { return acquire(ctx, c) }, work)
 		if finished {
