@@ -45,14 +45,14 @@ func Start(t testing.TB, size int, configure ...func(*server.Config)) *Ensemble 
 	}
 	e := &Ensemble{t: t}
 	for id := 1; id <= size; id++ {
+		log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 		config := server.Config{
 			DataDir:           t.TempDir(),
 			NoSync:            true,
 			MinSessionTimeout: 100 * time.Millisecond,
 			MaxSessionTimeout: 10 * time.Minute,
-			Logger:            slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+			Logger:            log.With("server", id),
 		}
-		config.Logger = config.Logger.With("server", id)
 		for _, change := range configure {
 			change(&config)
 		}
@@ -141,15 +141,16 @@ func (e *Ensemble) Follower() *Server {
 
 func (e *Ensemble) awaitServer(what string, modes ...string) *Server {
 	e.t.Helper()
+	matches := func(s *Server) bool { return slices.Contains(modes, s.Mode()) && s.hasMajority() }
 	at := -1
 	e.Await("there is "+what, func() bool {
-		at = slices.IndexFunc(e.Servers, func(s *Server) bool { return slices.Contains(modes, s.Mode()) && s.hasMajority() })
+		at = slices.IndexFunc(e.Servers, matches)
 		return at >= 0
 	})
 	return e.Servers[at]
 }
 
-// Partition parts the given servers from all the others, in place of any earlier partition. Clients still reach each.
+// Partition cuts the given servers off from the others, in place of any earlier partition. Clients still reach each.
 // It cannot be used with ReconfigEnabled, under which servers call each other at the addresses that they have stored.
 func (e *Ensemble) Partition(side ...*Server) {
 	e.t.Helper()
@@ -157,11 +158,11 @@ func (e *Ensemble) Partition(side ...*Server) {
 		if s.config.ReconfigEnabled && len(side) > 0 {
 			e.t.Fatal("paddocktest: an ensemble with ReconfigEnabled cannot be partitioned")
 		}
-		s.parted = slices.Contains(side, s)
+		s.partitioned = slices.Contains(side, s)
 	}
 	for _, to := range e.Servers {
 		for from, r := range to.peers {
-			r.setBlocked(from.parted != to.parted)
+			r.setBlocked(from.partitioned != to.partitioned)
 		}
 	}
 }

@@ -12,13 +12,13 @@ import (
 // Server is a member of an [Ensemble]. Clients and peers reach it through relays,
 // whose ports stay the same while it is down and when it starts again.
 type Server struct {
-	ensemble *Ensemble
-	config   server.Config
-	running  *server.Server // nil while it is down
-	clients  *relay
-	peers    map[*Server]*relay // by the server that calls
-	peerAddr string             // where it listens for them
-	parted   bool               // its side of a partition
+	ensemble    *Ensemble
+	config      server.Config
+	running     *server.Server // nil while it is down
+	clients     *relay
+	peers       map[*Server]*relay // by the server that calls
+	peerAddr    string             // where it listens for its peers
+	partitioned bool               // it is on the side that Partition was given
 }
 
 func (s *Server) openRelays() {
@@ -114,7 +114,7 @@ func (s *Server) stop(how func(*server.Server) error) {
 func (s *Server) hasMajority() bool {
 	reachable := 0
 	for _, other := range s.ensemble.Servers {
-		if other.running != nil && other.parted == s.parted {
+		if other.running != nil && other.partitioned == s.partitioned {
 			reachable++
 		}
 	}

@@ -16,7 +16,9 @@ import (
 )
 
 func main() {
-	demo.Main(func(ctx context.Context, address string, out io.Writer) error { return run(ctx, address, out, 5000) })
+	demo.Main(func(ctx context.Context, address string, out io.Writer) error {
+		return run(ctx, address, out, 5000)
+	})
 }
 
 func run(ctx context.Context, address string, out io.Writer, count int) error {

@@ -23,7 +23,9 @@ type plan struct {
 func (p plan) relax(worker int) map[int]int {
 	distances := map[int]int{}
 	for v := worker; v < vertices; v += len(p.Workers) {
-		distances[v] = min(p.Distances[v], p.Distances[(v+vertices-1)%vertices]+1, p.Distances[(v+vertices-3)%vertices]+1)
+		oneBefore := p.Distances[(v+vertices-1)%vertices]
+		threeBefore := p.Distances[(v+vertices-3)%vertices]
+		distances[v] = min(p.Distances[v], oneBefore+1, threeBefore+1)
 	}
 	return distances
 }

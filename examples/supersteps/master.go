@@ -41,8 +41,7 @@ func (m *master) run(ctx context.Context, expected int) error {
 		if err := m.startRound(ctx, p); err != nil {
 			return err
 		}
-		finished := func() bool { return len(without(m.names(healthyDir), m.names(roundPath(m.round)))) == 0 }
-		if err := m.job.Await(ctx, finished); err != nil {
+		if err := m.job.Await(ctx, m.allLiveWorkersAnswered); err != nil {
 			return err
 		}
 		if lost := without(p.Workers, m.names(roundPath(m.round))); len(lost) > 0 {
@@ -62,6 +61,10 @@ func (m *master) run(ctx context.Context, expected int) error {
 		}
 	}
 	return errors.New("no healthy worker is left")
+}
+
+func (m *master) allLiveWorkersAnswered() bool {
+	return len(without(m.names(healthyDir), m.names(roundPath(m.round)))) == 0
 }
 
 // startRound raises the next barrier before it lowers this one, so no worker runs ahead.

@@ -21,7 +21,9 @@ func TestOrderChecker(t *testing.T) {
 	}
 	failed := func(value int, f outcome) request { return request{write: true, outcome: f, value: value} }
 	expectOnlyGoodPasses(t, checkOrder, map[string][]request{
-		"good":                            {write(1, 1, 5), failed(2, unknown), failed(3, unknown), read(3, 2, 9), failed(4, refused), write(5, 3, 10)},
+		"good": {
+			write(1, 1, 5), failed(2, unknown), failed(3, unknown), read(3, 2, 9), failed(4, refused), write(5, 3, 10),
+		},
 		"writes swapped":                  {write(1, 2, 6), write(2, 1, 5)},
 		"a read misses a write":           {write(1, 1, 5), read(0, 0, 5)},
 		"a read shows a later write":      {read(1, 1, 4), write(1, 1, 5)},
@@ -65,12 +67,19 @@ func TestLockChecker(t *testing.T) {
 }
 
 func TestEphemeralChecker(t *testing.T) {
-	expectOnlyGoodPasses(t, checkEphemeral, map[string]ephemeralLookup{"good": {1, "expired", false}, "outlives": {1, "closed", true}, "goes early": {1, "", false}})
+	expectOnlyGoodPasses(t, checkEphemeral, map[string]ephemeralLookup{
+		"good":       {1, "expired", false},
+		"outlives":   {1, "closed", true},
+		"goes early": {1, "", false},
+	})
 }
 
 func TestReplicaChecker(t *testing.T) {
 	expectOnlyGoodPasses(t, checkReplicas, map[string][]replica{
-		"good": {{"1: 2", 3}, {"1: 2", 3}}, "digests": {{"1: 2", 3}, {"1: 4", 3}}, "contents": {{"1: 2", 3}, {"1: 2", 4}}, "silence": {{}, {}},
+		"good":     {{"1: 2", 3}, {"1: 2", 3}},
+		"digests":  {{"1: 2", 3}, {"1: 4", 3}},
+		"contents": {{"1: 2", 3}, {"1: 2", 4}},
+		"silence":  {{}, {}},
 	})
 }
 

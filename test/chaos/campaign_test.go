@@ -61,7 +61,10 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d, %d faults", seed, *faultsFlag)
 	c := &campaign{t: t, network: newNetwork(t), nodes: newNodes(t)}
 	c.logger = log.New(&c.faultLog, "", log.Lmicroseconds)
-	c.admin = session{address: addresses(c.nodes), options: []client.Option{client.WithDigest(superUser, superPassword), client.WithSessionTimeout(4 * time.Second)}}
+	c.admin = session{
+		address: addresses(c.nodes),
+		options: []client.Option{client.WithDigest(superUser, superPassword), client.WithSessionTimeout(4 * time.Second)},
+	}
 	defer c.keepEvidence(seed)
 	c.awaitHealth()
 	c.createTree()
@@ -163,7 +166,9 @@ func (c *campaign) awaitHealth() {
 
 func (c *campaign) createTree() {
 	var ops []client.Op
-	for _, path := range []string{"/order", "/ledger", "/churn", "/ballast", "/fenced", "/ephemeral", stormRoot, watched, watched + "/0"} {
+	for _, path := range []string{
+		"/order", "/ledger", "/churn", "/ballast", "/fenced", "/ephemeral", stormRoot, watched, watched + "/0",
+	} {
 		ops = append(ops, client.CreateOp(path, nil))
 	}
 	rng := rand.New(rand.NewPCG(0, 0))
@@ -214,7 +219,9 @@ func (c *campaign) keepEvidence(seed uint64) {
 	}
 	c.logger.SetOutput(io.Discard)
 	dir := filepath.Join(filepath.Dir(processtest.Binary(c.t)), fmt.Sprint("seed-", seed))
-	must(c.t, os.RemoveAll(dir), os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "faults.log"), []byte(c.faultLog.String()), 0o600))
+	must(c.t, os.RemoveAll(dir))
+	must(c.t, os.MkdirAll(dir, 0o700))
+	must(c.t, os.WriteFile(filepath.Join(dir, "faults.log"), []byte(c.faultLog.String()), 0o600))
 	for _, n := range c.nodes {
 		n.Kill()
 		name := filepath.Join(dir, fmt.Sprint("server", n.ID))

@@ -101,13 +101,13 @@ type oneShot struct {
 }
 
 func checkOneShot(w oneShot) error {
-	for _, g := range w.reads {
+	for _, read := range w.reads {
 		switch {
-		case g.version < w.armed:
+		case read.version < w.armed:
 			return fmt.Errorf("time went backwards: %+v", w)
-		case g.version > w.armed && g.after == 0:
+		case read.version > w.armed && read.after == 0:
 			return fmt.Errorf("a reply showed a change before its event: %+v", w)
-		case g.version == w.armed && g.before > 0:
+		case read.version == w.armed && read.before > 0:
 			return fmt.Errorf("an event came before its change: %+v", w)
 		}
 	}
@@ -118,8 +118,9 @@ func checkOneShot(w oneShot) error {
 // change, some one version at which the watch began must explain them all.
 func checkPersistent(reads []watchedRead) error {
 	earliest, latest := math.MinInt, math.MaxInt
-	for i, g := range reads {
-		earliest, latest = max(earliest, g.version-g.after), min(latest, g.version-g.before)
+	for i, read := range reads {
+		earliest = max(earliest, read.version-read.after)
+		latest = min(latest, read.version-read.before)
 		if earliest > latest {
 			return fmt.Errorf("an event was lost, late, early or repeated by the last of %+v", reads[max(0, i-8):i+1])
 		}

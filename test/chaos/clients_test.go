@@ -103,11 +103,18 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 	}
 	start := func(job string, pace time.Duration, s session, prepare func(*worker) step) {
 		id := len(l.workers) + 1
-		w := &worker{session: s, name: fmt.Sprint(job, id), rng: rand.New(rand.NewPCG(seed, uint64(id))), wake: make(chan struct{})}
+		w := &worker{
+			session: s,
+			name:    fmt.Sprint(job, id),
+			rng:     rand.New(rand.NewPCG(seed, uint64(id))),
+			wake:    make(chan struct{}),
+		}
 		l.workers = append(l.workers, w)
 		next := prepare(w)
 		running.Go(func() { w.repeat(ctx, pace, next) })
 	}
+	useRegisters := func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Call }
+	readRegisters := func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Read }
 	const ms = time.Millisecond
 	anywhere := addresses(nodes)
 	for _, protocol := range [][]client.Option{nil, {client.WithZooKeeperProtocol()}} {
@@ -116,7 +123,7 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 		}
 		steady, brief := withTimeout(anywhere, 4*time.Second), withTimeout(anywhere, shortSession)
 		for _, n := range nodes { // so that a deposed leader has clients to mislead
-			start("registers", 60*ms, withTimeout(n.Addr, 4*time.Second), func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Call })
+			start("registers", 60*ms, withTimeout(n.Addr, 4*time.Second), useRegisters)
 		}
 		start("order", 100*ms, steady, l.pipeline)
 		start("ledger", 100*ms, steady, l.appendToLedger)
@@ -134,7 +141,7 @@ func startWorkload(ctx context.Context, nodes []*node, seed uint64) *workload {
 	// A busy client is stuck from a fault's start in a call that may take effect
 	// back then. Only a read that begins after a new leader's writes can be stale.
 	for _, n := range nodes {
-		start("late reader", 2*time.Second, session{address: n.Addr}, func(w *worker) step { return l.registers.NewCaller(len(l.workers), w.rng).Read })
+		start("late reader", 2*time.Second, session{address: n.Addr}, readRegisters)
 	}
 	l.late = l.workers[len(l.busy):]
 	return l

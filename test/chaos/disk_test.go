@@ -89,7 +89,8 @@ func beforeLastWrite(segment []byte) []byte {
 	return segment[:min(binary.LittleEndian.Uint64(segment[frame+saltBytes:]), uint64(frame))]
 }
 
-// tidy deletes what the server has set aside, as its operator would, and counts the files that the server itself has removed.
+// tidy deletes what the server has set aside, as its operator would.
+// It counts the files that the server itself has removed.
 func (n *node) tidy() (removedSnapshots, removedSegments int) {
 	for _, file := range n.list("*damaged*") {
 		must(n.t, os.Remove(file))

@@ -68,10 +68,13 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		}
 		return strings.Join(names, " "), c.network.cut(links)
 	}
-	victim, someOthers := servers[:1], servers[1:2+rng.IntN(serverCount-2)]
+	victim := servers[:1]
+	someOthers := servers[1 : 2+rng.IntN(serverCount-2)]
 	switch k {
 	case kill, pause:
-		i := slices.IndexFunc(servers, func(i int) bool { return c.nodes[i].Running() && (k == kill || c.nodes[i].paused == 0) })
+		i := slices.IndexFunc(servers, func(i int) bool {
+			return c.nodes[i].Running() && (k == kill || c.nodes[i].paused == 0)
+		})
 		if i < 0 {
 			return "", func() {}
 		}
@@ -84,8 +87,8 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		minority := 1 + rng.IntN(2)
 		return cut(linksBetween(servers[:minority], servers[minority:]))
 	case oneWay:
-		others := [][]int{someOthers, servers[1:]}[rng.IntN(2)]
-		return cut([][]link{linksFrom(victim, others), linksFrom(others, victim)}[rng.IntN(2)])
+		others := oneOf(rng, someOthers, servers[1:])
+		return cut(oneOf(rng, linksFrom(victim, others), linksFrom(others, victim)))
 	case partial:
 		if rng.IntN(3) == 0 { // only the last server reaches both pairs
 			return cut(linksBetween(servers[:2], servers[2:4]))
@@ -93,9 +96,9 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		return cut(linksBetween(victim, someOthers))
 	case cutClients:
 		near, far := []int{clients}, servers[:1+rng.IntN(3)]
-		return cut([][]link{linksBetween(near, far), linksFrom(far, near)}[rng.IntN(2)])
+		return cut(oneOf(rng, linksBetween(near, far), linksFrom(far, near)))
 	case fullDisk:
-		return detail, n.fillDisk([]int64{0, 0, 64 << 10}[rng.IntN(3)])
+		return detail, n.fillDisk(oneOf[int64](rng, 0, 0, 64<<10))
 	case wipe:
 		heal = n.kill()
 		n.replaceFolder(n.Wipe)
@@ -107,12 +110,12 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 	case changeBuild:
 		return c.changeBuild(servers, rng)
 	case slowLink:
-		megabits := []int{1, 5, 20}[rng.IntN(3)]
+		megabits := oneOf(rng, 1, 5, 20)
 		return fmt.Sprintf("%s, %d Mbit/s", detail, megabits), c.network.slow(servers[0], megabits)
 	case pauseMachines:
-		return c.pauseMachines(servers[:[]int{3, serverCount, serverCount}[rng.IntN(3)]])
+		return c.pauseMachines(servers[:oneOf(rng, 3, serverCount, serverCount)])
 	case powerCut:
-		return c.cutPower(servers[:[]int{1, 3, serverCount}[rng.IntN(3)]])
+		return c.cutPower(servers[:oneOf(rng, 1, 3, serverCount)])
 	case storm:
 		return "", c.startStorm(n, rng)
 	case flipLog:
@@ -123,6 +126,8 @@ func (c *campaign) inject(k kind, servers []int, rng *rand.Rand) (detail string,
 		return "", c.changeMembers(servers, rng)
 	}
 }
+
+func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
 // pauseMachines stops several servers at once, as a host does that moves its virtual machines.
 func (c *campaign) pauseMachines(servers []int) (detail string, heal func()) {
@@ -160,9 +165,11 @@ func (c *campaign) cutPower(servers []int) (detail string, heal func()) {
 // flipByte damages a stopped server, or a running one that is then restarted.
 // Either way the damage is found within the round, whose plan has allowed for the loss.
 func flipByte(n *node, pattern string, rng *rand.Rand) (detail string, heal func()) {
-	state, heal := "running", func() { n.kill()() }
+	state := "running"
+	heal = n.restart
 	if rng.IntN(2) == 0 {
-		state, heal = "stopped", n.kill()
+		state = "stopped"
+		heal = n.kill()
 	}
 	if where := n.flip(pattern, rng); where != "" {
 		detail = fmt.Sprintf("%s server %d, %s", state, n.ID, where)

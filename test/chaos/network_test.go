@@ -42,7 +42,10 @@ func isolate(t *testing.T) (inside bool) {
 	inner := exec.Command(os.Args[0], os.Args[1:]...)
 	inner.Env = append(os.Environ(), outerNamespace+"="+own, releasedBinary+"="+released)
 	inner.Stdout, inner.Stderr = os.Stdout, os.Stderr
-	inner.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+	inner.SysProcAttr = &syscall.SysProcAttr{
+		Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS,
+		Pdeathsig:    syscall.SIGKILL,
+	}
 	must(t, inner.Run())
 	return false
 }
@@ -77,10 +80,13 @@ type network struct {
 }
 
 func newNetwork(t *testing.T) *network {
-	runWithInput(t, fmt.Sprintf("link set lo up\nlink add hub up type bridge\naddress add %s/24 dev hub\n", host(clients)), "ip", "-batch", "-")
+	hub := fmt.Sprintf("link set lo up\nlink add hub up type bridge\naddress add %s/24 dev hub\n", host(clients))
+	runWithInput(t, hub, "ip", "-batch", "-")
 	for i := range serverCount {
-		runWithInput(t, fmt.Sprintf("netns add %s\nlink add port%d up master hub type veth peer name eth0 netns %[1]s\n", namespace(i), i), "ip", "-batch", "-")
-		runWithInput(t, fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\n", host(i)), "ip", "-netns", namespace(i), "-batch", "-")
+		const port = "netns add %s\nlink add port%d up master hub type veth peer name eth0 netns %[1]s\n"
+		runWithInput(t, fmt.Sprintf(port, namespace(i), i), "ip", "-batch", "-")
+		inside := fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\n", host(i))
+		runWithInput(t, inside, "ip", "-netns", namespace(i), "-batch", "-")
 	}
 	return &network{t: t, cuts: map[link]int{}}
 }
@@ -112,7 +118,8 @@ func (n *network) change(links []link, by int) {
 func (n *network) slow(server, megabits int) (heal func()) {
 	both := func(command, qdisc string) {
 		runWithInput(n.t, fmt.Sprintf("qdisc %s dev port%d root %s\n", command, server, qdisc), "tc", "-batch", "-")
-		runWithInput(n.t, fmt.Sprintf("qdisc %s dev eth0 root %s\n", command, qdisc), "tc", "-netns", namespace(server), "-batch", "-")
+		inside := fmt.Sprintf("qdisc %s dev eth0 root %s\n", command, qdisc)
+		runWithInput(n.t, inside, "tc", "-netns", namespace(server), "-batch", "-")
 	}
 	n.slowed[server]++
 	both("replace", fmt.Sprintf("tbf rate %dmbit burst 16kb latency 1s", megabits))

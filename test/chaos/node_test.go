@@ -3,12 +3,11 @@
 package chaos
 
 import (
-	"crypto/sha1"
-	"encoding/base64"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/testkit/processtest"
 )
 
@@ -33,7 +32,7 @@ type node struct {
 }
 
 func newNodes(t *testing.T) (nodes []*node) {
-	digest := sha1.Sum([]byte(superUser + ":" + superPassword))
+	superDigest := client.DigestACL(client.PermAll, superUser, superPassword).ID
 	for i := range serverCount {
 		n := &node{Server: processtest.New(t, i+1), t: t, disk: newVolume(t)}
 		t.Cleanup(n.Kill)
@@ -45,8 +44,9 @@ func newNodes(t *testing.T) (nodes []*node) {
 		n.DataDir = filepath.Join(n.disk.dir, "data")
 		n.Wrap = []string{"ip", "netns", "exec", namespace(i)}
 		n.Configure("dataDir="+n.DataDir, "clientPortAddress="+host(i), "clientPort=2181",
-			"tickTime=100", "maxSessionTimeout=60000", "peerTimeout=300", "snapCount=400", "logRetainBytes=1", "minFreeDisk=1MiB",
-			"reconfigEnabled=true", "DigestAuthenticationProvider.superDigest="+superUser+":"+base64.StdEncoding.EncodeToString(digest[:]))
+			"tickTime=100", "maxSessionTimeout=60000", "peerTimeout=300",
+			"snapCount=400", "logRetainBytes=1", "minFreeDisk=1MiB",
+			"reconfigEnabled=true", "DigestAuthenticationProvider.superDigest="+superDigest)
 		n.replaceFolder(n.Wipe)
 		nodes = append(nodes, n)
 	}
@@ -93,6 +93,12 @@ func (n *node) kill() (heal func()) {
 	n.diskWasFull = false
 	n.down++
 	return func() { n.down-- }
+}
+
+// restart kills the server, and lets supervise start it again.
+func (n *node) restart() {
+	heal := n.kill()
+	heal()
 }
 
 func (n *node) pause() (heal func()) {

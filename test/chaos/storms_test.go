@@ -25,7 +25,12 @@ type burst struct {
 
 func bursts() []burst {
 	return []burst{
-		{name: "5,000 ephemerals go under 20 recursive watchers", clients: 21, prepare: createOrWatch, strike: closeOrListen},
+		{
+			name:    "5,000 ephemerals go under 20 recursive watchers",
+			clients: 21,
+			prepare: createOrWatch,
+			strike:  closeOrListen,
+		},
 		{name: "10 clients with 5,000 watches each leave", clients: 10, prepare: setManyWatches},
 		{name: "50 clients each set 300 KB", clients: 50, strike: setLargeValue},
 		{name: "300 sessions open and close", clients: 300},
@@ -34,7 +39,7 @@ func bursts() []burst {
 
 // startStorm aims a burst at a server. It counts only if the other faults let it strike.
 func (c *campaign) startStorm(n *node, rng *rand.Rand) (heal func()) {
-	b := bursts()[rng.IntN(len(bursts()))]
+	b := oneOf(rng, bursts()...)
 	ctx, heal := context.WithCancel(c.t.Context())
 	c.storms.Go(func() {
 		err := b.run(ctx, n.Addr)

@@ -38,7 +38,7 @@ func (c *campaign) finishUpgrade() {
 		if n.Binary != "" {
 			c.note("upgrading server %d", n.ID)
 			n.Binary = ""
-			n.kill()()
+			n.restart()
 			c.awaitHealth()
 		}
 	}

@@ -84,16 +84,19 @@ func (c *campaign) checkHistories() {
 	for _, versions := range l.streams.all {
 		c.verdict(streamed, len(*versions), checkStream(*versions))
 	}
+	byEnding := map[string]string{"": live, "closed": closed, "expired": expired}
 	for _, s := range l.ephemeralLookups.all {
-		c.verdict(map[string]string{"": live, "closed": closed, "expired": expired}[s.ended], 1, checkEphemeral(s))
+		c.verdict(byEnding[s.ended], 1, checkEphemeral(s))
 	}
 	for _, n := range c.nodes {
 		log := n.Log()
 		c.verdict("server runs without a panic", strings.Count(log, "msg=recovered"), checkLog(log))
 		c.reached.add("exits on a full disk", n.exits)
 		for what, sign := range map[string]string{
-			"leaders elected": "msg=leading", "snapshots transferred": "installed the leader's snapshot",
-			"damaged folders set aside": "setting it aside", "damaged snapshots skipped": "skipping a damaged snapshot",
+			"leaders elected":           "msg=leading",
+			"snapshots transferred":     "installed the leader's snapshot",
+			"damaged folders set aside": "setting it aside",
+			"damaged snapshots skipped": "skipping a damaged snapshot",
 		} {
 			c.reached.add(what, strings.Count(log, sign))
 		}
@@ -109,7 +112,8 @@ func (c *campaign) checkFinalState() {
 				return fmt.Errorf("server %d has sessions, or is not serving", n.ID)
 			}
 			replicas[i].digest = n.Word("hash")
-			if zxid, _, ok := strings.Cut(replicas[i].digest, ": "); !ok || !strings.HasPrefix(replicas[0].digest, zxid+":") {
+			zxid, _, ok := strings.Cut(replicas[i].digest, ": ")
+			if !ok || !strings.HasPrefix(replicas[0].digest, zxid+":") {
 				return fmt.Errorf("they are at %v", replicas)
 			}
 		}
@@ -166,7 +170,8 @@ func (c *campaign) report() {
 		c.t.Log(title)
 	}
 	complete := !c.t.Failed()
-	section(fmt.Sprintf("%d faults in %v", c.injected.total(), time.Since(c.load.began).Round(time.Second)), &c.injected, complete)
+	took := time.Since(c.load.began).Round(time.Second)
+	section(fmt.Sprintf("%d faults in %v", c.injected.total(), took), &c.injected, complete)
 	section("checked", &c.checked, complete)
 	section("reached", &c.reached, complete && c.injected.total() >= longCampaign)
 }

@@ -102,7 +102,7 @@ func churn(w *worker) step {
 		case toCreate > 0:
 			for ; toCreate > 0 && len(ops) < churnBatch; toCreate-- {
 				created++
-				size := []int{0, 100, 100, w.rng.IntN(400), w.rng.IntN(1 << w.rng.IntN(15))}[w.rng.IntN(5)]
+				size := oneOf(w.rng, 0, 100, 100, w.rng.IntN(400), w.rng.IntN(1<<w.rng.IntN(15)))
 				ops = append(ops, client.CreateOp(fmt.Sprint("/churn/", created), randomBytes(w.rng, size)))
 			}
 		case len(toDelete) > 0:
@@ -112,7 +112,7 @@ func churn(w *worker) step {
 		default:
 			toDelete, err = c.Children(ctx, "/churn")
 			if err == nil && len(toDelete) == 0 {
-				toCreate = []int{3, 130, 700, 3000}[w.rng.IntN(4)]
+				toCreate = oneOf(w.rng, 3, 130, 700, 3000)
 			} else if w.rng.IntN(2) == 0 {
 				w.rng.Shuffle(len(toDelete), func(i, j int) { toDelete[i], toDelete[j] = toDelete[j], toDelete[i] })
 			}

@@ -51,13 +51,16 @@ func (c *churn) start(ctx context.Context) {
 		for _, native := range []bool{true, false} {
 			r := &longSession{churn: c, server: server, native: native}
 			c.repeat(ctx, &c.longRounds, 400*time.Millisecond, r.round, r.disconnect)
-			c.repeat(ctx, &c.shortSessions, 600*time.Millisecond, func(ctx context.Context) error { return c.shortSession(ctx, server, native) }, func() {})
+			short := func(ctx context.Context) error { return c.shortSession(ctx, server, native) }
+			c.repeat(ctx, &c.shortSessions, 600*time.Millisecond, short, func() {})
 		}
 	}
 }
 
 // repeat calls disconnect after a round that failed, and at the end.
-func (c *churn) repeat(ctx context.Context, count *tally, pace time.Duration, round func(context.Context) error, disconnect func()) {
+func (c *churn) repeat(
+	ctx context.Context, count *tally, pace time.Duration, round func(context.Context) error, disconnect func(),
+) {
 	c.running.Go(func() {
 		defer disconnect()
 		time.Sleep(rand.N(pace))
@@ -87,7 +90,11 @@ func causedByOverload(err error) bool {
 }
 
 func (c *churn) report() {
-	for name, count := range map[string]*tally{"short sessions": &c.shortSessions, "rounds in long sessions": &c.longRounds, "folders replaced": &c.replacements} {
+	for name, count := range map[string]*tally{
+		"short sessions":          &c.shortSessions,
+		"rounds in long sessions": &c.longRounds,
+		"folders replaced":        &c.replacements,
+	} {
 		done, interrupted := count.done.Load(), count.interrupted.Load()
 		c.t.Logf("%s: %d, and %d interrupted", name, done, interrupted)
 		if done <= 4*interrupted {
@@ -106,6 +113,12 @@ func (c *churn) connect(ctx context.Context, server int, native bool, options ..
 // uniqueName returns prefix and a number that no other name has.
 func (c *churn) uniqueName(prefix string) string {
 	return fmt.Sprintf("%s%09d", prefix, c.names.Add(1))
+}
+
+// uniqueACL is open to all, and differs from every other, so that the servers cannot share it.
+func (c *churn) uniqueACL() []client.ACL {
+	user := c.uniqueName("user")
+	return []client.ACL{client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, user, "password")}
 }
 
 // value has a size of every order up to 4 KiB, and now and then up to 64 KiB.

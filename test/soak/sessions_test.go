@@ -13,16 +13,20 @@ import (
 // shortSession leaves its nodes and watches for the server to remove. It is closed,
 // abandoned, or moved to another server and closed there.
 func (c *churn) shortSession(ctx context.Context, server int, native bool) error {
-	options := []client.Option{client.WithSessionTimeout(4 * time.Second), client.WithDigest(c.uniqueName("user"), "password")}
+	options := []client.Option{
+		client.WithSessionTimeout(4 * time.Second),
+		client.WithDigest(c.uniqueName("user"), "password"),
+	}
 	s, err := c.connect(ctx, server, native, options...)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	path := c.uniqueName("/visits/")
+	private := client.WithACL(client.CreatorACL(client.PermAll))
 	if _, err := s.Multi(ctx,
 		client.CreateOp(path, nil, client.Container()),
-		client.CreateOp(path+"/own-", c.value(), client.Ephemeral(), client.Sequential(), client.WithACL(client.CreatorACL(client.PermAll))),
+		client.CreateOp(path+"/own-", c.value(), client.Ephemeral(), client.Sequential(), private),
 		client.CreateOp(path+"/brief", c.value(), client.TTL(time.Second)),
 	); err != nil {
 		return err
@@ -34,7 +38,8 @@ func (c *churn) shortSession(ctx context.Context, server int, native bool) error
 	case 0:
 		s.Detach()
 	case 1:
-		moved, err := c.connect(ctx, (server+1)%len(c.servers), native, append(options, client.WithSession(s.Detach()))...)
+		options = append(options, client.WithSession(s.Detach()))
+		moved, err := c.connect(ctx, (server+1)%len(c.servers), native, options...)
 		if err != nil {
 			return err
 		}
@@ -89,7 +94,10 @@ func (r *longSession) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.home = r.uniqueName("/residents/")
-	if _, err := r.session.Multi(ctx, client.CreateOp(r.home, nil, client.Container()), client.CreateOp(r.home+"/here", nil, client.Ephemeral())); err != nil {
+	if _, err := r.session.Multi(ctx,
+		client.CreateOp(r.home, nil, client.Container()),
+		client.CreateOp(r.home+"/here", nil, client.Ephemeral()),
+	); err != nil {
 		return err
 	}
 	r.watcher, err = r.session.WatchTree(ctx, r.home)
@@ -108,7 +116,7 @@ func (r *longSession) round(ctx context.Context) (err error) {
 	}
 	s := r.session
 	path := r.uniqueName(r.home + "/")
-	acl := []client.ACL{client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, r.uniqueName("user"), "password")}
+	acl := r.uniqueACL()
 	var data, children *client.Watcher
 	var unwatch func() error
 	return inOrder(

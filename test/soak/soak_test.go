@@ -80,10 +80,12 @@ func checkLevels(t *testing.T, probes []*probe) {
 				verdict = "RISING"
 				t.Fail()
 			}
-			fmt.Fprintf(table, "%d\t%s\t%.1f\t%.1f\t%.1f\t%.0f\t%s\n", p.server.ID, g.name, thirds[0], thirds[1], thirds[2], g.slack, verdict)
+			fmt.Fprintf(table, "%d\t%s\t%.1f\t%.1f\t%.1f\t%.0f\t%s\n",
+				p.server.ID, g.name, thirds[0], thirds[1], thirds[2], g.slack, verdict)
 		}
 		snapshots := p.rise("snapshottime_count")
-		t.Logf("server %d took %.0f snapshots and used %.0f s of CPU", p.server.ID, snapshots, p.rise("process_cpu_seconds_total"))
+		cpu := p.rise("process_cpu_seconds_total")
+		t.Logf("server %d took %.0f snapshots and used %.0f s of CPU", p.server.ID, snapshots, cpu)
 		if snapshots < length.Minutes() {
 			t.Error("that is too few snapshots to show anything")
 		}

@@ -45,7 +45,7 @@ func (c *treeChurn) fill(ctx context.Context) error {
 
 func (c *treeChurn) addFolder(ctx context.Context, s *client.Client) error {
 	folder := c.uniqueName("/tree/")
-	acl := client.WithACL(client.WorldACL(client.PermAll), client.DigestACL(client.PermRead, c.uniqueName("user"), "password"))
+	acl := client.WithACL(c.uniqueACL()...)
 	ops := []client.Op{client.CreateOp(folder, nil)}
 	for range nodesPerFolder / 2 {
 		ops = append(ops, client.CreateOp(c.uniqueName(folder+"/"), c.value(), acl))
@@ -64,7 +64,8 @@ func (c *treeChurn) replaceOldest(ctx context.Context) (err error) {
 		}
 	}
 	for ; len(c.oldest) >= folders; c.oldest = c.oldest[1:] {
-		if _, err := c.session.DeleteTree(ctx, c.oldest[0], client.AnyVersion, 0); err != nil && !errors.Is(err, client.ErrNoNode) {
+		_, err := c.session.DeleteTree(ctx, c.oldest[0], client.AnyVersion, 0)
+		if err != nil && !errors.Is(err, client.ErrNoNode) {
 			return err
 		}
 	}

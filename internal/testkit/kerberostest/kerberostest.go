@@ -83,14 +83,19 @@ func (s *Service) WriteCache(path, client string, until time.Time) {
 	ticket, key := s.Issue(client, from, until)
 	sealed, err := ticket.Marshal()
 	s.must(err)
-	b := appendPrincipal([]byte{5, 4, 0, 0}, client)
-	b = appendPrincipal(appendPrincipal(b, client), s.principal)
-	b = appendCounted(binary.BigEndian.AppendUint16(b, uint16(key.KeyType)), key.KeyValue)
+	b := []byte{5, 4, 0, 0}        // the format's version, and an empty header
+	b = appendPrincipal(b, client) // the cache's owner
+	b = appendPrincipal(b, client)
+	b = appendPrincipal(b, s.principal)
+	b = binary.BigEndian.AppendUint16(b, uint16(key.KeyType))
+	b = appendCounted(b, key.KeyValue)
 	for _, t := range []time.Time{from, from, until, until} {
 		b = binary.BigEndian.AppendUint32(b, uint32(t.Unix()))
 	}
 	b = append(b, make([]byte, 13)...) // no flags, addresses or authorization data
-	s.write(path, appendCounted(appendCounted(b, sealed), nil))
+	b = appendCounted(b, sealed)
+	b = appendCounted(b, nil) // no second ticket
+	s.write(path, b)
 }
 
 func appendPrincipal(b []byte, principal string) []byte {

@@ -42,8 +42,9 @@ func StartProxiedEnsemble(t testing.TB, size int, lines ...string) *Ensemble {
 
 func startEnsemble(t testing.TB, binary string, size int, proxied bool, lines []string) *Ensemble {
 	e := &Ensemble{t: t, links: map[[2]int]*Proxy{}}
+	lines = append([]string{"initLimit=10", "syncLimit=5"}, lines...)
 	for id := 1; id <= size; id++ {
-		e.Servers = append(e.Servers, New(t, id, append([]string{"initLimit=10", "syncLimit=5"}, lines...)...))
+		e.Servers = append(e.Servers, New(t, id, lines...))
 	}
 	for _, from := range e.Servers {
 		for _, to := range e.Servers {

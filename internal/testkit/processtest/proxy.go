@@ -96,7 +96,7 @@ func (p *Proxy) pump(from, to net.Conn, direction int) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer[:line.pieceBytes(len(buffer))])
-		sentAt, arrivesAt := line.book(n)
+		sentAt, arrivesAt := line.schedule(n)
 		pieces <- piece{slices.Clone(buffer[:n]), arrivesAt}
 		if err != nil {
 			return

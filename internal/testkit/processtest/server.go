@@ -161,8 +161,8 @@ func (s *Server) Start() {
 	s.t.Helper()
 	log := s.appendTo(s.logPath)
 	defer log.Close()
-	args := append(s.Wrap[:len(s.Wrap):len(s.Wrap)], cmp.Or(s.Binary, Binary(s.t)), "serve", "--config", s.Config)
-	args = append(args, s.Flags...)
+	serve := []string{cmp.Or(s.Binary, Binary(s.t)), "serve", "--config", s.Config}
+	args := slices.Concat(s.Wrap, serve, s.Flags)
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = dieWithParent()

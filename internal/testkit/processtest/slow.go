@@ -34,8 +34,8 @@ func (l *line) pieceBytes(limit int) int {
 	return min(limit, max(1, l.speed.BitsPerSecond/8/100))
 }
 
-// book returns when so many bytes have left, and when they arrive.
-func (l *line) book(bytes int) (sentAt, arrivesAt time.Time) {
+// schedule reserves the line for so many bytes, and returns when they will have left and when they arrive.
+func (l *line) schedule(bytes int) (sentAt, arrivesAt time.Time) {
 	// A sleep that ends this late costs no bandwidth.
 	const slack = 20 * time.Millisecond
 	l.mu.Lock()
@@ -51,8 +51,8 @@ func (l *line) book(bytes int) (sentAt, arrivesAt time.Time) {
 	return l.freeAt, l.freeAt.Add(l.speed.Delay)
 }
 
-// Throttle slows both directions of the proxy. What waits meanwhile fills the
-// sockets' buffers, as it would those of a router with far too many.
+// Throttle slows both directions of the proxy. Bytes queue in the sockets' buffers
+// meanwhile, as they would in a router whose buffers are far too large.
 func (p *Proxy) Throttle(speed Speed) {
 	for i := range p.lines {
 		p.lines[i].setSpeed(speed)

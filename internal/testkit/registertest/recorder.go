@@ -81,7 +81,7 @@ func (k *Caller) Call(ctx context.Context, c *client.Client) error {
 	return k.record(ctx, c, in)
 }
 
-// Read is a Call that only reads, and so asks nothing of a quorum beforehand.
+// Read is a Call that only reads. It does not first create the register, which would wait for a quorum.
 func (k *Caller) Read(ctx context.Context, c *client.Client) error {
 	return k.record(ctx, c, call{key: k.pickKey()})
 }
@@ -125,7 +125,8 @@ func (k *Caller) perform(ctx context.Context, c *client.Client, in call) (outcom
 		if errors.Is(err, client.ErrBadVersion) {
 			return outcome{refused: true}, nil
 		}
-		return outcome{register: register{version: stat.Version}, unknown: errors.Is(err, client.ErrOutcomeUnknown)}, err
+		unknown := errors.Is(err, client.ErrOutcomeUnknown)
+		return outcome{register: register{version: stat.Version}, unknown: unknown}, err
 	case c.Protocol() == wire.Native && k.rng.IntN(2) == 0:
 		node, err = c.Get(ctx, path(in.key), client.Linearizable())
 	default:

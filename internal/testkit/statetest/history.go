@@ -63,7 +63,8 @@ func (h *History) step() {
 	t := &h.txn
 	if len(h.sessions) == 0 || len(h.sessions) < 4 && h.rng.IntN(10) == 0 {
 		t.Kind = txn.OpenSession
-		t.Session, t.Secret = h.zxid, secretOf(h.zxid)
+		t.Session = h.zxid
+		t.Secret = secretOf(h.zxid)
 		t.Timeout = 4000
 		h.sessions[t.Session] = &session{timeout: t.Timeout, generation: 1, results: map[int64][]byte{}}
 		return
@@ -90,7 +91,8 @@ func (h *History) step() {
 	case 3:
 		only := member.Member{ID: 1, Host: "a", QuorumPort: 1, ElectionPort: 2}
 		h.members = member.Set{Ensemble: 7, Version: h.zxid, Members: []member.Member{only}}
-		t.Kind, t.Members = txn.SetMembers, h.members.Append(nil)
+		t.Kind = txn.SetMembers
+		t.Members = h.members.Append(nil)
 		h.setData("/zookeeper/config", h.members.Text())
 	default:
 		h.write(choice)
@@ -188,7 +190,8 @@ func (h *History) create(p string, data []byte, acl wire.ACLList) {
 	n.stat = wire.Stat{Czxid: h.zxid, Mzxid: h.zxid, Pzxid: h.zxid, Ctime: h.txn.Time, Mtime: h.txn.Time}
 	switch c.Lifetime {
 	case txn.Ephemeral:
-		c.Owner, n.stat.EphemeralOwner = h.txn.Session, h.txn.Session
+		c.Owner = h.txn.Session
+		n.stat.EphemeralOwner = h.txn.Session
 	case txn.TTL:
 		c.Owner = 5000
 	}
