@@ -91,7 +91,24 @@ func TestHistoryDoesNotNameWhatADeletedNodeHid(t *testing.T) {
 	check(t, errOf(owner.DeleteTree(s.ctx, "/closed", client.AnyVersion, 0)))
 	s.create(owner, "/closed")
 	stream := s.stream(s.connect(), "/", client.Subtree(), client.After(start), client.WithACLChanges())
-	expectChanges(t, stream, "created /closed=/closed")
+	expectChanges(t, stream, "hidden /closed=", "created /closed=/closed")
+}
+
+func TestHistoryDoesNotNameWhatWasDeletedBeforeItsParentOpened(t *testing.T) {
+	s := startPaddock(t)
+	owner := s.owner()
+	start := s.create(owner, "/t", client.WithACL(private())).Stat.Czxid
+	lockAndDelete := func(path string) {
+		s.setACL(owner, path, private())
+		check(t, owner.Delete(s.ctx, path, client.AnyVersion))
+	}
+	s.create(owner, "/t/secret name", client.WithACL(private()))
+	lockAndDelete("/t/secret name")
+	s.setACL(owner, "/t", public())
+	s.create(owner, "/t/listed", client.WithACL(private()))
+	lockAndDelete("/t/listed")
+	stream := s.stream(s.connect(), "/t", client.Subtree(), client.After(start), client.WithACLChanges())
+	expectChanges(t, stream, "shown /t=", "hidden /t/listed=")
 }
 
 func TestClientWithoutTheFeatureKeepsTheReleasedRule(t *testing.T) {

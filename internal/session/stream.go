@@ -211,7 +211,7 @@ func (s *stream) addEntries(event *wire.Reply, t *txn.Txn) (size int, stop wire.
 func isStreamed(change *txn.Change) bool { return change.Event() != 0 || change.Op == wire.OpSetACL }
 
 func (s *stream) entry(t *txn.Txn, change *txn.Change) wire.Entry {
-	if change.Op == wire.OpSetACL {
+	if s.isACLEvent(change) {
 		if s.mayRead(change.ACL) {
 			return wire.Entry{Event: wire.NodeShown, Path: change.Path}
 		}

@@ -54,6 +54,8 @@ func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
 		}
 	} else if !s.mayReach(zxid, change) {
 		return hidden
+	} else if s.isACLEvent(change) {
+		return s.nameVisibility(change)
 	}
 	// A deletion shows no data, and must not be hidden by a later node of the same name.
 	if setsACL || change.Op == wire.OpDelete && s.mayRead(change.ACL) {
@@ -67,7 +69,7 @@ func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
 // by its own ACL alone. A change of ACL is then hidden: it could give away a secret
 // name, and its node has been deleted too.
 func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
-	setsACL := change.Op == wire.OpSetACL
+	setsACL := s.isACLEvent(change)
 	parent, _ := wire.SplitPath(change.Path)
 	if len(parent) == len(s.path) && !setsACL {
 		return true // an unreadable parent ends the stream, so this common case needs no lock
@@ -118,4 +120,22 @@ func (s *stream) ownVisibility(zxid int64, change *txn.Change) visibility {
 		return undecidable
 	}
 	return visible
+}
+
+// isACLEvent reports whether a change can be sent only as NodeHidden or NodeShown.
+func (s *stream) isACLEvent(change *txn.Change) bool {
+	return change.Op == wire.OpSetACL || change.Op == wire.OpDelete && !s.mayRead(change.ACL)
+}
+
+// nameVisibility lets an ACL event name only a node that the client can list, or could.
+// A setACL does not record the parent's ACL, so it is left out once its node has gone.
+// A deletion does record it, and then takes the node out of the client's copy instead.
+func (s *stream) nameVisibility(change *txn.Change) visibility {
+	if change.Op == wire.OpDelete && s.mayRead(change.ParentACL) {
+		return visible
+	}
+	if change.Op == wire.OpSetACL && s.conn.lane.view.lock(s.conn).Tree.Find(change.Path) != 0 {
+		return visible
+	}
+	return hidden
 }
