@@ -39,7 +39,7 @@ func operationRules(memberLine string) map[wire.Op]rule {
 		wire.OpDeleteTree:       {needs: wire.PermDelete, request: anyVersion},
 		wire.OpSetData:          {needs: wire.PermWrite, inside: multi},
 		wire.OpSetACL:           {needs: wire.PermAdmin, request: anyVersion, inside: multi},
-		wire.OpRaiseCounter:     {needs: wire.PermCreate, inside: multi, nested: true},
+		wire.OpRaiseCounter:     {needs: wire.PermCreate, request: wire.Request{Flags: wire.FlagStat}, inside: multi, nested: true},
 		wire.OpReconfig:         {needs: wire.PermWrite, request: wire.Request{Members: &wire.MembershipChange{Joining: []byte(memberLine), FromVersion: -1}}},
 		wire.OpExists:           {needs: read},
 		wire.OpGetData:          {needs: read, inside: multiRead},
@@ -173,6 +173,9 @@ func TestEveryOperationObeysItsRule(tt *testing.T) {
 			for _, reply := range slices.Concat(replies, ann.Events, replies[0].Results) {
 				if granted != wire.PermRead && f.op != wire.OpReconfig && (heard || len(reply.Data)+len(reply.Names)+len(reply.Entries) > 0) {
 					t.Errorf("%v without READ showed %+v", f, reply)
+				}
+				if granted == wire.PermCreate && reply.HasStat {
+					t.Errorf("%v with only CREATE showed a Stat", f)
 				}
 			}
 			ann.Conn.Close()

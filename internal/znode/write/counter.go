@@ -6,6 +6,7 @@ import (
 )
 
 // raiseCounter does at once what creating and deleting enough children would. It never lowers the counter.
+// It returns no Stat, since the caller need not have READ.
 func (p *Planner) raiseCounter(req *wire.Request) wire.Code {
 	var n node
 	err := p.existing(req.Path, wire.PermCreate, &n)
@@ -19,6 +20,6 @@ func (p *Planner) raiseCounter(req *wire.Request) wire.Code {
 	}
 	n.counter = max(n.counter, req.Version)
 	p.pending.put(req.Path, &n)
-	p.add(txn.Change{Op: wire.OpRaiseCounter, WantStat: wantsStat(req), Path: req.Path, ACL: n.acl, Version: n.counter})
+	p.add(txn.Change{Op: wire.OpRaiseCounter, Path: req.Path, ACL: n.acl, Version: n.counter})
 	return wire.OK
 }
