@@ -44,12 +44,22 @@ func (w *Writer) Apply(ctx context.Context, p *Plan) error {
 				break
 			}
 		}
+		count = cutNear(rest, count)
 		if err := w.write(ctx, rest[:count]); err != nil {
 			return explain(err)
 		}
 		rest = rest[count:]
 	}
 	return nil
+}
+
+// cutNear returns where a transaction may end, at or just after count steps. A node's ACL and
+// data go back together, or those whom the old ACL lets in could read the present data.
+func cutNear(steps []Step, count int) int {
+	if count < len(steps) && steps[count].Action == SetData && steps[count].Path == steps[count-1].Path {
+		return count + 1
+	}
+	return count
 }
 
 func (p *Plan) bytesOf(step Step) int {
@@ -70,14 +80,15 @@ func (w *Writer) write(ctx context.Context, steps []Step) error {
 		ops = w.appendOps(ops, step, w.dataOf(step))
 	}
 	_, err := w.Client.Multi(ctx, ops...)
-	if errors.Is(err, client.ErrTooLarge) && len(steps) > 1 {
-		if err := w.write(ctx, steps[:len(steps)/2]); err != nil {
+	half := cutNear(steps, max(len(steps)/2, 1))
+	if errors.Is(err, client.ErrTooLarge) && half < len(steps) {
+		if err := w.write(ctx, steps[:half]); err != nil {
 			return err
 		}
-		return w.write(ctx, steps[len(steps)/2:])
+		return w.write(ctx, steps[half:])
 	}
-	if errors.Is(err, client.ErrTooLarge) && w.dataOf(steps[0]) != nil {
-		err = w.writeLarge(ctx, steps[0])
+	if errors.Is(err, client.ErrTooLarge) && w.dataOf(steps[len(steps)-1]) != nil {
+		err = w.writeLarge(ctx, steps)
 	}
 	if err == nil {
 		w.done += len(steps)
@@ -93,19 +104,27 @@ func (w *Writer) dataOf(step Step) []byte {
 	return w.plan.subtree.Then.Data(step.then)
 }
 
-// writeLarge is for data that fits a request only by itself, as it came.
-func (w *Writer) writeLarge(ctx context.Context, step Step) error {
-	path := w.ClientPath(step.Path)
-	first := w.appendOps(nil, step, nil)
+// writeLarge is for the steps of one node, whose data fits a request only by itself, as it came.
+// If the node's ACL changes too, the node is empty from then until it has that data.
+func (w *Writer) writeLarge(ctx context.Context, steps []Step) error {
+	var first []client.Op
+	for _, step := range steps {
+		first = w.appendOps(first, step, nil)
+	}
+	last := steps[len(steps)-1]
 	var version int32
-	if step.Action == SetData {
+	if last.Action == SetData {
+		version = w.plan.subtree.Now.Meta(last.now).Version
+	}
+	if steps[0].Action == SetData {
 		first = first[:1] // its check
-		version = w.plan.subtree.Now.Meta(step.now).Version
+	} else if steps[0].Action == SetACL {
+		version++
 	}
 	if _, err := w.Client.Multi(ctx, first...); err != nil {
 		return err
 	}
-	_, err := w.Client.Set(ctx, path, w.dataOf(step), version)
+	_, err := w.Client.Set(ctx, w.ClientPath(last.Path), w.dataOf(last), version)
 	return err
 }
 
