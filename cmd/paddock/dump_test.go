@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -82,6 +83,27 @@ func checkDumpAndLoad(t *testing.T, address string) {
 			t.Errorf("the owner's dump lacks the digest")
 		}
 		o.run("rm /app/private").exits(0, "")
+	}
+}
+
+// The data is too large to share a multi with its ACL.
+func TestOverwritingShowsNoDataUnderTheOldACL(t *testing.T) {
+	address := servertest.Start(t, server.Config{}).Addr()
+	o, op, ctx := terminalUser{t, address}, operator{t}, servertest.Context(t)
+	stranger := servertest.Connect(t, address)
+	op.create(stranger, "/app", "")
+	stream, err := stranger.OpenStream(ctx, "/app")
+	op.check(err)
+	private := fmt.Sprintf(`{"format":"paddock-dump","version":1,"root":"/app"}
+{"path":"/app","data":%q,"acl":[{"scheme":"digest","id":%q,"perms":"ra"}]}
+{"end":true,"nodes":1}
+`, strings.Repeat("x", 1<<20-100), client.DigestACL(0, "ann", "secret").ID)
+	o.pipes(private, "load --overwrite").exits(0, "")
+	if _, err := stream.Next(ctx); !errors.Is(err, client.ErrNoAuth) {
+		t.Errorf("a stranger's stream got a change, with the error %v", err)
+	}
+	if o.run("dump /app --auth ann:secret").exits(0, "") != private {
+		t.Error("the node is not as in the dump")
 	}
 }
 
