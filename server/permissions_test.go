@@ -13,6 +13,7 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/sasl"
 	"github.com/paddock/paddock/internal/testkit/servertest"
+	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/server"
 	"github.com/paddock/paddock/wire"
 )
@@ -255,4 +256,27 @@ func TestSASLIdentityThatDoesNotFitIsRefused(tt *testing.T) {
 	t.ok(err)
 	c.Expect(wire.ErrAuthFailed, wire.Request{Op: wire.OpSASL, Data: response})
 	t.logged("authentication failed", "identities")
+}
+
+func TestReportsNameNoNodeThatACLsHide(tt *testing.T) {
+	t := startTrial(tt, withSuperUser(tt, server.Config{MetricsAddress: anyLoopbackPort, FourLetterWords: []string{"*"}}))
+	ann := t.connect(trialUser("ann"))
+	createAll(t, ann, "/merger", "/zookeeper/quota/merger", "/zookeeper/quota/merger/zookeeper_limits\tcount=9")
+	t.ok(trialError(ann.SetACL(t.ctx, "/", []client.ACL{trialOwner("ann")}, -1)))
+	own := ann.Session()
+	proof := fmt.Sprintf("session %s:%x", txn.Hex(own.ID), txn.SecretOf(own.Password[:]))
+
+	reports := map[string]string{"metrics port": callAdmin(t, http.MethodGet, t.server.Config().MetricsAddress, "/metrics", "").body}
+	for _, route := range []string{"/metrics", "/status.json", "/top.json", "/readyz?verbose", "/commands/monitor", "/commands/sessions"} {
+		reports[route] = callAdmin(t, http.MethodGet, t.server.AdminAddr(), route, proof).body
+	}
+	for _, word := range []string{"mntr", "well", "levl"} {
+		reports[word] = wordAnswer(t, sendWord(t, t.server.Addr(), word))
+	}
+	for name, report := range reports {
+		if report == "" || strings.Contains(report, "merger") {
+			t.Errorf("%s answered %.200q", name, report)
+		}
+	}
+	awaitMetrics(t, t.server, `quota_count_limit_per_namespace{key="hidden/1"} 9`)
 }

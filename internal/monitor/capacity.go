@@ -3,6 +3,7 @@ package monitor
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/paddock/paddock/internal/vfs"
@@ -44,9 +45,19 @@ func newestSnapshotTime(dir string) time.Time {
 	return info.ModTime()
 }
 
+// namespaceKey is a namespace's name, if a client with no identity could find that by listing.
+// Otherwise it is its place among the namespaces, with a slash so that it is no other's name.
+func (m *Monitor) namespaceKey(name string, place int) string {
+	mayList := m.cfg.PublicPaths || !m.cfg.EnforcesAuth
+	if mayList && (m.replica.IsPublic("/"+name) || m.replica.IsPublic("/zookeeper/quota/"+name)) {
+		return name
+	}
+	return "hidden/" + strconv.Itoa(place)
+}
+
 func (m *Monitor) addQuotas(l *figureList) {
-	for _, n := range m.replica.Namespaces() {
-		key := property{"key", n.Name}
+	for i, n := range m.replica.Namespaces() {
+		key := property{"key", m.namespaceKey(n.Name, i+1)}
 		l.labelled(gaugeFigure, "quota_count_usage_per_namespace", key, n.Count, "Znodes under a namespace's quotas.")
 		l.labelled(gaugeFigure, "quota_count_limit_per_namespace", key, n.CountLimit, "Their limit on znodes, or -1.")
 		l.labelled(gaugeFigure, "quota_bytes_usage_per_namespace", key, n.Bytes, "Data under a namespace's quotas.")
