@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/jcmturner/gokrb5/v8/credentials"
 
 	krb "github.com/paddock/paddock/internal/kerberos"
 )
@@ -34,7 +31,6 @@ func cachePath(given string, profile *krb.Profile) (string, error) {
 
 // loadCache returns a cache's owner, who must be wanted unless that is zero, and the tickets by their service.
 func loadCache(path string, wanted krb.Principal) (owner krb.Principal, _ map[krb.Principal]krb.Ticket, err error) {
-	defer krb.Recover("the credential cache "+path, &err)
 	content, err := krb.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return owner, nil, fmt.Errorf("there is no credential cache %s; run kinit, or use a keytab", path)
@@ -42,27 +38,12 @@ func loadCache(path string, wanted krb.Principal) (owner krb.Principal, _ map[kr
 	if err != nil {
 		return owner, nil, err
 	}
-	var cache credentials.CCache
-	if err := cache.Unmarshal(slices.Clip(content)); err != nil {
-		return owner, nil, fmt.Errorf("%s: %w", path, err)
-	}
-	owner, err = krb.NewPrincipal(cache.GetClientPrincipalName().NameString, cache.GetClientRealm())
+	owner, tickets, err := parseCache(content)
 	if err != nil {
-		return owner, nil, err
+		return owner, nil, fmt.Errorf("the credential cache %s: %w", path, err)
 	}
 	if wanted != (krb.Principal{}) && owner != wanted {
 		return owner, nil, fmt.Errorf("%s holds the tickets of %.200q, not of %.200q", path, owner, wanted)
-	}
-	tickets := map[krb.Principal]krb.Ticket{}
-	for _, entry := range cache.GetEntries() {
-		ticket := krb.Ticket{Client: owner, Key: entry.Key, Expires: entry.EndTime}
-		if err := ticket.Sealed.Unmarshal(entry.Ticket); err != nil {
-			return owner, nil, fmt.Errorf("%s holds a malformed ticket", path)
-		}
-		service, err := krb.NewPrincipal(ticket.Sealed.SName.NameString, ticket.Sealed.Realm)
-		if err == nil && ticket.Expires.After(tickets[service].Expires) {
-			tickets[service] = ticket
-		}
 	}
 	return owner, tickets, nil
 }
