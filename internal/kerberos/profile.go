@@ -16,6 +16,8 @@ import (
 const (
 	systemProfile   = "/etc/krb5.conf"
 	maxProfileFiles = 256
+	// maxNameBytes bounds a relation's name with those of its section and groups, which each relation repeats.
+	maxNameBytes = 1024
 )
 
 // Profile holds the relations of a krb5.conf. The library's own reader skips
@@ -94,8 +96,12 @@ func (p *Profile) readFile(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	return p.readText(string(content))
+}
+
+func (p *Profile) readText(text string) (err error) {
 	var scope []string
-	for line := range strings.Lines(string(content)) {
+	for line := range strings.Lines(text) {
 		scope, err = p.readLine(strings.TrimSpace(line), scope)
 		if err != nil {
 			return err
@@ -125,6 +131,9 @@ func (p *Profile) readLine(line string, scope []string) ([]string, error) {
 		return append(scope, name), nil
 	case isRelation && value != "":
 		key := strings.Join(append(scope, name), "\n")
+		if len(key) > maxNameBytes {
+			return nil, fmt.Errorf("%.40q in krb5.conf: with its groups, its name is over %d bytes", name, maxNameBytes)
+		}
 		p.values[key] = append(p.values[key], strings.Trim(value, `"`))
 	}
 	return scope, nil

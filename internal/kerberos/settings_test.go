@@ -5,8 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
+	"github.com/paddock/paddock/internal/testkit/kerberostest"
 )
 
 func TestMapping(t *testing.T) {
@@ -97,6 +101,8 @@ func TestProfileAsDistributionsShipIt(t *testing.T) {
 	}
 	_, err := LoadProfile(write("loop.conf", "include "+dir+"/loop.conf"))
 	wantError(t, err, "files are included")
+	_, err = LoadProfile(write("deep.conf", "[realms]\n"+strings.Repeat("a = {\nb = c\n", 1000)))
+	wantError(t, err, "over 1024 bytes")
 	_, err = LoadProfile(dir + "/missing")
 	wantError(t, err, "no such file")
 }
@@ -107,4 +113,31 @@ func TestClockSkewSetting(t *testing.T) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
+}
+
+func FuzzFiles(f *testing.F) {
+	f.Add(must(os.ReadFile(kerberostest.NewService(f, "zookeeper/host@HOME.TEST").Keytab)))
+	f.Add([]byte("[realms]\nHOME.TEST = {\nkdc = a:88\n}\n[domain_realm]\n.test = HOME.TEST\n"))
+	f.Add([]byte(`RULE:[2:$1@$0](nn@.*)s/(.*)@.*/$1\$/g DEFAULT`))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		text := string(content)
+		if rules, err := ParseRules(text); err == nil {
+			id := Mapping{Rules: rules, DefaultRealm: "HOME.TEST"}.ID(Principal{"nn", "a", "FRIEND.TEST"})
+			if strings.Count(id, "@") != 1 || !strings.HasSuffix(id, "/a@FRIEND.TEST") {
+				t.Fatalf("the id %q has lost its host or its realm", id)
+			}
+		}
+		fuzztest.LimitAllocation(t, len(content)) // only now, since a short regular expression may be large
+		if keys, err := ParseKeytab("keytab", content); (err == nil) != (len(keys) > 0) {
+			t.Fatalf("got the keys of %v, and the error %v", keys, err)
+		}
+		p := Profile{values: map[string][]string{}}
+		if !strings.Contains(text, "include") && p.readText(text) == nil {
+			for _, realm := range p.Realms() {
+				if len(p.Values("realms", realm, "kdc")) == 0 {
+					t.Fatalf("%q is listed without a KDC", realm)
+				}
+			}
+		}
+	})
 }
