@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/store"
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/internal/testkit/statetest"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/state"
@@ -29,7 +30,7 @@ var (
 
 // recorder is a store that gets a random batch each second, and remembers every state.
 type recorder struct {
-	t       *testing.T
+	t       testing.TB
 	store   *store.Store
 	state   *state.State
 	random  *statetest.History
@@ -39,7 +40,7 @@ type recorder struct {
 	now     time.Time
 }
 
-func newRecorder(t *testing.T, seed uint64, retain time.Duration) *recorder {
+func newRecorder(t testing.TB, seed uint64, retain time.Duration) *recorder {
 	s, recovered, err := store.Open(store.Options{
 		Folders:         store.Folders{FS: vfs.NewMem(), DataDir: "/data", LogDir: "/log"},
 		RetainSnapshots: 2, RetainTime: retain, SegmentBytes: 1024, ChunkBytes: 64,
@@ -53,7 +54,7 @@ func newRecorder(t *testing.T, seed uint64, retain time.Duration) *recorder {
 	}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -276,4 +277,30 @@ func TestStreamsThatAreCutShortFail(t *testing.T) {
 	if _, err := ReceiveEvents(bytes.NewReader(withoutLast), func(Event) error { return nil }); !errors.Is(err, io.EOF) {
 		t.Errorf("without the last line: %v", err)
 	}
+}
+
+func FuzzReceive(f *testing.F) {
+	r := newRecorder(f, 4, time.Hour)
+	r.run(1)
+	q := SubtreeQuery{Path: "/a", At: AtZxid(r.state.Zxid - 1), ToPresent: true}
+	stream, err := send(r.open(), q)
+	check(f, err)
+	f.Add(stream)
+	f.Add(binary.AppendUvarint(append([]byte(subtreeMagic), byte(nodeFrame)), maxFrameBytes))
+	f.Add([]byte(`{"path":"/a","bytes":1}` + "\n" + `{"kept":{}}`))
+	f.Add([]byte("2026-01-30 09:00:01.5+0100"))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		fuzztest.LimitAllocation(t, len(input))
+		if s, err := ReceiveSubtree(bytes.NewReader(input), q); err == nil {
+			for _, node := range s.Then.Walk([]byte(q.Path), nil) { // as a dump does
+				KindOf(s.Then.Meta(node).Lifetime)
+				s.Then.ACL(node).Decode()
+			}
+			s.Close()
+		}
+		_, _ = ReceiveEvents(bytes.NewReader(input), func(Event) error { return nil })
+		if point, err := ParsePoint(string(input), firstTime); err != nil && point != (Point{}) {
+			t.Fatalf("%q is both %v and %v", input, point, err)
+		}
+	})
 }

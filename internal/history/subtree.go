@@ -2,10 +2,10 @@ package history
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/paddock/paddock/internal/binread"
 	"github.com/paddock/paddock/internal/znode/state"
@@ -27,7 +27,7 @@ type Subtree struct {
 	NowZxid int64
 
 	then, now *state.Builder
-	reached   bool
+	reached   bool               // the stream has passed At
 	counters  map[tree.Ref]int32 // of Then's nodes: the highest since
 	scratch   txn.Txn
 }
@@ -79,11 +79,11 @@ func (s *Subtree) receive(in *bufio.Reader) error {
 	} else if string(magic) != subtreeMagic {
 		return errMalformed
 	}
-	var body []byte
+	var body bytes.Buffer
 	for {
 		kind, err := readFrame(in, &body)
 		if err == nil {
-			err = s.take(kind, body)
+			err = s.take(kind, body.Bytes())
 		}
 		if err != nil || kind == endFrame {
 			return err
@@ -91,7 +91,8 @@ func (s *Subtree) receive(in *bufio.Reader) error {
 	}
 }
 
-func readFrame(in *bufio.Reader, body *[]byte) (frameKind, error) {
+// readFrame lets body grow as the bytes arrive, so that a damaged length costs nothing.
+func readFrame(in *bufio.Reader, body *bytes.Buffer) (frameKind, error) {
 	kind, err := in.ReadByte()
 	if err != nil {
 		return 0, cutShort(err)
@@ -102,8 +103,8 @@ func readFrame(in *bufio.Reader, body *[]byte) (frameKind, error) {
 	} else if size > maxFrameBytes {
 		return 0, errMalformed
 	}
-	*body = slices.Grow((*body)[:0], int(size))[:size]
-	if _, err := io.ReadFull(in, *body); err != nil {
+	body.Reset()
+	if _, err := io.CopyN(body, in, int64(size)); err != nil {
 		return 0, cutShort(err)
 	}
 	return frameKind(kind), nil
@@ -142,9 +143,15 @@ func (s *Subtree) putNode(in *binread.Reader) error {
 	data := in.Nullable()
 	acl := in.Bytes()
 	m := tree.Meta{
-		Czxid: in.Varint(), Mzxid: in.Varint(), Pzxid: in.Varint(),
-		Ctime: in.Varint(), Mtime: in.Varint(), Owner: in.Varint(),
-		Version: int32(in.Varint()), Aversion: int32(in.Varint()), Counter: int32(in.Varint()),
+		Czxid:    in.Varint(),
+		Mzxid:    in.Varint(),
+		Pzxid:    in.Varint(),
+		Ctime:    in.Varint(),
+		Mtime:    in.Varint(),
+		Owner:    in.Varint(),
+		Version:  int32(in.Varint()),
+		Aversion: int32(in.Varint()),
+		Counter:  int32(in.Varint()),
 		Lifetime: txn.Lifetime(in.Varint()),
 	}
 	if in.Failed() {
