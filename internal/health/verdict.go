@@ -88,7 +88,7 @@ func Judge(facts Facts, maxLag int64) Report {
 	return r
 }
 
-// within gives a member the ensemble's verdict, if that is on something that befalls every member's clients.
+// within gives a member the ensemble's verdict, if the ensemble's trouble affects the clients of every member.
 func (v Verdict) within(ensemble Verdict) Verdict {
 	affectsAll := ensemble.State == Down || ensemble.Cause == WritesRefused
 	if affectsAll && v.State != Down {

@@ -26,10 +26,11 @@ var (
 	// ErrFuture refuses a point that the history has not reached.
 	ErrFuture = errors.New("is in the future")
 
+	// errEnough stops eachTxn early, and is no failure.
 	errEnough = errors.New("no more is needed")
 )
 
-// Archive is one server's history, up to a zxid. It serves one question.
+// Archive is one server's history, up to a zxid. It serves one query, since it releases the files that it has read.
 type Archive struct {
 	past *store.Past
 	end  int64
@@ -66,7 +67,7 @@ func explain(err error) error {
 	return err
 }
 
-// Start is where the way to a point begins.
+// Start is the snapshot, or the empty state, from which the log is replayed to reach a point.
 type Start struct {
 	Mark
 	file string
@@ -94,7 +95,7 @@ func (a *Archive) StartFor(p Point, now time.Time) (Start, error) {
 	return Start{}, fmt.Errorf("%v %w: the oldest is %v", p, ErrNotKept, start.Mark)
 }
 
-// Keep saves start and the history after it from being purged before a time. It comes before SendSubtree.
+// Keep saves start and the history after it from being purged before a time. Call it before SendSubtree.
 func (a *Archive) Keep(start Start, until time.Time) {
 	a.past.KeepUntil(max(start.Zxid-1, 0), until) // the batch at the snapshot is what dates it
 }
@@ -109,7 +110,7 @@ func (a *Archive) checkReached(p Point, now time.Time) error {
 	return nil
 }
 
-// eachTxn passes use the transactions after a zxid, until it returns an error. errEnough is none.
+// eachTxn passes use the transactions after a zxid, until it returns an error.
 func (a *Archive) eachTxn(after int64, use func(*txn.Txn) error) error {
 	var t txn.Txn
 	for after < a.end {

@@ -81,20 +81,25 @@ func (a *Archive) SendEvents(w io.Writer, q Query, now time.Time) error {
 }
 
 func (a *Archive) span() (s Span, err error) {
-	describe := func(zxid int64) (string, string) {
-		at, dated, failure := a.past.TimeOf(zxid)
-		err = errors.Join(err, explain(failure))
-		if !dated {
-			return txn.Hex(zxid), ""
-		}
-		return txn.Hex(zxid), FormatTime(at)
-	}
 	s.NewestZxid = txn.Hex(a.end)
-	s.LogAfter, s.LogTime = describe(a.past.Log.Base())
-	if len(a.past.Starts) > 0 {
-		s.OldestZxid, s.OldestTime = describe(a.past.Starts[0].Zxid)
+	s.LogAfter = txn.Hex(a.past.Log.Base())
+	s.LogTime, err = a.formatTimeOf(a.past.Log.Base())
+	if err != nil || len(a.past.Starts) == 0 {
+		return s, err
 	}
+	oldest := a.past.Starts[0].Zxid
+	s.OldestZxid = txn.Hex(oldest)
+	s.OldestTime, err = a.formatTimeOf(oldest)
 	return s, err
+}
+
+// formatTimeOf returns "" if the time of the transaction is not known.
+func (a *Archive) formatTimeOf(zxid int64) (string, error) {
+	at, dated, err := a.past.TimeOf(zxid)
+	if !dated {
+		return "", explain(err)
+	}
+	return FormatTime(at), explain(err)
 }
 
 func (a *Archive) eachEvent(q Query, now time.Time, out *sender, send func(Event) error) error {
@@ -113,7 +118,7 @@ func (a *Archive) eachEvent(q Query, now time.Time, out *sender, send func(Event
 		}
 		begun = begun || !q.Since.includes(t.Zxid, t.Time)
 		size := keepWithin(t, root, q.Exact)
-		if err := out.looked(size); err != nil || !begun || len(t.Changes) == 0 {
+		if err := out.pace(size); err != nil || !begun || len(t.Changes) == 0 {
 			return err
 		}
 		if t.Op == wire.OpDeleteTree {

@@ -28,9 +28,10 @@ func newSender(w io.Writer, alive []byte) *sender {
 	return &sender{Writer: bufio.NewWriterSize(w, 64<<10), alive: alive, workBegan: time.Now()}
 }
 
-// looked counts an item. It fails once the receiver has gone.
-func (s *sender) looked(bytes int) error {
-	const maxRest = 20 * time.Millisecond // waits for the disk or the receiver were no work
+// pace counts an item that was read, and rests or shows a sign of life if that is due.
+// It fails once the receiver has gone.
+func (s *sender) pace(bytes int) error {
+	const maxRest = 20 * time.Millisecond // a longer spell was spent waiting for the disk or the receiver
 	s.work += itemBytes + bytes
 	if s.work < readBytes {
 		return nil

@@ -102,7 +102,7 @@ func (s *subtreeSender) sendLog(a *Archive, q SubtreeQuery, last Mark) error {
 }
 
 func (s *subtreeSender) sendNode(path, data []byte, acl wire.ACLList, m tree.Meta) error {
-	if err := s.looked(len(path) + len(data)); err != nil || !wire.IsWithin(path, s.root) {
+	if err := s.pace(len(path) + len(data)); err != nil || !wire.IsWithin(path, s.root) {
 		return err
 	}
 	b := binread.AppendBytes(s.body[:0], path)
@@ -116,7 +116,7 @@ func (s *subtreeSender) sendNode(path, data []byte, acl wire.ACLList, m tree.Met
 // sendChanges leaves out all that a transaction says of its session.
 func (s *subtreeSender) sendChanges(t *txn.Txn) error {
 	size := keepWithin(t, s.root, false)
-	if err := s.looked(size); err != nil || len(t.Changes) == 0 {
+	if err := s.pace(size); err != nil || len(t.Changes) == 0 {
 		return err
 	}
 	s.body = (&txn.Txn{Changes: t.Changes}).Append(s.body[:0])

@@ -85,7 +85,7 @@ func (e *Exchange) takeTicket(token []byte) (reply []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A client that gets no proof expects its own number back. Any other is told the same one.
+	// A client that asks for no proof expects the server to use its own sequence number, so the server always does.
 	sequence := uint32(request.Authenticator.SeqNumber)
 	e.in = signer{key: key, sequence: sequence}
 	e.out = signer{key: key, sequence: sequence, flags: fromServer}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -65,7 +64,7 @@ func ParseKeytab(path string, content []byte) (keys Keys, err error) {
 // String lists the principals, and no key.
 func (k Keys) String() string {
 	var names []string
-	for owner := range maps.Keys(k) {
+	for owner := range k {
 		names = append(names, owner.String())
 	}
 	slices.Sort(names)

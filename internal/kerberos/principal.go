@@ -44,7 +44,7 @@ func (p Principal) components() []string {
 	return []string{p.Name, p.Host}
 }
 
-// WithoutRealm returns the rest in the library's form.
+// WithoutRealm returns the name and the host in the library's form.
 func (p Principal) WithoutRealm() types.PrincipalName {
 	return types.PrincipalName{NameType: nametype.KRB_NT_PRINCIPAL, NameString: p.components()}
 }

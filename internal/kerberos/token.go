@@ -55,7 +55,7 @@ const (
 // The flags of a wrap token.
 const (
 	fromServer   = 1
-	sealed       = 2
+	confidential = 2
 	serverSubkey = 4
 )
 
@@ -84,14 +84,16 @@ func (s signer) wrap(payload []byte) ([]byte, error) {
 
 func (s signer) unwrap(wrapped []byte) (payload []byte, err error) {
 	var token gssapi.WrapToken
-	if token.Unmarshal(wrapped, s.flags&fromServer != 0) != nil || token.Flags&sealed != 0 {
+	if token.Unmarshal(wrapped, s.flags&fromServer != 0) != nil || token.Flags&confidential != 0 {
 		return nil, errors.New("the token is not the signed Kerberos message that is due")
 	}
 	// The sender may have rotated all that follows the header to the right.
 	body := wrapped[gssapi.HdrLen:]
 	rotation := int(token.RRC) % max(len(body), 1)
 	body = slices.Concat(body[rotation:], body[:rotation])
-	token.Payload, token.CheckSum = body[:len(token.Payload)], body[len(token.Payload):]
+	payloadBytes := len(token.Payload)
+	token.Payload = body[:payloadBytes]
+	token.CheckSum = body[payloadBytes:]
 	// The library's error would quote the right checksum.
 	if isValid, _ := token.Verify(s.key, s.usage()); !isValid || uint32(token.SndSeqNum) != s.sequence {
 		return nil, errors.New("the signed Kerberos message does not belong to this exchange")

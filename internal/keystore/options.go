@@ -55,49 +55,59 @@ func (o Options) template() (config *tls.Config, dropped []string, err error) {
 		return nil, nil, errors.New("trustStore.location: not set, and " + why)
 	}
 
-	tls12, tls13 := len(o.Protocols) == 0, len(o.Protocols) == 0
-	for _, name := range o.Protocols {
+	versions, droppedProtocols, err := parseProtocols(o.Protocols)
+	if err != nil {
+		return nil, nil, err
+	}
+	suites, served, droppedSuites := parseSuites(o.CipherSuites)
+	config.CipherSuites = suites
+	versions = slices.DeleteFunc(versions, func(version uint16) bool { return !served[version] })
+	if len(versions) == 0 {
+		const remedy = "remove the key, or add an ECDHE suite with GCM or ChaCha20"
+		return nil, nil, errors.New("ciphersuites: none of them is supported under the enabled protocols: " + remedy)
+	}
+	config.MinVersion = slices.Min(versions)
+	config.MaxVersion = slices.Max(versions)
+	return config, append(droppedProtocols, droppedSuites...), nil
+}
+
+func parseProtocols(names []string) (versions []uint16, dropped []string, err error) {
+	if len(names) == 0 {
+		return []uint16{tls.VersionTLS12, tls.VersionTLS13}, nil, nil
+	}
+	for _, name := range names {
 		switch strings.ToUpper(name) {
 		case "TLSV1.2":
-			tls12 = true
+			versions = append(versions, tls.VersionTLS12)
 		case "TLSV1.3":
-			tls13 = true
+			versions = append(versions, tls.VersionTLS13)
 		case "TLSV1", "TLSV1.1", "SSLV3", "SSLV2HELLO":
 			dropped = append(dropped, name)
 		default:
 			return nil, nil, fmt.Errorf("enabledProtocols: %q is not TLSv1.2 or TLSv1.3", name)
 		}
 	}
-	if !tls12 && !tls13 {
+	if len(versions) == 0 {
 		return nil, nil, errors.New("enabledProtocols: it must include TLSv1.2 or TLSv1.3")
 	}
+	return versions, dropped, nil
+}
 
-	if len(o.CipherSuites) > 0 {
-		known := tls.CipherSuites()
-		has13 := false
-		for _, name := range o.CipherSuites {
-			switch i := slices.IndexFunc(known, func(s *tls.CipherSuite) bool { return s.Name == name }); {
-			case i < 0:
-				dropped = append(dropped, name)
-			case slices.Contains(known[i].SupportedVersions, tls.VersionTLS13):
-				has13 = true
-			default:
-				config.CipherSuites = append(config.CipherSuites, known[i].ID)
-			}
-		}
-		tls12 = tls12 && len(config.CipherSuites) > 0
-		tls13 = tls13 && has13
-		if !tls12 && !tls13 {
-			const remedy = "remove the key, or add an ECDHE suite with GCM or ChaCha20"
-			return nil, nil, errors.New("ciphersuites: none of them is supported under the enabled protocols: " + remedy)
+// parseSuites returns the suites of TLS 1.2, since Go chooses those of TLS 1.3, and the versions that have a suite.
+func parseSuites(names []string) (suites []uint16, served map[uint16]bool, dropped []string) {
+	served = map[uint16]bool{tls.VersionTLS12: len(names) == 0, tls.VersionTLS13: len(names) == 0}
+	known := tls.CipherSuites()
+	for _, name := range names {
+		i := slices.IndexFunc(known, func(s *tls.CipherSuite) bool { return s.Name == name })
+		switch {
+		case i < 0:
+			dropped = append(dropped, name)
+		case slices.Contains(known[i].SupportedVersions, tls.VersionTLS13):
+			served[tls.VersionTLS13] = true
+		default:
+			served[tls.VersionTLS12] = true
+			suites = append(suites, known[i].ID)
 		}
 	}
-	config.MinVersion, config.MaxVersion = tls.VersionTLS12, tls.VersionTLS13
-	if !tls12 {
-		config.MinVersion = tls.VersionTLS13
-	}
-	if !tls13 {
-		config.MaxVersion = tls.VersionTLS12
-	}
-	return config, dropped, nil
+	return suites, served, dropped
 }

@@ -90,7 +90,8 @@ func (s *Source) load() (changed bool, err error) {
 		s.log.Warn("the TLS certificate has expired or is not yet valid",
 			"keyStore", s.options.KeyStore.Location, "from", from, "until", until)
 	}
-	s.seenKeys, s.seenTrust = keys, trust
+	s.seenKeys = keys
+	s.seenTrust = trust
 	s.current.Store(&m)
 	return true, nil
 }

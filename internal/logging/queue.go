@@ -15,8 +15,8 @@ type Queue struct {
 	target  slog.Handler
 	lines   chan line
 	level   atomic.Pointer[slog.Level] // nil: the target's own
-	dropped atomic.Int64               // since the log last said so
-	lost    atomic.Int64               // in all
+	dropped atomic.Int64               // lines since the log last reported a count
+	lost    atomic.Int64               // lines since the start
 	closing chan struct{}
 	closed  chan struct{}
 }

@@ -14,17 +14,10 @@ func (m *Monitor) addCertificates(l *figureList) {
 			continue
 		}
 		expires, renewalFailed := c.Source.Status()
-		label := property{"port", c.Port}
-		*l = append(*l, figure{
-			name:  "tls_certificate_expiry",
-			help:  "When the certificate in use expires, in Unix seconds.",
-			label: label,
-			value: float64(expires.Unix()),
-		}, figure{
-			name:  "tls_renewal_failed",
-			help:  "1 while renewed TLS files are refused, and the earlier ones stay in use.",
-			label: label,
-			value: float64(oneIf(renewalFailed)),
-		})
+		port := property{"port", c.Port}
+		l.labelled(gaugeFigure, "tls_certificate_expiry", port, expires.Unix(),
+			"When the certificate in use expires, in Unix seconds.")
+		l.labelled(gaugeFigure, "tls_renewal_failed", port, oneIf(renewalFailed),
+			"1 while renewed TLS files are refused, and the earlier ones stay in use.")
 	}
 }

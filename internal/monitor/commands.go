@@ -76,16 +76,28 @@ func (m *Monitor) commands() []command {
 		reset(m.resetServerStats, "stat_reset", "srst"),
 		report(whileServing, m.stats, "stats", "stat"),
 		report(always, m.environmentFields, "system_properties", "sysp"),
-		{
-			names: []string{"transfer_leader"}, access: superUserOnly, method: http.MethodPost, changes: true,
-			run: m.transferLeader,
-		},
+		superUserChange("transfer_leader", m.transferLeader),
 		report(whileServing, m.votingView, "voting_view"),
 		report(whileServing, m.watchTotals, "watch_summary", "wchs"),
 		report(whileServing, m.watchesBySession, "watches", "wchc"),
 		report(whileServing, m.watchesByPath, "watches_by_path", "wchp"),
 		{names: []string{"zabstate"}, run: m.inEnsemble(m.zabState)},
 	}
+}
+
+// loadCommands find the clients behind a load, and act on them.
+func (m *Monitor) loadCommands() []command {
+	return []command{
+		superUserChange("kill_session", m.killSession),
+		{names: []string{"log_level"}, run: m.logLevel},
+		{names: []string{"sessions"}, run: m.sessions},
+		superUserChange("set_log_level", m.setLogLevel),
+		{names: []string{"top"}, run: m.top},
+	}
+}
+
+func superUserChange(name string, run func(*call)) command {
+	return command{names: []string{name}, access: superUserOnly, method: http.MethodPost, changes: true, run: run}
 }
 
 func (m *Monitor) listCommands(w http.ResponseWriter, commands []command) {
@@ -113,7 +125,10 @@ func (m *Monitor) runCommand(w http.ResponseWriter, r *http.Request, commands []
 	case found.method != "" && r.Method != found.method:
 		w.Header().Set("Allow", found.method)
 		c.fail(http.StatusMethodNotAllowed, "use "+found.method)
-	case found.access == superUserOnly && !m.admitSuperUser(c):
+	case found.access == superUserOnly:
+		if m.admitSuperUser(c) {
+			found.run(c)
+		}
 	case found.access == whileServing && m.replica.View().Mode == "":
 		c.fail(http.StatusOK, notServing)
 	default:

@@ -174,12 +174,8 @@ func addState(l *figureList, s *pipeline.Status) {
 func (m *Monitor) addStages(l *figureList, s *pipeline.Status, recent *pipeline.RecentTimes) {
 	for i, stage := range s.Stages {
 		label := property{"stage", stage.Name}
-		*l = append(*l, figure{
-			name:  "stage_queue_depth",
-			help:  "Requests or transactions waiting for a stage.",
-			label: label,
-			value: float64(stage.Depth),
-		})
+		l.labelled(gaugeFigure, "stage_queue_depth", label, int64(stage.Depth),
+			"Requests or transactions waiting for a stage.")
 		*l = append(*l, figure{
 			kind:  summaryFigure,
 			name:  "stage_batch_size",
@@ -247,12 +243,9 @@ func addLeader(l *figureList, s *pipeline.Status) {
 		default:
 			voters++
 		}
-		*l = append(*l, figure{
-			name:  "follower_lag",
-			help:  "Transactions in the leader's log that a follower has not acknowledged.",
-			label: property{"follower", strconv.FormatUint(f.ID, 10)},
-			value: float64(txn.Distance(f.Acked, s.Last)),
-		})
+		follower := property{"follower", strconv.FormatUint(f.ID, 10)}
+		l.labelled(gaugeFigure, "follower_lag", follower, txn.Distance(f.Acked, s.Last),
+			"Transactions in the leader's log that a follower has not acknowledged.")
 	}
 	l.gauge("learners", int64(len(s.Followers)), "Followers and observers that are connected.")
 	l.gauge("synced_followers", voters, "Voting followers that are synchronised.")

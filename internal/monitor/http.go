@@ -22,11 +22,10 @@ func (m *Monitor) AdminHandler() http.Handler {
 	mux.HandleFunc("GET /livez", m.serveLiveness)
 	mux.HandleFunc("GET /readyz", m.serveReadiness)
 	m.routePage(mux)
-	m.routeTop(mux)
 	if m.cfg.Pprof {
 		routeProfiles(mux)
 	}
-	commands := slices.Concat(m.commands(), m.pastCommands(), m.clientCommands())
+	commands := slices.Concat(m.commands(), m.pastCommands(), m.loadCommands())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentPolicy)

@@ -3,7 +3,7 @@
 //
 // Every figure is read from the replica when someone asks, so an unwatched
 // server does no work here. What the replica does not measure is left out.
-// Nothing but the snapshot command reveals znode data.
+// Only the commands snapshot and subtree reveal znode data, and only to the super user.
 package monitor
 
 import (
@@ -38,14 +38,16 @@ type Settings struct {
 	InitLimit, SyncLimit, MaxConnectionsPerAddress int
 	NoSync                                         bool
 
-	Words                     []string // the four-letter words allowed
-	CommandURL                string
-	SnapshotDisabled, Pprof   bool
-	Policy                    acl.Policy
-	Certificates              []Certificate
-	Logger                    *slog.Logger
-	Log                       *logging.Queue // behind Logger
-	PublicPaths, EnforcesAuth bool
+	Words            []string // the four-letter words allowed
+	CommandURL       string
+	SnapshotDisabled bool
+	Pprof            bool
+	PublicPaths      bool // reports may show anyone the paths that need no identity to list
+	EnforcesAuth     bool // a client with no identity can list nothing
+	Policy           acl.Policy
+	Certificates     []Certificate
+	Logger           *slog.Logger
+	Log              *logging.Queue // behind Logger
 }
 
 // Monitor reports on one replica. It is safe for concurrent use, until the replica is closed.
@@ -80,6 +82,8 @@ func New(cfg Settings, replica *pipeline.Replica, started time.Time, refused fun
 
 // SetClientAddress replaces the ClientAddress of the settings.
 func (m *Monitor) SetClientAddress(address string) { m.clientAddress.Store(&address) }
+
+func (m *Monitor) serverID() string { return strconv.FormatUint(m.cfg.ID, 10) }
 
 func (m *Monitor) clientPort() int { return portOf(*m.clientAddress.Load()) }
 

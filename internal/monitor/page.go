@@ -23,6 +23,8 @@ func (m *Monitor) routePage(mux *http.ServeMux) {
 		"status.js":  "status.js",
 		"chart.js":   "chart.js",
 		"icon.svg":   "icon.svg",
+		"top.css":    "top.css",
+		"top.js":     "top.js",
 	} {
 		mux.HandleFunc("GET /"+pattern, func(w http.ResponseWriter, r *http.Request) {
 			http.ServeFileFS(w, r, pageFiles, "page/"+file)
@@ -30,6 +32,9 @@ func (m *Monitor) routePage(mux *http.ServeMux) {
 	}
 	mux.HandleFunc("GET /status.json", func(w http.ResponseWriter, _ *http.Request) {
 		m.pageSample().send(w, http.StatusOK)
+	})
+	mux.HandleFunc("GET /top.json", func(w http.ResponseWriter, r *http.Request) {
+		m.top(&call{w: w, r: r, name: "top"})
 	})
 }
 
@@ -61,7 +66,7 @@ func (m *Monitor) pageSample() document {
 	}
 	return document{
 		field("version", m.build.Version),
-		field("id", strconv.FormatUint(m.cfg.ID, 10)),
+		field("id", m.serverID()),
 		field("standalone", s.Members.Standalone()),
 		field("server", verdicts.Server),
 		field("ensemble", verdicts.Ensemble),

@@ -12,28 +12,6 @@ import (
 
 const defaultTopRows = 10
 
-// clientCommands answer "who is doing this?", and act on the answer.
-func (m *Monitor) clientCommands() []command {
-	return []command{
-		{names: []string{"kill_session"}, access: superUserOnly, method: http.MethodPost, changes: true, run: m.killSession},
-		{names: []string{"log_level"}, run: m.logLevel},
-		{names: []string{"sessions"}, run: m.sessions},
-		{names: []string{"set_log_level"}, access: superUserOnly, method: http.MethodPost, changes: true, run: m.setLogLevel},
-		{names: []string{"top"}, run: m.top},
-	}
-}
-
-func (m *Monitor) routeTop(mux *http.ServeMux) {
-	for _, file := range []string{"top.js", "top.css"} {
-		mux.HandleFunc("GET /"+file, func(w http.ResponseWriter, r *http.Request) {
-			http.ServeFileFS(w, r, pageFiles, "page/"+file)
-		})
-	}
-	mux.HandleFunc("GET /top.json", func(w http.ResponseWriter, r *http.Request) {
-		m.top(&call{w: w, r: r, name: "top"})
-	})
-}
-
 func (m *Monitor) top(c *call) {
 	viewer, mayGoOn := m.identifyViewer(c)
 	if !mayGoOn {
@@ -77,5 +55,3 @@ func (m *Monitor) hidePaths(report *top.Report, viewer viewer) {
 	report.Parents = slices.DeleteFunc(report.Parents, isHidden)
 	report.HidesPaths = len(report.Paths)+len(report.Parents) < rows
 }
-
-func (m *Monitor) serverID() string { return strconv.FormatUint(m.cfg.ID, 10) }

@@ -11,7 +11,7 @@ import (
 // verdictWord is Paddock's own. Like srvr it is always allowed, since `paddock status` needs it.
 const verdictWord = "well"
 
-// verdicts is the one source of all that says whether the server is well.
+// verdicts is the one source of health for the page, the probes, the metrics and the word.
 func (m *Monitor) verdicts() health.Report { return health.Judge(m.replica.Facts(), health.MaxLag) }
 
 func (m *Monitor) well(b *bytes.Buffer) {
@@ -64,7 +64,8 @@ func addVerdicts(l *figureList, r *health.Report) {
 	l.gauge("voters_available", int64(available), "Voters that count in a quorum, as far as this server knows.")
 	l.gauge("voters_needed", int64(needed), "Voters that make a quorum.")
 
-	own, refused := &r.Facts.Self, r.Facts.WritesRefused
+	own := &r.Facts.Self
+	refused := r.Facts.WritesRefused
 	l.gauge("writes_refused", oneIf(refused), "1 while writes that grow the data are refused for want of disk or memory.")
 	l.gauge("short_of_disk", oneIf(own.ShortOfDisk), "1 while this server's disk has less room than minFreeDisk.")
 	l.gauge("short_of_memory", oneIf(own.ShortOfMemory), "1 while this server has reached memoryLimit.")

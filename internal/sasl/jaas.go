@@ -69,7 +69,8 @@ func parseJAAS(text, name string) (Section, error) {
 
 	var section Section
 	isFound := false
-	for p.advance(); p.token != scanner.EOF; {
+	p.advance()
+	for p.token != scanner.EOF {
 		isWanted := p.word("a section's name") == name
 		if isWanted && isFound {
 			p.fail("a second " + name + " section")
@@ -156,9 +157,11 @@ func (p *jaasParser) literal(options map[string]string, option string) string {
 }
 
 func (p *jaasParser) advance() {
-	p.token, p.text = p.scanner.Scan(), p.scanner.TokenText()
+	p.token = p.scanner.Scan()
+	p.text = p.scanner.TokenText()
 	if p.token == '"' || p.token == '\'' {
-		p.token, p.text = scanner.Ident, p.quoted(p.token)
+		p.text = p.quoted(p.token)
+		p.token = scanner.Ident
 	}
 	if p.err != nil {
 		p.token = scanner.EOF

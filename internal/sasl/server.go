@@ -104,9 +104,9 @@ func (e *Exchange) verify(token []byte) (reply []byte, user string, err error) {
 		return nil, "", fmt.Errorf("the SASL user %.80q may not act as %.80q", user, actAs)
 	}
 	// An unknown user costs the same work as a wrong password.
-	for _, p := range []proof{p.inLatin1(), p} {
-		if subtle.ConstantTimeCompare([]byte(p.response()), []byte(directives["response"])) == 1 && known {
-			return []byte("rspauth=" + p.rspauth()), user, nil
+	for _, expected := range []proof{p.inLatin1(), p} {
+		if subtle.ConstantTimeCompare([]byte(expected.response()), []byte(directives["response"])) == 1 && known {
+			return []byte("rspauth=" + expected.rspauth()), user, nil
 		}
 	}
 	return nil, "", fmt.Errorf("unknown SASL user or wrong password for %.80q", user)

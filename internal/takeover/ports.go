@@ -89,10 +89,16 @@ func (a Addresses) check() error {
 // comes last, since a ZooKeeper that does not lead leaves it free and may yet need it.
 func (a Addresses) take() (*Ports, error) {
 	p := new(Ports)
-	for _, port := range []struct {
+	inOrder := []struct {
 		address  string
 		listener *net.Listener
-	}{{a.Client, &p.Client}, {a.SecureClient, &p.SecureClient}, {a.Election, &p.election}, {a.Quorum, &p.Quorum}} {
+	}{
+		{a.Client, &p.Client},
+		{a.SecureClient, &p.SecureClient},
+		{a.Election, &p.election},
+		{a.Quorum, &p.Quorum},
+	}
+	for _, port := range inOrder {
 		if port.address == "" {
 			continue
 		}

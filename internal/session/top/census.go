@@ -15,7 +15,7 @@ type Census struct {
 	seconds float64
 
 	total   Use
-	open    Report // the leaders among the open connections
+	open    Report // the busiest of the open connections
 	closed  map[Caller]*closedUse
 	samples [2]samples
 }
@@ -44,7 +44,7 @@ func addClosed(sums, more map[Caller]*closedUse) {
 	}
 }
 
-// Add counts an open connection. It calls name only for one that is among the leaders so far.
+// Add counts an open connection. It calls name only for one that is among the busiest so far.
 func (c *Census) Add(counter *Counter, watches int, name func() Caller) {
 	c.meter.Roll(counter)
 	use := counter.previous

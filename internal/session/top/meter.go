@@ -85,7 +85,7 @@ func NewMeter(now time.Time, seed uint64) Meter {
 	}
 }
 
-// Tick begins a new period if that is due. The caller then owes each Counter a Roll.
+// Tick begins a new period if that is due. The caller must then Roll each Counter.
 func (m *Meter) Tick(now time.Time) {
 	if now.Sub(m.current.since) < periodLength {
 		return

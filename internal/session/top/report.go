@@ -11,7 +11,7 @@ const MaxRows = 100
 
 // Report is the load of a server, or of several.
 type Report struct {
-	Seconds float64 `json:"seconds"` // that it covers
+	Seconds float64 `json:"seconds"` // the time that the report covers
 	Total   Rates   `json:"total"`
 
 	ByRequests []Client `json:"byRequests"`
@@ -25,7 +25,7 @@ type Report struct {
 	HidesPaths bool `json:"hidesPaths"` // some were left out, since the viewer may not see them
 }
 
-// Rates are each for a second.
+// Rates are per second.
 type Rates struct {
 	Requests float64 `json:"requests"`
 	BytesIn  float64 `json:"bytesIn"`
@@ -45,7 +45,7 @@ type Client struct {
 	Watches   int    `json:"watches"`
 }
 
-// Path has estimates for a second.
+// Path is the estimated load on a path, per second.
 type Path struct {
 	Path   string  `json:"path"`
 	Reads  float64 `json:"reads"`
