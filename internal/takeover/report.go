@@ -30,8 +30,19 @@ type report struct {
 }
 
 // askForReport asks the ZooKeeper on a plain client port.
-func askForReport(address string) (r report, err error) {
-	status, err := ask(address, "srvr") // the one word that is always allowed
+func askForReport(address string) (report, error) {
+	status, askErr := ask(address, "srvr") // the one word that is always allowed
+	r, err := parseStatus(status)
+	if err != nil {
+		return report{}, errors.Join(err, askErr)
+	}
+	if settings, err := ask(address, "conf"); err == nil {
+		r.voters = votersIn(settings)
+	}
+	return r, nil
+}
+
+func parseStatus(status string) (r report, err error) {
 	switch field(status, "Mode") {
 	case "standalone":
 		r.role = standalone
@@ -40,19 +51,13 @@ func askForReport(address string) (r report, err error) {
 	case "observer":
 		r.role = observer
 	default:
-		return report{}, errors.Join(errors.New("it does not say that it is serving"), err)
+		return report{}, errors.New("it does not say that it is serving")
 	}
 	// An observer need not log, and has no vote that its files could spoil.
 	if r.role != observer {
 		r.zxid, err = strconv.ParseInt(field(status, "Zxid"), 0, 64)
-		if err != nil {
-			return report{}, err
-		}
 	}
-	if settings, err := ask(address, "conf"); err == nil {
-		r.voters = votersIn(settings)
-	}
-	return r, nil
+	return r, err
 }
 
 func ask(address, word string) (string, error) {
