@@ -54,6 +54,24 @@ func TestKerberosIdentities(t *testing.T) {
 	})
 }
 
+func TestKerberosIdentitiesReachTheLeader(tt *testing.T) {
+	service, cfg := kerberized(tt, server.Config{KerberosRemoveRealm: true, SASLSuperUsers: []string{"root"}})
+	t := newTrial(tt, &cfg)
+	follower := notLeading(servertest.StartEnsemble(t, 3, cfg)).Addr()
+	ann := t.connectTo(follower, t.principal(service, "ann@HOME.TEST"))
+	t.create(ann, "/a", "", client.WithACL(client.CreatorACL(client.PermAll)))
+	for name, want := range map[string]error{
+		"ann@HOME.TEST": nil, "root@HOME.TEST": nil, "super@HOME.TEST": nil,
+		"bob@HOME.TEST": client.ErrNoAuth, "ann/host@HOME.TEST": client.ErrNoAuth, "root/host@HOME.TEST": client.ErrNoAuth,
+		"ann@FRIEND.TEST": client.ErrNoAuth, "root@FRIEND.TEST": client.ErrNoAuth, "super@FRIEND.TEST": client.ErrNoAuth,
+	} {
+		_, err := t.connectTo(follower, t.principal(service, name)).Set(t.ctx, "/a", nil, -1)
+		if !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", name, err, want)
+		}
+	}
+}
+
 func TestPasswordsBesideKerberos(t *testing.T) {
 	service, cfg := kerberized(t, server.Config{SASLSuperPassword: "new", SASLAnyUser: "anyone"})
 	jaas, err := os.ReadFile(cfg.JAASFile)

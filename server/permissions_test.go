@@ -195,9 +195,16 @@ func TestEveryOperationObeysEnforcedAuthentication(tt *testing.T) {
 	}
 }
 
+// sessionProof is the Authorization header with which a caller shows that it has a session.
+func sessionProof(c *client.Client) string {
+	own := c.Session()
+	return fmt.Sprintf("session %s:%x", txn.Hex(own.ID), txn.SecretOf(own.Password[:]))
+}
+
 func TestEveryAdminCommandObeysItsRule(tt *testing.T) {
 	t := startTrial(tt, withSuperUser(tt, server.Config{MetricsAddress: anyLoopbackPort}))
-	t.create(t.connect(), "/a", "private")
+	ann := t.connect(trialUser("ann"))
+	t.create(ann, "/a", "private")
 	open := strings.Fields(`configuration connection_stat_reset connections dirs dump environment get_trace_mask hash initial_configuration
 		is_read_only last_snapshot leader monitor observer_connection_stat_reset observers restore ruok server_stats set_trace_mask stat_reset
 		stats system_properties voting_view watch_summary watches watches_by_path zabstate log_level sessions top`)
@@ -209,6 +216,12 @@ func TestEveryAdminCommandObeysItsRule(tt *testing.T) {
 			refused := answer.status == http.StatusUnauthorized || answer.status == http.StatusMethodNotAllowed
 			if refused == slices.Contains(open, link[2]) || strings.Contains(answer.body, "private") {
 				t.Errorf("%s %s answered a stranger with %d %s", method, link[1], answer.status, answer.body)
+			}
+			for _, authorization := range []string{sessionProof(ann), "digest ann:ann-password", "digest root:guess"} {
+				status := callAdmin(t, method, t.server.AdminAddr(), link[1], authorization).status
+				if refused && !slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed}, status) {
+					t.Errorf("%s %s answered %q with %d", method, link[1], authorization, status)
+				}
 			}
 			trialEqual(t, callAdmin(t, method, t.server.Config().MetricsAddress, link[1], superAuthorization).status, http.StatusNotFound)
 		}
@@ -263,12 +276,10 @@ func TestReportsNameNoNodeThatACLsHide(tt *testing.T) {
 	ann := t.connect(trialUser("ann"))
 	createAll(t, ann, "/merger", "/zookeeper/quota/merger", "/zookeeper/quota/merger/zookeeper_limits\tcount=9")
 	t.ok(trialError(ann.SetACL(t.ctx, "/", []client.ACL{trialOwner("ann")}, -1)))
-	own := ann.Session()
-	proof := fmt.Sprintf("session %s:%x", txn.Hex(own.ID), txn.SecretOf(own.Password[:]))
 
 	reports := map[string]string{"metrics port": callAdmin(t, http.MethodGet, t.server.Config().MetricsAddress, "/metrics", "").body}
 	for _, route := range []string{"/metrics", "/status.json", "/top.json", "/readyz?verbose", "/commands/monitor", "/commands/sessions"} {
-		reports[route] = callAdmin(t, http.MethodGet, t.server.AdminAddr(), route, proof).body
+		reports[route] = callAdmin(t, http.MethodGet, t.server.AdminAddr(), route, sessionProof(ann)).body
 	}
 	for _, word := range []string{"mntr", "well", "levl"} {
 		reports[word] = wordAnswer(t, sendWord(t, t.server.Addr(), word))
