@@ -66,12 +66,12 @@ func (s *stream) visibilityOf(zxid int64, change *txn.Change) visibility {
 
 // mayReach reports whether the client may read every node above a change, from the
 // stream's own down. If one of them has since been deleted, a change of data is judged
-// by its own ACL alone. A change of ACL is then hidden: it could give away a secret
+// by its own ACL alone. An ACL event is then hidden: it could give away a secret
 // name, and its node has been deleted too.
 func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
-	setsACL := s.isACLEvent(change)
+	isACLEvent := s.isACLEvent(change)
 	parent, _ := wire.SplitPath(change.Path)
-	if len(parent) == len(s.path) && !setsACL {
+	if len(parent) == len(s.path) && !isACLEvent {
 		return true // an unreadable parent ends the stream, so this common case needs no lock
 	}
 	l := s.conn.lane
@@ -91,7 +91,7 @@ func (s *stream) mayReach(zxid int64, change *txn.Change) bool {
 		name, below, _ = bytes.Cut(below, []byte("/"))
 		node = nodes.Child(node, name)
 	}
-	return !setsACL
+	return !isACLEvent
 }
 
 // ownVisibility checks the ACLs of the changed node itself. Its later ACLs count too,
