@@ -2,12 +2,12 @@ package zab
 
 import "github.com/paddock/paddock/internal/ensemble/member"
 
-// Delivery says how a link must carry a message. Bulk messages keep their order,
-// and so do all others. Another may overtake a Bulk one, but not the reverse.
+// Delivery says how a link must carry a message. Bulk messages keep their order
+// among themselves, and so do the others. The others may overtake Bulk, but not the reverse.
 //
-// Bulk are forwarded writes, and all that a leader sends a follower, since that
-// belongs in order with its batches. Forwarded writes wait at the leader anyway.
-// A status that overtakes can only end an attempt sooner, as a lost link would.
+// All that a leader sends a follower is Bulk, since it must stay in order with the
+// batches. So are forwarded writes, which would wait at the leader anyway. A status
+// that overtakes them can only end an attempt sooner, as a lost link would.
 type Delivery uint8
 
 const (
@@ -22,7 +22,7 @@ const (
 // sendBulk sends a message that others may overtake, if the peer's build allows that.
 func (n *Node) sendBulk(p *peer, m *Message) {
 	delivery := Prompt
-	if min(n.cfg.Known, p.status.Known) >= member.LevelFolders {
+	if n.bothKnow(p, member.LevelFolders) {
 		delivery = Bulk
 	}
 	n.work.send(p.id, delivery, m)

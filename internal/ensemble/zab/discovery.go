@@ -1,12 +1,6 @@
 package zab
 
-import (
-	"bytes"
-
-	"github.com/paddock/paddock/internal/ensemble/member"
-	"github.com/paddock/paddock/internal/znode/txn"
-	"github.com/paddock/paddock/wire"
-)
+import "github.com/paddock/paddock/internal/znode/txn"
 
 // discover makes this node a candidate, in an epoch above every one that it knows was promised.
 func (n *Node) discover() {
@@ -75,30 +69,4 @@ func (n *Node) lead() {
 	t := n.membersTxn(next, n.epochStart())
 	n.propose(txn.Header{First: n.epochStart(), Count: 1, Members: true}, t.Append(nil))
 	n.cfg.Logger.Info("leading", "epoch", n.promise.AcceptedEpoch)
-}
-
-// MembersTxn returns the transaction that replaces old with next. If the members differ, they get the version.
-func MembersTxn(old, next member.Set, version int64) txn.Txn {
-	t := txn.Txn{Kind: txn.SetMembers}
-	next.Version = old.Version
-	if !bytes.Equal(old.Text(), next.Text()) {
-		next.Version = version
-		t.Changes = []txn.Change{ConfigChange(next)}
-	}
-	t.Members = next.Append(nil)
-	return t
-}
-
-// membersTxn is MembersTxn for this leader's own change at zxid.
-func (n *Node) membersTxn(next member.Set, zxid int64) txn.Txn {
-	old := n.log.Members()
-	if !n.cfg.Static && (old.Standalone() || old.Growing()) && !next.SameRoles(n.cfg.Listed) {
-		return MembersTxn(old, next, 0) // it is still growing
-	}
-	return MembersTxn(old, next, zxid)
-}
-
-// ConfigChange returns the change that shows set in member.ConfigPath.
-func ConfigChange(set member.Set) txn.Change {
-	return txn.Change{Op: wire.OpSetData, WantStat: true, Path: []byte(member.ConfigPath), Data: set.Text(), Version: -1}
 }

@@ -11,8 +11,8 @@ import (
 type pendingOp struct {
 	kind     DiskOpKind
 	lastZxid int64 // of an append
-	pieceEnd int64
-	installs bool // it is a snapshot's last piece
+	pieceEnd int64 // of a snapshot's piece
+	installs bool  // it is a snapshot's last piece
 	promise  Promise
 	attempt  uint64
 	since    time.Time
@@ -101,6 +101,15 @@ func (n *Node) Installed(zxid int64, members member.Set) {
 func (n *Node) installing() bool {
 	// Nothing is queued behind an install: its outcome decides what comes next.
 	return len(n.disk) > 0 && n.disk[len(n.disk)-1].installs
+}
+
+// DiskWait returns how long the oldest unfinished disk operation has taken. It
+// leaves out an install, whose time grows with the tree.
+func (n *Node) DiskWait() time.Duration {
+	if len(n.disk) == 0 || n.disk[0].installs {
+		return 0
+	}
+	return n.now.Sub(n.disk[0].since)
 }
 
 func (n *Node) diskStalled() bool { return n.DiskWait() > n.cfg.DiskDeadline }

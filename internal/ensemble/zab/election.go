@@ -1,17 +1,14 @@
 package zab
 
-import (
-	"fmt"
-	"slices"
-	"time"
-)
+import "time"
 
 // election is only a hint: discovery stays safe whatever it picks.
 type election struct {
 	electable  bool
 	retired    bool
 	orphanedAt time.Time
-	restUntil  time.Time // after a batch or a snapshot was refused, which the leader would send again at once
+	// followAfter delays the next attempt after a refused batch or snapshot, which the leader would send again at once.
+	followAfter time.Time
 
 	failedDiscoveries int // in a row
 	standAfter        time.Time
@@ -24,9 +21,11 @@ type election struct {
 // Retire keeps a server that is about to stop from leading again. It still votes.
 func (n *Node) Retire() { n.election.retired = true }
 
+// willing reports whether the disk works and the rank is settled, so that the node may take part in an election.
 func (n *Node) willing() bool { return !n.diskStalled() && !n.installing() && !n.Halted() }
 
-func (n *Node) blank() bool { return n.promise.AcceptedEpoch == 0 && n.log.last == 0 }
+// Blank reports whether the server has neither data nor a promise.
+func (n *Node) Blank() bool { return n.promise.AcceptedEpoch == 0 && n.log.last == 0 }
 
 // elect picks whom to follow, and stands for leader once a quorum picks this node.
 func (n *Node) elect() {
@@ -47,9 +46,9 @@ func (n *Node) elect() {
 // backOff delays a candidate that keeps failing. Two that cannot hear each other
 // could otherwise take the voters from each other in turn, for ever.
 func (n *Node) backOff() {
-	const failuresAtOnce = 3 // an ordinary election has a failure or two, and must stay fast
+	const undelayedFailures = 3 // an ordinary election has a failure or two, and must stay fast
 	n.election.failedDiscoveries++
-	if n.election.failedDiscoveries > failuresAtOnce {
+	if n.election.failedDiscoveries > undelayedFailures {
 		wait := 1 + n.cfg.Rand.Int64N(int64(n.cfg.Timeout/4))
 		n.election.standAfter = n.now.Add(time.Duration(wait))
 	}
@@ -81,14 +80,20 @@ func (n *Node) credits(p *peer) bool {
 	return n.trusts(p) && !lateSeed(p.status.Seeded, p.status.Last, n.log.Ensemble())
 }
 
-func (n *Node) mayVote(p *peer) bool {
-	s := &p.status
-	able := n.reachable(p) && n.credits(p) && !n.tooOld(p)
-	return able && s.Role == Looking && s.Willing && s.Last <= n.log.last
+// canVote reports whether a peer could count in an election.
+func (n *Node) canVote(p *peer) bool {
+	return n.reachable(p) && n.credits(p) && !n.tooOld(p) && p.status.Willing
 }
 
+// mayVote reports whether a peer is free to vote for this node now.
+func (n *Node) mayVote(p *peer) bool {
+	return n.canVote(p) && p.status.Role == Looking && p.status.Last <= n.log.last
+}
+
+// joining reports whether a peer follows this node, or asks to.
 func (n *Node) joining(p *peer) bool { return p.status.HasTarget && p.status.Target == n.cfg.ID }
 
+// electable reports whether this node may stand, and could get the votes.
 func (n *Node) electable() bool {
 	// A server that an uncommitted change removes may be the only one that can commit it.
 	// Each later epoch logs the new membership again, so look at all that are not yet applied.
@@ -109,7 +114,8 @@ func (n *Node) electable() bool {
 		return false
 	}
 	// Founding waits until all are trusted, or a crash in its midst could leave too few who are.
-	if n.blank() && !n.cfg.Initialize && len(n.votersExcept(func(p *peer) bool { return p.status.Trusted })) > 0 {
+	isTrusted := func(p *peer) bool { return p.status.Trusted }
+	if n.Blank() && !n.cfg.Initialize && len(n.votersExcept(isTrusted)) > 0 {
 		return false
 	}
 	return n.elects(n.mayVote)
@@ -117,7 +123,7 @@ func (n *Node) electable() bool {
 
 // choose prefers a leader, then a resigned leader's successor, then the best electable server.
 func (n *Node) choose() (uint64, bool) {
-	if !n.willing() || n.now.Before(n.election.restUntil) {
+	if !n.willing() || n.now.Before(n.election.followAfter) {
 		return 0, false
 	}
 	if p := n.bestLeader(); p != nil {
@@ -158,6 +164,7 @@ func (n *Node) bestLeader() (best *peer) {
 	return best
 }
 
+// successor returns the server that a resigned leader recommends, if this node can follow it.
 func (n *Node) successor() (uint64, bool) {
 	id, ok := n.election.successor, n.now.Before(n.election.successorUntil)
 	for _, p := range n.peers {
@@ -173,58 +180,4 @@ func (n *Node) successor() (uint64, bool) {
 		return id, false
 	}
 	return id, p.status.Role == Following || p.status.Last >= n.log.last
-}
-
-func (n *Node) restoredAlone() bool {
-	return n.seeded() != 0 && slices.ContainsFunc(n.peers, n.foreign)
-}
-
-// Obstacle says why a server whose Term is 0 cannot serve.
-func (n *Node) Obstacle() string {
-	anyone := func(*peer) bool { return true }
-	able := n.able
-	switch {
-	case n.Halted():
-		return n.haltReason
-	case n.diskStalled():
-		return fmt.Sprintf("the disk has not finished a write in %v", n.now.Sub(n.disk[0].since).Round(time.Second))
-	case n.role == Following:
-		return fmt.Sprintf("catching up with leader %d", n.target)
-	case n.role != Looking:
-		return "synchronising a quorum of followers"
-	case n.levelObstacle() != "":
-		return n.levelObstacle()
-	case n.restoredAlone():
-		return "the data is restored, but other members still hold the old ensemble's: " +
-			"restore them too, or empty this server's folders to rejoin them"
-	case n.Claimed():
-		return n.claimObstacle()
-	case len(n.awaitedEmpty()) > 0:
-		const format = "a standalone server's data has a new myid: awaiting servers %v, which must start with empty folders"
-		return fmt.Sprintf(format, n.awaitedEmpty())
-	case n.overtaker() != nil:
-		return overtakenObstacle(n.overtaker()) + ". Start the other voters, and it catches up from their leader"
-	case n.awaitsListed():
-		return "the data names no other voter: listening for the listed ones before leading alone"
-	case n.listening() && len(n.votersExcept(anyone)) == 0:
-		return "listening for an existing ensemble before founding one"
-	case n.blank() && len(n.votersExcept(anyone)) > 0:
-		missing := n.votersExcept(anyone)
-		return fmt.Sprintf("the data folder is empty: awaiting a leader, or servers %v to found a new ensemble", missing)
-	case !n.promise.Trusted:
-		return "the data folder began empty or outdated: awaiting a leader that a quorum elects without this server"
-	case n.elects(able):
-		return "a quorum is within reach: awaiting a leader"
-	case n.quorum(able):
-		const format = "a voter's log ended in a write that is torn or damaged, which voters %v may hold: " +
-			"start them, empty if their data is lost"
-		return fmt.Sprintf(format, n.votersExcept(able))
-	}
-	text := fmt.Sprintf("no quorum: voters %v are unreachable or cannot vote", n.votersExcept(able))
-	for _, p := range n.peers {
-		if n.reachable(p) && p.status.Trusted && !n.credits(p) {
-			text += fmt.Sprintf("; server %d runs on a folder that was replaced, copied earlier or seeded again", p.id)
-		}
-	}
-	return text + n.unlistedObstacle(n.votersExcept(able))
 }

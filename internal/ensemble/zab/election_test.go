@@ -40,7 +40,7 @@ func TestUnfitServerDoesNotStandEvenAsTheSuccessor(t *testing.T) {
 	for name, spoil := range map[string]func(solo){
 		"retired":   func(s solo) { s.Retire() },
 		"untrusted": func(s solo) { s.distrust("a test") },
-		"halted":    func(s solo) { s.halt() },
+		"halted":    func(s solo) { s.haltContradicted() },
 		"no voter":  func(s solo) { s.log.sets[0].set.Members = s.c.members.Members[1:2] },
 	} {
 		s := newSolo(t)

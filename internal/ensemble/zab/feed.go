@@ -129,7 +129,8 @@ func (n *Node) startCatchUp(p *peer) {
 func (n *Node) beginCatchUp(p *peer, m Message) {
 	p.follower.joinPoint = n.log.last
 	p.pin(p.follower.sent)
-	m.Kind, m.JoinPoint = KindCatchUp, n.log.last
+	m.Kind = KindCatchUp
+	m.JoinPoint = n.log.last
 	n.toFollower(p, m)
 }
 
@@ -160,9 +161,9 @@ func (n *Node) Fetched(got *Fetched) {
 	case got.After != f.sent:
 		// The follower was fed from memory meanwhile.
 	case len(got.Batches) > 0 && got.Batches[0].Prev() < f.sent && f.sent == f.position.Commit:
-		n.contradict(p, f.sent)
+		n.contradict(p, f.sent) // the log skips the follower's commit point
 	case len(got.Batches) == 0 || got.Batches[0].Prev() != f.sent:
-		n.startSnapshot(p, f.sent+1)
+		n.startSnapshot(p, f.sent+1) // the log no longer leads on from what the follower has
 		n.feed(p)
 	default:
 		n.sendBatches(p, got.Batches)
@@ -192,7 +193,8 @@ func (f *follower) onAck(m *Message) {
 	if f.phase != streaming {
 		return
 	}
-	f.acked, f.ackedRound = min(m.Zxid, f.sent), m.Round
+	f.acked = min(m.Zxid, f.sent)
+	f.ackedRound = m.Round
 	done := 0
 	for ; done < len(f.inFlight) && f.inFlight[done].last <= f.acked; done++ {
 		f.inFlightBytes -= f.inFlight[done].bytes
@@ -206,25 +208,7 @@ func (n *Node) HasJoined(id uint64) bool {
 	return p != nil && p.follower != nil && p.follower.phase == streaming && p.follower.acked >= p.follower.joinPoint
 }
 
-// Progress is a leader's view of one follower.
-type Progress struct {
-	ID    uint64
-	Acked int64
-	// Synced says that it has caught up with this epoch's history, and may count in a quorum.
-	Synced bool
-}
-
-// Followers returns the progress of each follower.
-func (n *Node) Followers() (all []Progress) {
-	for _, p := range n.peers {
-		if f := p.follower; f != nil && n.role == Leading {
-			all = append(all, Progress{ID: p.id, Acked: f.acked, Synced: n.IsSynced(p.id)})
-		}
-	}
-	return all
-}
-
-// IsSynced reports whether a server is this leader, or a follower whose Progress is Synced.
+// IsSynced reports whether a server is this leader, or a follower that counts in quorums and is fed from memory.
 func (n *Node) IsSynced(id uint64) bool {
 	p := n.peer(id)
 	if p == nil || p.follower == nil {

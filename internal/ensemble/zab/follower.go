@@ -34,8 +34,9 @@ type following struct {
 	scratch txn.Txn // for checking batches
 }
 
-func (f *following) upToDate(n *Node) bool {
-	return f.phase == receivingLog && n.log.applied >= f.joinPoint
+// upToDate reports whether a follower has applied all that its leader had when it joined.
+func (n *Node) upToDate() bool {
+	return n.following.phase == receivingLog && n.log.applied >= n.following.joinPoint
 }
 
 func (n *Node) stepFollower(m *Message) {
@@ -44,7 +45,7 @@ func (n *Node) stepFollower(m *Message) {
 	case m.Kind == KindNewEpoch && n.role == Looking:
 		n.follow(m)
 	case n.role != Following:
-	case m.Kind == KindDismiss || m.Kind == KindNewEpoch || m.Epoch != n.promise.AcceptedEpoch || f.phase == promising:
+	case m.Kind == KindDismiss, m.Kind == KindNewEpoch, m.Epoch != n.promise.AcceptedEpoch, f.phase == promising:
 		n.look("the leader lost track of this server", n.now)
 	case m.Kind == KindCatchUp:
 		n.onCatchUp(m)
@@ -111,7 +112,7 @@ func (n *Node) onCatchUp(m *Message) {
 		return
 	}
 	if m.Zxid < n.log.commit {
-		n.halt()
+		n.haltContradicted()
 		return
 	}
 	if m.Zxid < n.log.last {
@@ -140,7 +141,7 @@ func (n *Node) snapshotStored() {
 // The node leaves its leader, and waits a while before it asks again.
 func (n *Node) RefuseSnapshot() {
 	if n.role == Following && n.following.phase == receivingSnapshot {
-		n.election.restUntil = n.now.Add(n.cfg.DiskDeadline)
+		n.election.followAfter = n.now.Add(n.cfg.DiskDeadline)
 		n.look("the leader's snapshot does not fit on the disk", n.now)
 	}
 }
@@ -162,7 +163,7 @@ func (n *Node) onAppend(m *Message) {
 func (n *Node) takeBatch(body []byte) bool {
 	b, err := txn.ParseBatch(body)
 	if err == nil && b.Prev() < n.log.commit && b.Last() > n.log.commit {
-		n.halt() // a leader of LevelBase does not notice that its log skips the commit point
+		n.haltContradicted() // a leader of LevelBase does not notice that its log skips the commit point
 		return false
 	}
 	if err == nil {
@@ -173,7 +174,7 @@ func (n *Node) takeBatch(body []byte) bool {
 	}
 	if err != nil {
 		n.cfg.Logger.Error("refusing a batch that cannot be read", "leader", n.target, "reason", err)
-		n.election.restUntil = n.now.Add(n.cfg.Timeout)
+		n.election.followAfter = n.now.Add(n.cfg.Timeout)
 		n.look("the leader sent a bad batch", n.now)
 	}
 	return err == nil
@@ -181,7 +182,7 @@ func (n *Node) takeBatch(body []byte) bool {
 
 func (n *Node) flushFollower() {
 	f := &n.following
-	if !f.upToDate(n) || n.keepsUp() {
+	if !n.upToDate() || n.keepsUp() {
 		f.lagTarget, f.lagSince = f.leaderCommit, n.now
 	}
 	switch {

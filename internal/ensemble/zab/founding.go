@@ -35,7 +35,7 @@ func (n *Node) Claim(from, ensemble uint64) {
 }
 
 // Claimed reports whether the servers of another ensemble keep this one from leading.
-func (n *Node) Claimed() bool { return n.blank() && len(n.claims) > 0 || n.outnumbered() }
+func (n *Node) Claimed() bool { return n.Blank() && len(n.claims) > 0 || n.outnumbered() }
 
 func (n *Node) expireClaims() {
 	maps.DeleteFunc(n.claims, func(_ uint64, c claim) bool {
@@ -59,7 +59,7 @@ func (n *Node) giveWay() {
 
 func (n *Node) claimObstacle() string {
 	callers := slices.Sorted(maps.Keys(n.claims))
-	if n.blank() {
+	if n.Blank() {
 		const format = "the data folder is empty: awaiting the leader of servers %v, which the configuration should list"
 		return fmt.Sprintf(format, callers)
 	}
@@ -81,7 +81,7 @@ func (n *Node) listening() bool {
 // trustIfFounding trusts an empty server if no history can exist that it has forgotten: every
 // other voter has said, since this process started, that it is empty too, and no ensemble calls.
 func (n *Node) trustIfFounding() {
-	if n.promise.Trusted || !n.blank() || !n.cfg.Listed.IsVoter(n.cfg.ID) || n.listening() || len(n.claims) > 0 {
+	if n.promise.Trusted || !n.Blank() || !n.cfg.Listed.IsVoter(n.cfg.ID) || n.listening() || len(n.claims) > 0 {
 		return
 	}
 	blank := func(p *peer) bool { return p.status.blank() }

@@ -12,13 +12,13 @@ func (n *Node) Halted() bool { return n.haltReason != "" }
 
 const haltRemedy = "Copy this server's folders, and then empty them to rejoin"
 
-func (n *Node) halt() {
+func (n *Node) haltContradicted() {
 	const format = "leader %d contradicts this server's committed history, which reaches %#x: " +
 		"acknowledged writes may be lost. %s"
-	n.haltFor(fmt.Sprintf(format, n.target, n.log.commit, haltRemedy))
+	n.halt(fmt.Sprintf(format, n.target, n.log.commit, haltRemedy))
 }
 
-func (n *Node) haltFor(reason string) {
+func (n *Node) halt(reason string) {
 	n.cfg.Logger.Error("stopping service", "reason", reason)
 	n.haltReason = reason
 	n.Counters.Contradictions++
@@ -43,5 +43,6 @@ func (n *Node) contradict(p *peer, zxid int64) {
 		"follower", p.id, "zxid", txn.Hex(zxid))
 	n.Counters.Contradictions++
 	*p.follower = follower{attempt: p.follower.attempt, phase: contradicted}
+	// Zxid 0 is below the follower's commit point, which is what halts it.
 	n.toFollower(p, Message{Kind: KindCatchUp, JoinPoint: n.log.last})
 }

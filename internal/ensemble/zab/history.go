@@ -21,7 +21,7 @@ type History struct {
 	unapplied      int // index of the first of those
 	appliedBytes   int
 	unappliedBytes int
-	// The first unapplied batches that backlog has found committed and durable.
+	// These count the first unapplied batches, as far as backlog has found them committed and durable.
 	backlogCount, backlogBytes int
 
 	// ends holds the last zxid of each epoch since the snapshot that the history began from.
@@ -102,11 +102,7 @@ func (h *History) append(b txn.Batch) error {
 		return fmt.Errorf("batch %#x follows %#x, but the log ends at %#x", b.First(), b.Prev(), h.last)
 	}
 	if b.SetsMembers() {
-		var t txn.Txn
-		if txns := b.Txns(); !txns.Next(&t) {
-			return txn.ErrMalformed
-		}
-		set, err := member.Decode(t.Members)
+		set, err := MembersIn(b)
 		if err != nil {
 			return err
 		}
@@ -115,7 +111,8 @@ func (h *History) append(b txn.Batch) error {
 	if txn.Epoch(b.Last()) != txn.Epoch(h.last) {
 		h.ends = append(h.ends, 0)
 	}
-	h.last, h.ends[len(h.ends)-1] = b.Last(), b.Last()
+	h.last = b.Last()
+	h.ends[len(h.ends)-1] = h.last
 	h.recent = append(h.recent, b)
 	h.unappliedBytes += len(b)
 	return nil
@@ -201,7 +198,7 @@ func (h *History) uncommittedEnds() []int64 {
 	return slices.Clone(h.ends[i:])
 }
 
-// skips reports whether the history is known to pass a zxid by. Before its first epoch it cannot tell.
+// skips reports whether the history is known to lack a zxid. It cannot tell for one before its first epoch.
 func (h *History) skips(zxid int64) bool {
 	if txn.Epoch(zxid) < txn.Epoch(h.ends[0]) {
 		return false

@@ -70,7 +70,7 @@ func (n *Node) flushLeader() {
 		}
 	}
 	n.answerSyncs()
-	n.checkTenure()
+	n.stepDownIfDue()
 }
 
 // admitFollowers invites the peers that ask to follow, and drops those gone silent.
@@ -150,6 +150,7 @@ func (n *Node) advanceCommit() {
 	}
 }
 
+// durableAt returns how far a server's disk counts towards a commit: not at all if it is untrusted.
 func (n *Node) durableAt(id uint64) int64 {
 	if id == n.cfg.ID {
 		return n.log.durable
@@ -160,13 +161,13 @@ func (n *Node) durableAt(id uint64) int64 {
 	return 0
 }
 
-// checkTenure steps down when the quorum is gone or a handover is ready.
-func (n *Node) checkTenure() {
+// stepDownIfDue steps down when the quorum is gone or a handover is ready.
+func (n *Node) stepDownIfDue() {
 	l := &n.leading
 	switch {
 	case n.quorum(func(p *peer) bool { return p.follower != nil && n.trusts(p) }):
 		l.quorumAt = n.now
-	case n.quorum(func(p *peer) bool { return n.mayVote(p) }) && n.now.Sub(l.quorumAt) < n.cfg.Timeout:
+	case n.quorum(n.mayVote) && n.now.Sub(l.quorumAt) < n.cfg.Timeout:
 		// Enough voters are looking for a leader and can reach this one, so give them time to rejoin.
 	default:
 		lastContact := n.now
@@ -193,21 +194,25 @@ func (n *Node) checkTenure() {
 // favour of successor if named, or else of any voter that has the whole log.
 func (n *Node) Resign(successor uint64, named bool) {
 	if l := &n.leading; n.role == Leading && !l.resigning {
-		l.resigning, l.resignBy = true, n.now.Add(n.cfg.Timeout)
+		l.resigning = true
+		l.resignBy = n.now.Add(n.cfg.Timeout)
 		l.successor, l.hasSuccessor = successor, named
 	}
 }
 
+// handOver steps down once a successor has the whole log, or the time for that is up.
 func (n *Node) handOver() {
 	l := &n.leading
-	successor, caughtUp := l.successor, l.hasSuccessor && n.durableAt(l.successor) == n.log.last
+	successor := l.successor
+	caughtUp := l.hasSuccessor && n.durableAt(successor) == n.log.last
 	for _, id := range n.Members().Voters() {
 		if !l.hasSuccessor && id != n.cfg.ID && n.durableAt(id) == n.log.last {
 			successor, caughtUp = id, true
 		}
 	}
 	if caughtUp && n.log.applied == n.log.last {
-		n.election.successor, n.election.successorUntil = successor, n.now.Add(n.cfg.Timeout)
+		n.election.successor = successor
+		n.election.successorUntil = n.now.Add(n.cfg.Timeout)
 	} else if n.now.Before(l.resignBy) {
 		return
 	}

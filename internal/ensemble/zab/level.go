@@ -31,6 +31,11 @@ func (n *Node) commonLevel() member.Level {
 	return level
 }
 
+// bothKnow reports whether this build and a peer's know a level, whatever the ensemble's is.
+func (n *Node) bothKnow(p *peer, level member.Level) bool {
+	return min(n.cfg.Known, p.status.Known) >= level
+}
+
 // tooOld reports whether a peer could not read this node's log.
 func (n *Node) tooOld(p *peer) bool { return p.status.Known < n.Level() }
 

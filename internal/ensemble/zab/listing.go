@@ -77,7 +77,8 @@ func (n *Node) Contacts() []member.Member {
 	return contacts
 }
 
-// stepToListing returns the next membership on the way to the one that a quorum asks for, once it is safe to take.
+// stepToListing returns the next membership on the way to the one that a quorum
+// asks for, once that step is safe to take.
 func (n *Node) stepToListing() (next member.Set, ok bool) {
 	current := n.log.Members()
 	// A server of the base level refuses to start on data that differs from its file.

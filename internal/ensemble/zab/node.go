@@ -118,7 +118,7 @@ type Node struct {
 	peers     []*peer // those with a link, by id
 
 	work  workBuffer // gathers until the next TakeWork
-	taken workBuffer // is the caller's until then
+	taken workBuffer // belongs to the caller until then
 
 	election  election
 	following following
@@ -155,7 +155,7 @@ func (n *Node) Step(from uint64, m *Message) {
 	case m.Kind == KindStatus:
 		n.onStatus(p, m)
 	case m.Kind == KindNotice:
-		p.notice = bytes.Clone(m.Body) // which would hold on to all that arrived with it
+		p.notice = bytes.Clone(m.Body) // the body shares its buffer with other messages
 	case m.Kind.toLeader():
 		if f := p.follower; f != nil && m.Attempt == f.attempt && m.Epoch == n.promise.AcceptedEpoch {
 			n.stepLeader(p, m)
@@ -223,12 +223,12 @@ func (n *Node) Members() member.Set {
 }
 
 // Term is 0 until the server has applied all that its leader had proposed when it
-// joined. It then identifies this spell with that leader: when it changes, whatever
+// joined. It then identifies this attempt with that leader: when it changes, whatever
 // was forwarded and is not yet applied must be forwarded again.
 func (n *Node) Term() uint64 {
 	switch {
 	case n.role == Leading && n.log.applied >= n.epochStart(),
-		n.role == Following && n.following.upToDate(n):
+		n.role == Following && n.upToDate():
 		return n.attempt
 	}
 	return 0

@@ -2,8 +2,6 @@ package zab
 
 import (
 	"bytes"
-	"iter"
-	"time"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 )
@@ -26,53 +24,9 @@ func (n *Node) SetNotice(body []byte) {
 
 func (n *Node) sendNotices() {
 	for _, p := range n.peers {
-		if p.toldNotice != n.notice.number && min(n.cfg.Known, p.status.Known) >= member.LevelFolders {
+		if p.toldNotice != n.notice.number && n.bothKnow(p, member.LevelFolders) {
 			p.toldNotice = n.notice.number
 			n.work.send(p.id, Prompt, &Message{Kind: KindNotice, Body: n.notice.body})
 		}
 	}
-}
-
-// Neighbour is a peer of this ensemble with which messages lately went both ways.
-type Neighbour struct {
-	ID      uint64
-	Role    Role
-	CanVote bool
-	Notice  []byte // nil if it has sent none; it never changes
-}
-
-// Neighbours yields the peers within reach.
-func (n *Node) Neighbours() iter.Seq[Neighbour] {
-	return func(yield func(Neighbour) bool) {
-		for _, p := range n.peers {
-			if n.reachable(p) && !yield(Neighbour{p.id, p.status.Role, n.able(p), p.notice}) {
-				return
-			}
-		}
-	}
-}
-
-// able reports whether a peer could count in an election.
-func (n *Node) able(p *peer) bool {
-	return n.reachable(p) && n.credits(p) && !n.tooOld(p) && p.status.Willing
-}
-
-// CanVote reports whether this server could count in an election.
-func (n *Node) CanVote() bool { return n.trusted && n.willing() }
-
-// Blank reports whether the server has neither data nor a promise.
-func (n *Node) Blank() bool { return n.blank() }
-
-// NeedsOperator reports whether the Obstacle is one that waiting will not remove.
-func (n *Node) NeedsOperator() bool {
-	return n.Halted() || n.levelObstacle() != "" || n.restoredAlone() || n.outnumbered()
-}
-
-// DiskWait returns how long the oldest unfinished disk operation has taken. It
-// leaves out an install, whose time grows with the tree.
-func (n *Node) DiskWait() time.Duration {
-	if len(n.disk) == 0 || n.disk[0].installs {
-		return 0
-	}
-	return n.now.Sub(n.disk[0].since)
 }

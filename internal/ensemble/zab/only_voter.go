@@ -35,6 +35,7 @@ func (n *Node) overtaker() *peer {
 	return nil
 }
 
+// isAhead reports whether a peer has been in an epoch that this node never promised, or wins a tie of two leaders.
 func (n *Node) isAhead(p *peer) bool {
 	s := &p.status
 	epoch := n.promise.AcceptedEpoch
@@ -55,5 +56,5 @@ func overtakenObstacle(p *peer) string {
 
 // haltOvertaken stops a leader whose writes since its start are on a history of their own.
 func (n *Node) haltOvertaken(p *peer) {
-	n.haltFor(overtakenObstacle(p) + ". It has served, so acknowledged writes may be lost. " + haltRemedy)
+	n.halt(overtakenObstacle(p) + ". It has served, so acknowledged writes may be lost. " + haltRemedy)
 }

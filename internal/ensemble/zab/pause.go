@@ -2,16 +2,19 @@ package zab
 
 import "time"
 
+// longestTickGap is in heartbeats.
+const longestTickGap = 3
+
 // Tick sets the time. The caller steps the node ten times per timeout, so a
 // longer gap is a pause or a long step, in which the node heard neither its peers
 // nor its disk. That time is not held against them.
 func (n *Node) Tick(now time.Time) {
-	deaf := now.Sub(n.now) - longestTickGap*n.cfg.Timeout/heartbeatsPerTimeout
+	paused := now.Sub(n.now) - longestTickGap*n.cfg.Timeout/heartbeatsPerTimeout
 	n.now = now
-	if deaf <= 0 {
+	if paused <= 0 {
 		return
 	}
-	excuse := func(since *time.Time) { *since = since.Add(deaf) }
+	excuse := func(since *time.Time) { *since = since.Add(paused) }
 	for _, p := range n.peers {
 		excuse(&p.heardAt)
 	}
@@ -22,9 +25,6 @@ func (n *Node) Tick(now time.Time) {
 	excuse(&n.leading.quorumAt)
 	excuse(&n.startedAt)
 }
-
-// longestTickGap is in heartbeats.
-const longestTickGap = 3
 
 // Heard reports that bytes have come from a peer, though not yet a whole message.
 func (n *Node) Heard(from uint64) {

@@ -18,14 +18,15 @@ type peer struct {
 	told     Status
 	toldAt   time.Time
 	follower *follower // set while it follows this node, or asks to
-	refused  bool      // the log has said that it is too old
+	refused  bool      // the warning that it is too old has been logged
 
-	// pinned is where its catch-up reads the files. It outlasts an attempt, since a laggard joins again.
+	// pinned is the zxid from which its catch-up reads the files. It outlasts an
+	// attempt, since a follower that lags too far joins again and needs the same files.
 	pinned int64
 	hasPin bool
 
-	notice     []byte // its latest
-	toldNotice uint64 // the number of this node's latest that it has
+	notice     []byte // the latest that it has sent
+	toldNotice uint64 // the number of the last notice that it was sent
 }
 
 func (n *Node) findPeer(id uint64) (int, bool) {
@@ -86,6 +87,7 @@ func (n *Node) foreign(p *peer) bool {
 	}
 }
 
+// seeded returns the zxid of an import or a restore that no leader has adopted, or 0.
 func (n *Node) seeded() int64 {
 	if n.log.provisional() {
 		return n.log.applied
@@ -97,10 +99,11 @@ func (n *Node) onStatus(p *peer, m *Message) {
 	p.status = m.Status
 	s := &p.status
 	n.Claim(p.id, s.Ensemble)
-	if n.role == Following && p.id == n.target && (s.Role < Discovering || s.AcceptedEpoch != n.promise.AcceptedEpoch) {
+	leadsEpoch := s.Role >= Discovering && s.AcceptedEpoch == n.promise.AcceptedEpoch
+	if n.role == Following && p.id == n.target && !leadsEpoch {
 		n.look("the leader stepped down", n.now)
 	}
-	joining := s.HasTarget && s.Target == n.cfg.ID
+	joining := n.joining(p)
 	if p.follower != nil && (!joining || s.Attempt != p.follower.attempt) {
 		n.dropFollower(p)
 	}

@@ -216,7 +216,7 @@ func TestLoneFounderListensFirstAndGivesWayLater(t *testing.T) {
 	c.pass(time.Second)
 	founder.Claim(2, 7)
 	c.pass(claimLife)
-	if !founder.blank() {
+	if !founder.Blank() {
 		t.Fatal("it founds an ensemble while another calls")
 	}
 	c.pass(time.Second)

@@ -1,8 +1,6 @@
 package zab
 
 import (
-	"slices"
-
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/znode/txn"
 )
@@ -38,57 +36,6 @@ func (n *Node) distrust(reason string) {
 	p.Trusted = false
 	p.Folder = member.Folder{}
 	n.savePromise(p)
-}
-
-// updatedMembers returns set with the level that all know, and with the folders
-// of this leader and its followers on record.
-func (n *Node) updatedMembers(set member.Set) (next member.Set, changed bool) {
-	if set.Level < n.cfg.Known {
-		level := n.commonLevel()
-		changed = level > set.Level
-		set.Level = max(set.Level, level)
-	}
-	if set.Level < member.LevelFolders {
-		return set, changed
-	}
-	record := func(server uint64, folder member.Folder) {
-		if recorded, _ := set.FolderOf(server); folder.ID != 0 && folder != recorded {
-			set = set.WithRecord(member.Record{Server: server, Folder: folder})
-			changed = true
-		}
-	}
-	record(n.cfg.ID, n.folder)
-	for _, p := range n.peers {
-		// A displaced folder must first know that it is untrusted, or its record would make it count.
-		if f := p.follower; f != nil && f.phase != invited && (!p.status.Trusted || !n.displaced(p)) {
-			record(p.id, p.status.Folder)
-		}
-	}
-	return set, changed
-}
-
-// updateMembers proposes a rise of the level and the records that are due, or else what the files ask for.
-func (n *Node) updateMembers() {
-	if !n.log.MembersSettled() || !n.CanPropose() {
-		return
-	}
-	old := n.log.Members()
-	next, changed := n.updatedMembers(old)
-	if !changed {
-		next, changed = n.stepToListing()
-	}
-	if !changed && n.ownListing() != nil {
-		next = n.withoutWildcards(old)
-		changed = !slices.Equal(next.Members, old.Members)
-	}
-	if !changed {
-		return
-	}
-	t := n.membersTxn(next, n.log.last+1)
-	n.Propose(t.Append(nil), 1, true)
-	if !next.SameRoles(old) {
-		n.cfg.Logger.Info("changing the membership, as the server.N lines ask", "voters", next.Voters())
-	}
 }
 
 // awaitsRecord reports whether a follower's folder must be recorded before it can be trusted.
