@@ -111,15 +111,15 @@ func (l *loader) finish(plain []byte) error {
 
 // LoadNewest loads the newest sound snapshot in dir, and renames the damaged
 // ones it passed over so that nothing counts them again. With no snapshot at
-// all it returns a new state and a zero Info. If none loads, or one cannot be
-// read or has another format version, it fails and renames nothing.
-func LoadNewest(fs vfs.FS, dir string, logger *slog.Logger) (s *state.State, used Info, err error) {
+// all it returns a new state. If none loads, or one cannot be read or
+// has another format version, it fails and renames nothing.
+func LoadNewest(fs vfs.FS, dir string, logger *slog.Logger) (*state.State, error) {
 	all, err := List(fs, dir)
 	if err != nil {
-		return nil, Info{}, err
+		return nil, err
 	}
 	if len(all) == 0 {
-		return state.New(), Info{}, nil
+		return state.New(), nil
 	}
 	var faults []error
 	for i, info := range all {
@@ -130,15 +130,15 @@ func LoadNewest(fs vfs.FS, dir string, logger *slog.Logger) (s *state.State, use
 			continue
 		}
 		if err != nil {
-			return nil, Info{}, err
+			return nil, err
 		}
 		if err := setAside(fs, dir, all[:i]); err != nil {
 			s.Close()
-			return nil, Info{}, err
+			return nil, err
 		}
-		return s, info, nil
+		return s, nil
 	}
-	return nil, Info{}, fmt.Errorf("no snapshot in %s can be loaded: %w", dir, errors.Join(faults...))
+	return nil, fmt.Errorf("no snapshot in %s can be loaded: %w", dir, errors.Join(faults...))
 }
 
 func loadNamed(fs vfs.FS, dir string, info Info) (*state.State, error) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -67,7 +66,8 @@ func newReader(file vfs.File, path string) (r *reader, err error) {
 	r.size, err = file.Size()
 	r.ahead = r.size >= parallelBytes
 	if errors.Is(err, vfs.ErrPipe) {
-		r.isPipe, err = true, nil
+		r.isPipe = true
+		err = nil
 	}
 	if err == nil {
 		err = r.checkFileHeader()
@@ -232,31 +232,4 @@ func (r *reader) checkPipeEnds() error {
 		return nil
 	}
 	return r.fault(r.offset, cmp.Or(err, errors.New("stray bytes follow the last block")))
-}
-
-// Verify checks a file's structure and checksums, without building the state.
-func Verify(fs vfs.FS, path string) (Info, error) {
-	r, err := openReader(fs, path)
-	if err != nil {
-		return Info{}, err
-	}
-	defer r.file.Close()
-	var b block
-	var end trailer
-	for err == nil && b.kind != endBlock {
-		err = r.next(&b)
-		if err == nil && b.kind != endBlock {
-			err = r.fetch(&b)
-		}
-	}
-	if err == nil {
-		err = r.unpack(&b)
-	}
-	if err == nil {
-		end, err = parseTrailer(b.plain)
-	}
-	if err != nil {
-		return Info{}, r.fault(b.offset, err)
-	}
-	return Info{Name: filepath.Base(path), Zxid: end.zxid, Bytes: r.size}, nil
 }

@@ -63,12 +63,21 @@ func (s *server) snapshot(fs vfs.FS) Info {
 	return info
 }
 
-// recover loads the newest snapshot, applies the rest of the log and checks the result.
+// recover loads the newest snapshot, applies the rest of the log and checks the result. It returns that snapshot.
 func (s *server) recover(fs vfs.FS) Info {
 	s.Helper()
-	loaded, used, err := LoadNewest(fs, dir, slog.New(slog.DiscardHandler))
+	loaded, err := LoadNewest(fs, dir, slog.New(slog.DiscardHandler))
 	must(s, err)
 	defer loaded.Close()
+	all, err := List(fs, dir)
+	must(s, err)
+	var used Info
+	if len(all) > 0 {
+		used = all[0]
+	}
+	if loaded.Zxid != used.Zxid {
+		s.Fatalf("loaded zxid %#x, but the newest snapshot that is left is %+v", loaded.Zxid, used)
+	}
 	for loaded.Zxid < s.state.Zxid {
 		batches, _ := s.history.Read(loaded.Zxid, 0)
 		must(s, loaded.ApplyBatch(batches[0]))
@@ -204,7 +213,7 @@ func TestFallbackAndRetention(t *testing.T) {
 
 	must(t, fs.FlipByte(dir+second.Name, 0))
 	must(t, fs.FlipByte(dir+third.Name, third.Bytes-1))
-	if _, _, err := LoadNewest(fs, dir, slog.New(slog.DiscardHandler)); !errors.Is(err, ErrDamaged) || !slices.Equal(names(t, fs), want) {
+	if _, err := LoadNewest(fs, dir, slog.New(slog.DiscardHandler)); !errors.Is(err, ErrDamaged) || !slices.Equal(names(t, fs), want) {
 		t.Fatalf("with none sound: %v, and the folder holds %q", err, names(t, fs))
 	}
 
@@ -218,7 +227,7 @@ func TestNewerFormatStopsTheLoad(t *testing.T) {
 	s, fs := newServer(t, 3), vfs.NewMem()
 	info := s.snapshot(fs)
 	must(t, vfs.WriteAtomic(fs, dir+FileName(info.Zxid+1), appendFileHeader(nil, formatVersion+1)))
-	if _, _, err := LoadNewest(fs, dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "format version 2") {
+	if _, err := LoadNewest(fs, dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "format version 2") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -36,8 +36,8 @@ func (l *Log) Truncate(zxid int64) error {
 // cut ends the log at a zxid, which is durable, and goes on in a new segment.
 // If that splits a segment, end is the offset of the split.
 func (l *Log) cut(zxid, end int64) error {
-	// Including the number keeps salts distinct even if Rand repeats itself.
 	h := header{number: l.number + 1, base: zxid}
+	// Including the number keeps salts distinct even if Rand repeats itself.
 	h.salt = l.rand.Uint64() ^ h.number
 	var kept segment
 	l.mu.Lock()

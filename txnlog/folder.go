@@ -83,7 +83,8 @@ func (d folder) chain(numbers []uint64) (chain []*segment, broken *DamageError, 
 		s, err := d.readHeader(number)
 		if errors.As(err, &broken) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, nil, err
 		}
 		if len(chain) > 0 {

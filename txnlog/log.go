@@ -5,7 +5,7 @@
 //     A batch is durable once a later Sync returns. A crash keeps a prefix of
 //     the appended batches that includes every durable one.
 //  2. The writer's first failure sticks. The only remedy is to stop and Open.
-//  3. Any goroutine may call Read, Purge and Prepare at any time.
+//  3. Any goroutine may call Read, Purge, Prepare and DropSpares at any time.
 //     They do not wait for the writer's disk operations, nor it for theirs
 //     (except in Close), and their failures do not stick.
 //  4. The caller keeps other processes out of the folder.
@@ -78,7 +78,7 @@ type Log struct {
 	buffer   []byte
 	pending  []pendingFrame
 
-	// upkeep is held throughout Purge and Prepare, and guards the next two.
+	// upkeep is held throughout Purge, Prepare and DropSpares, and guards the next two.
 	upkeep  sync.Mutex
 	filling spare    // the spare that Prepare is working on
 	purged  []string // out of the log, but still to be retired

@@ -9,13 +9,6 @@ import (
 	"github.com/paddock/paddock/internal/znode/txn"
 )
 
-func (l *Log) bytesLocked() (total int64) {
-	for _, s := range l.segments {
-		total += s.end
-	}
-	return total
-}
-
 // Read returns copies of synced batches, starting with the one that holds the
 // first zxid above after: as many as fit in maxBytes, but at least one if there
 // is one. It fails with ErrPurged if the log begins later.
@@ -43,7 +36,8 @@ func (l *Log) readSegments(after int64, room int) (batches []txn.Batch, err erro
 		s, _, err := l.segmentAfter(after)
 		if errors.Is(err, io.EOF) {
 			return batches, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		c, b, err := l.seek(&s, after, room)

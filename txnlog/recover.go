@@ -25,10 +25,11 @@ func (d folder) scanSegment(s *segment, fn func(position, txn.Batch) error) (tai
 	}
 	defer c.file.Close()
 	s.index = index{s.start()}
-	if err := c.walk(func(at position, b txn.Batch) error {
+	err = c.walk(func(at position, b txn.Batch) error {
 		s.index = s.index.with(at)
 		return fn(at, b)
-	}); err != nil {
+	})
+	if err != nil {
 		return tail{}, err
 	}
 	if s.end != 0 {
@@ -120,9 +121,16 @@ func Scan(fs vfs.FS, dir string, fn func(file string, offset int64, b txn.Batch)
 // A torn tail is cut. A log that does not lead unbroken from after to its last
 // synced batch is left as it is and reported as a *DamageError.
 func Open(o Options, after int64, replay func(txn.Batch) error) (*Log, error) {
-	l := &Log{folder: folder{o.FS, o.Dir}, rand: o.Rand, noSync: o.NoSync, logger: o.Logger, last: after}
-	l.onDoubt = o.OnDoubt
-	l.targetBytes, l.maxBytes = firstSegmentBytes, maxSegmentBytes
+	l := &Log{
+		folder:      folder{o.FS, o.Dir},
+		rand:        o.Rand,
+		logger:      o.Logger,
+		noSync:      o.NoSync,
+		onDoubt:     o.OnDoubt,
+		maxBytes:    maxSegmentBytes,
+		last:        after,
+		targetBytes: firstSegmentBytes,
+	}
 	if o.SegmentBytes > 0 {
 		l.targetBytes, l.maxBytes = o.SegmentBytes, o.SegmentBytes
 	}

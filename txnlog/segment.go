@@ -18,7 +18,7 @@ const (
 type segment struct {
 	header
 	path  string
-	end   int64
+	end   int64 // 0 for the newest segment until it has been scanned
 	last  int64
 	index index // nil until the segment is first read
 }
@@ -79,7 +79,8 @@ func (c *cursor) peek(offset, n int64) ([]byte, error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		c.buf, c.bufAt = c.buf[:have+got], offset
+		c.buf = c.buf[:have+got]
+		c.bufAt = offset
 	}
 	rest := c.buf[offset-c.bufAt:]
 	n = min(n, int64(len(rest)))

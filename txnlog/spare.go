@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// SpareBytes is the most that Prepare writes to have a spare ready.
+const SpareBytes = maxSegmentBytes
+
 const (
 	maxSpares     = 8
 	fillStepBytes = 256 << 10
@@ -91,6 +94,13 @@ func (l *Log) retire(path string) error {
 	return nil
 }
 
+func (l *Log) bytesLocked() (total int64) {
+	for _, s := range l.segments {
+		total += s.end
+	}
+	return total
+}
+
 // Purge drops the oldest segments that end at or before the zxid upTo, as long
 // as the log is larger than keepBytes. The newest segment always stays.
 func (l *Log) Purge(upTo, keepBytes int64) error {
@@ -163,4 +173,25 @@ func (l *Log) fill(n int64) error {
 	}
 	l.filling.bytes += n
 	return errors.Join(err, f.Close())
+}
+
+// DropSpares removes the spare segments, to give their space to other files.
+func (l *Log) DropSpares() (err error) {
+	l.upkeep.Lock()
+	defer l.upkeep.Unlock()
+	if l.closed {
+		return ErrClosed
+	}
+	l.mu.Lock()
+	spares := l.spares
+	l.spares = nil
+	l.mu.Unlock()
+	if l.filling.bytes > 0 {
+		spares = append(spares, l.filling)
+		l.filling = spare{}
+	}
+	for _, sp := range spares {
+		err = errors.Join(err, ignoreMissing(l.fs.Remove(sp.path)))
+	}
+	return err
 }

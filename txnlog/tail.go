@@ -46,15 +46,16 @@ func (c *cursor) checkTail() (ending, error) {
 				return whole, c.damage("bad frame in data that was synced up to offset %d", f.synced)
 			}
 			found = max(found, doubtful)
-			// Only these two are sure to belong to the same write as the first bad frame.
-			if (valid || at == c.offset) && at+frameBytes+int64(f.length) > c.limit {
+			// Only the first bad frame and the valid ones behind it are sure to be of one write.
+			sameWrite := valid || at == c.offset
+			if sameWrite && at+frameBytes+int64(f.length) > c.limit {
 				found = cutShort
 			}
 		}
 	}
 }
 
-// findBareBatch looks for the next batch behind a frame that has lost even its salt.
+// findBareBatch looks for the next batch behind a frame so damaged that a search for its salt would miss it.
 func (c *cursor) findBareBatch() (ending, error) {
 	header, err := c.peek(c.offset+frameBytes, txn.HeaderBytes)
 	if b, malformed := txn.ParseBatch(header); malformed == nil && b.Prev() == c.zxid {

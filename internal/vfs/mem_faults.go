@@ -97,7 +97,8 @@ func (m *Mem) sameFolders() *Mem {
 func (m *Mem) FailAfter(n int, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.failAt, m.failure = m.ops+n, err
+	m.failAt = m.ops + n
+	m.failure = err
 }
 
 // Ops returns the number of mutating operations attempted: writes, syncs,

@@ -7,7 +7,7 @@ import (
 
 // SameDir reports whether two names of existing folders name the same one.
 func SameDir(fs FS, a, b string) bool {
-	if _, real := fs.(OS); !real {
+	if _, isOS := fs.(OS); !isOS {
 		return filepath.Clean(a) == filepath.Clean(b)
 	}
 	first, errA := os.Stat(a)

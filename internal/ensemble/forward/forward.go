@@ -3,9 +3,9 @@
 //
 // A message is any number of hellos and writes, or one report, or origins:
 //
-//	hello:  | 1 | token 8 | session 8 | secret 16 | timeout | last zxid |
-//	writes: | 2 | session 8 | generation | acked | identities | (seq, request id, body)… | 0 |
-//	report: | 3 | shortage 1 | applied zxid | digest 8 | live session 8… |
+//	hello:   | 1 | token 8 | session 8 | secret 16 | timeout | last zxid |
+//	writes:  | 2 | session 8 | generation | acked | identities | (seq, request id, body)… | 0 |
+//	report:  | 3 | shortage 1 | applied zxid | digest 8 | live session 8… |
 //	origins: | 4 | (session 8, generation, address and port)… |
 package forward
 
@@ -112,46 +112,16 @@ func SplitHellos(message, hellos, writes []byte) (moreHellos, moreWrites []byte)
 			continue
 		}
 		ReadSender(&in)
-		for seq := uint64(1); seq != 0; {
-			seq, _, _ = ReadWrite(&in)
-		}
+		skipWrites(&in)
 		writes = append(writes, record[:len(record)-in.Len()]...)
 	}
 	return hellos, writes
 }
 
-// Report tells the leader what state a follower has, and which of its sessions are alive.
-type Report struct {
-	// Shortage is 0 while it has room, and rises as its disk fills. The first release sends
-	// only 0 or 1, and reads any higher number as 1.
-	Shortage uint8
-	Zxid     int64
-	Digest   uint64
-	Alive    []int64
-}
-
-// Encode returns the message.
-func (r *Report) Encode() []byte {
-	b := []byte{KindReport, r.Shortage}
-	b = binary.AppendVarint(b, r.Zxid)
-	b = binary.LittleEndian.AppendUint64(b, r.Digest)
-	for _, id := range r.Alive {
-		b = binary.LittleEndian.AppendUint64(b, uint64(id))
+func skipWrites(in *binread.Reader) {
+	for {
+		if seq, _, _ := ReadWrite(in); seq == 0 {
+			return
+		}
 	}
-	return b
-}
-
-// IsReport tells a report from a message of hellos and writes.
-func IsReport(message []byte) bool { return len(message) > 0 && message[0] == KindReport }
-
-// DecodeReport reads a message for which IsReport holds.
-func DecodeReport(message []byte) (r Report, ok bool) {
-	in := binread.New(message[1:])
-	r.Shortage = in.Byte()
-	r.Zxid = in.Varint()
-	r.Digest = in.Fixed64()
-	for in.Len() > 0 {
-		r.Alive = append(r.Alive, int64(in.Fixed64()))
-	}
-	return r, !in.Failed()
 }

@@ -33,7 +33,8 @@ func IsOrigins(message []byte) bool { return len(message) > 0 && message[0] == K
 func DecodeOrigins(message []byte) (origins []Origin) {
 	for in := binread.New(message[1:]); in.Len() > 0; {
 		o := Origin{Session: int64(in.Fixed64()), Generation: uint32(in.Uvarint())}
-		if o.Client.UnmarshalBinary(in.Bytes()) != nil || in.Failed() {
+		err := o.Client.UnmarshalBinary(in.Bytes())
+		if err != nil || in.Failed() {
 			break
 		}
 		origins = append(origins, o)

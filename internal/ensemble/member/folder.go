@@ -49,7 +49,7 @@ func (s Set) WithRecord(r Record) Set {
 		return s
 	}
 	if len(s.Records) == maxRecords {
-		i := s.oldestStranger()
+		i := s.oldestNonMember()
 		s.Records = slices.Delete(s.Records, i, i+1)
 	}
 	i, _ := s.findRecord(r.Server)
@@ -57,7 +57,7 @@ func (s Set) WithRecord(r Record) Set {
 	return s
 }
 
-func (s Set) oldestStranger() int {
+func (s Set) oldestNonMember() int {
 	oldest := -1
 	for i, r := range s.Records {
 		_, isMember := s.Find(r.Server)

@@ -22,6 +22,8 @@ const (
 	lineForm     = "host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort]"
 )
 
+var errForm = errors.New("want " + lineForm + ", with an IPv6 host in brackets")
+
 // Member is one server. Zero is a real ID.
 type Member struct {
 	ID                       uint64
@@ -110,7 +112,7 @@ func parsePeer(address string) (m Member, role string, err error) {
 	}
 	fields := strings.SplitN(rest, ":", 4)
 	if len(fields) != 2 && len(fields) != 3 {
-		return m, "", errors.New("want " + lineForm + ", with an IPv6 host in brackets")
+		return m, "", errForm
 	}
 	m.Host = host
 	m.QuorumPort, err = parsePort("quorum", fields[0])
@@ -142,7 +144,7 @@ func cutHost(address string) (host, rest string, err error) {
 		host, rest, found = strings.Cut(address, ":")
 	}
 	if !found || host == "" {
-		return "", "", errors.New("want " + lineForm + ", with an IPv6 host in brackets")
+		return "", "", errForm
 	}
 	if len(host) > maxHostBytes || strings.ContainsFunc(host, notInHost) {
 		return "", "", fmt.Errorf("%.40q is not a host name or an address", host)

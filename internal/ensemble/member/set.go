@@ -7,8 +7,13 @@ import (
 	"strings"
 )
 
+// ConfigPath is the node that shows the membership to clients.
+const ConfigPath = "/zookeeper/config"
+
 // maxMembers bounds a set, voters and observers together.
 const maxMembers = 255
+
+var errTooMany = fmt.Errorf("an ensemble has at most %d members", maxMembers)
 
 // Set is the membership of an ensemble. A standalone server's set is one
 // Member with no Host.
@@ -39,8 +44,6 @@ func NewSet(members []Member) (Set, error) {
 	}
 	return Set{Members: sorted}, nil
 }
-
-var errTooMany = fmt.Errorf("an ensemble has at most %d members", maxMembers)
 
 func byID(a, b Member) int { return cmp.Compare(a.ID, b.ID) }
 
@@ -142,6 +145,3 @@ func (s Set) Text() []byte {
 	}
 	return fmt.Appendf(text, "version=%x", uint64(s.Version))
 }
-
-// ConfigPath is the node that shows the membership to clients.
-const ConfigPath = "/zookeeper/config"

@@ -37,17 +37,17 @@ func (s Start) Differences() []string {
 		return []string{s.firstVoter()}
 	}
 	var texts []string
-	followed := s.Static || s.Stored.Growing()
+	linesCount := s.Static || s.Stored.Growing()
 	switch {
 	case s.Stored.SameRoles(s.Listed):
-	case followed:
+	case linesCount:
 		texts = s.resize()
 	default:
 		const format = "the data has %s, and the configuration lists %s. With reconfigEnabled the data decides: " +
 			"change it with `paddock member add` and `paddock member remove`"
 		texts = append(texts, fmt.Sprintf(format, s.Stored.Roles(), s.Listed.Roles()))
 	}
-	if moved := s.moved(); !followed && moved != "" {
+	if moved := s.moved(); !linesCount && moved != "" {
 		texts = append(texts, moved)
 	}
 	return texts
@@ -82,7 +82,7 @@ func (s Start) resize() []string {
 	return texts
 }
 
-// moved names the members that the configuration gives another address. A wildcard is none.
+// moved names the members that the configuration gives another address. A wildcard host does not count as another.
 func (s Start) moved() string {
 	var pairs, lines []string
 	for _, listed := range s.Listed.Members {

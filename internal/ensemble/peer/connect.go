@@ -28,7 +28,8 @@ func (t *Transport) acceptLoop() {
 		conn, err := t.config.Listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			// The usual cause is a passing shortage of descriptors, so try again.
 			t.warn(0, "cannot accept peer connections", t.config.Listener.Addr().String(), err)
 			sleep(t.ctx, firstRetry)
@@ -63,13 +64,15 @@ type target struct {
 	addr string
 }
 
+// dialLoop dials a peer whenever it has no link. Each failure switches between addr and its fallback.
 func (t *Transport) dialLoop(ctx context.Context, id uint64, addr string) {
 	dialer := net.Dialer{Timeout: t.limits.dial}
 	var link *Link
 	other := cmp.Or(t.config.Fallbacks[id], addr)
 	for delay := firstRetry; ctx.Err() == nil; {
 		if latest := t.latestLink(id); latest != link {
-			link, delay = latest, firstRetry
+			link = latest
+			delay = firstRetry
 		}
 		if link != nil && !isClosed(link.ctx.Done()) {
 			select {

@@ -12,7 +12,7 @@ import (
 //	frame | length 28 bits, kind 4 bits | bytes… |
 //
 // The first release knows only whole messages, whose kind is 0. The other kinds
-// come only of SendPaced, and of the receipts that answer it.
+// are sent only by SendPaced, and in answer to it.
 type frameKind uint32
 
 const (
@@ -21,8 +21,11 @@ const (
 	lastPartFrame           // completes that message
 	markFrame               // asks for a receipt, and is empty
 	receiptFrame            // says that the oldest unanswered mark has been read, and is empty
+)
 
-	lengthBits = 28
+const (
+	frameHeaderBytes = 4
+	lengthBits       = 28
 )
 
 const _ = uint(1<<lengthBits - 1 - maxMessageBytes)
@@ -59,10 +62,13 @@ type inbox struct {
 
 // space returns where the next bytes go.
 func (in *inbox) space() []byte {
-	have, free := len(in.buf), cap(in.buf)-len(in.buf)
-	size := max(readBufferBytes, min(in.need, max(trustedLengthBytes, 4*have))+minReadBytes)
+	have := len(in.buf)
+	believed := min(in.need, max(trustedLengthBytes, 4*have))
+	size := max(readBufferBytes, believed+minReadBytes)
 	fits := in.need > 0 && in.need <= cap(in.buf)
-	if !fits && (free < minReadBytes || in.need > 0 && size >= 2*cap(in.buf)) {
+	nearlyFull := cap(in.buf)-have < minReadBytes
+	mayDouble := in.need > 0 && size >= 2*cap(in.buf)
+	if !fits && (nearlyFull || mayDouble) {
 		in.buf = append(make([]byte, 0, size), in.buf...)
 	}
 	return in.buf[have:cap(in.buf)]
@@ -71,18 +77,20 @@ func (in *inbox) space() []byte {
 // received takes in n bytes of space.
 func (in *inbox) received(n int) (got arrivals, err error) {
 	in.buf = in.buf[:len(in.buf)+n]
-	for len(in.buf) >= lengthBytes {
+	for len(in.buf) >= frameHeaderBytes {
 		header := binary.LittleEndian.Uint32(in.buf)
-		kind, length := frameKind(header>>lengthBits), int(header&(1<<lengthBits-1))
+		kind := frameKind(header >> lengthBits)
+		length := int(header & (1<<lengthBits - 1))
 		if err := in.check(kind, length); err != nil {
 			return got, err
 		}
-		in.need = lengthBytes + length
+		in.need = frameHeaderBytes + length
 		if len(in.buf) < in.need {
 			break
 		}
-		in.take(kind, in.buf[lengthBytes:in.need:in.need], &got)
-		in.buf, in.need = in.buf[in.need:], 0
+		in.take(kind, in.buf[frameHeaderBytes:in.need:in.need], &got)
+		in.buf = in.buf[in.need:]
+		in.need = 0
 	}
 	return got, nil
 }

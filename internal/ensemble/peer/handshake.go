@@ -116,6 +116,7 @@ func (t *Transport) greet(conn net.Conn, to *target) (theirs hello, err error) {
 	return theirs, t.admit(theirs.from)
 }
 
+// admit refuses an unlisted server once too many of them have links.
 func (t *Transport) admit(id uint64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -126,6 +127,7 @@ func (t *Transport) admit(id uint64) error {
 	return nil
 }
 
+// reachableAddr returns a peer's advertised address, with a wildcard host replaced by the one that it called from.
 func reachableAddr(advertised string, from net.Addr) string {
 	host, port, err := net.SplitHostPort(advertised)
 	if err != nil {
@@ -143,7 +145,7 @@ func (t *Transport) giveVerdict(link *Link) (linked bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("server %d broke off the handshake: %w", link.peer, err)
 	}
-	link.token = rand.Uint64() | 1
+	link.token = rand.Uint64() | 1 // never 0, which would mean that the old link stays
 	t.mu.Lock()
 	old := t.remoteLocked(link.peer).link
 	linked = old == nil || old.ctx.Err() != nil || old.incarnation != link.incarnation || old.token == lost

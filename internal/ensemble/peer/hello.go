@@ -19,7 +19,6 @@ const (
 	magic           = "PDCKPEER"
 	protocolVersion = 1
 	helloBytes      = 43
-	lengthBytes     = 4
 )
 
 // refusal is a reason to turn a connection away.

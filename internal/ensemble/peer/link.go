@@ -10,6 +10,7 @@ import (
 	"time"
 )
 
+// silenceRounds is how many read deadlines make up limits.silence.
 const silenceRounds = 5
 
 var (
@@ -43,7 +44,7 @@ type Link struct {
 	queue        outbox
 	writing      bool // someone owns sending, and will look at queue afterwards
 	sending      outbox
-	sendingBytes int // for those who do not own it
+	sendingBytes int // the size of sending, which only its owner may read
 }
 
 // Addr returns the host:port at which the peer says it listens, or "".
@@ -109,6 +110,7 @@ func (l *Link) readLoop() error {
 		n, readErr := l.conn.Read(in.space())
 		got, err := in.received(n)
 		l.takeFlowControl(got.marks, got.receipts)
+		// Bytes that complete no message are reported too, so that a slow link does not pass for a silent one.
 		if len(got.messages) > 0 || n > 0 && time.Since(deliveredAt) >= limits.pulse {
 			deliveredAt = now
 			l.transport.config.Deliver(Event{Peer: l.peer, Link: l, Kind: Messages, Messages: got.messages})

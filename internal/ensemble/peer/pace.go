@@ -115,8 +115,9 @@ func (l *Link) takeFlowControl(marks, receipts int) {
 	defer l.mu.Unlock()
 	if receipts > l.pacer.window.marks.Len() {
 		l.cancel(errStrayReceipt)
+		return
 	}
-	if !l.admitLocked(marks * lengthBytes) {
+	if !l.admitLocked(marks * frameHeaderBytes) {
 		return
 	}
 	for range marks {

@@ -433,7 +433,7 @@ func FuzzStream(f *testing.F) {
 			var got arrivals
 			got, err = in.received(n)
 			for _, m := range got.messages {
-				onlyWhole = onlyWhole && len(again)+lengthBytes <= len(stream) && stream[len(again)+lengthBytes-1]>>4 == 0
+				onlyWhole = onlyWhole && len(again)+frameHeaderBytes <= len(stream) && stream[len(again)+frameHeaderBytes-1]>>4 == 0
 				again = append(appendFrameHeader(again, wholeFrame, len(m)), m...)
 			}
 		}

@@ -24,7 +24,7 @@ type outbox struct {
 }
 
 func (o *outbox) add(kind frameKind, head, body []byte) {
-	o.bytes += lengthBytes + len(head) + len(body)
+	o.bytes += frameHeaderBytes + len(head) + len(body)
 	if len(o.arena) >= arenaBytes {
 		o.endRun()
 		o.arena, o.run = nil, 0
@@ -84,7 +84,7 @@ func (l *Link) admitLocked(size int) bool {
 	case l.ctx.Err() != nil:
 	case size > maxMessageBytes:
 		l.cancel(fmt.Errorf("%w: sending %d bytes", errTooLarge, size))
-	case unsent+lengthBytes+size > l.transport.limits.queuedBytes:
+	case unsent+frameHeaderBytes+size > l.transport.limits.queuedBytes:
 		l.cancel(errQueueFull)
 	default:
 		return true

@@ -53,7 +53,7 @@ type Config struct {
 	Fallbacks map[uint64]string
 	// Timeout is the silence after which the caller takes a peer for lost.
 	Timeout time.Duration
-	// Patience is how long a link stands in for a caller that sends no heartbeat.
+	// Patience is how long a link repeats the last heartbeat of a caller that sends no new one.
 	Patience time.Duration
 	Logger   *slog.Logger
 	// Deliver receives the events. While it blocks, that link is not read.

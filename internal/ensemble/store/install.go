@@ -57,7 +57,7 @@ func (s *Store) Receive(offset int64, piece []byte, last bool) (*state.State, er
 		return nil, err
 	}
 	s.closeIncoming()
-	s.AbortSnapshot() // which may hold the old state's sessions
+	s.AbortSnapshot() // an unfinished one would keep the old state's sessions in memory
 	if offset >= largeSnapshotBytes {
 		runtime.GC()
 	}
@@ -106,7 +106,7 @@ func (s *Store) Reload(zxid int64) (*state.State, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.abortSnapshot()
-	st, _, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
+	st, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
 	if err != nil {
 		return nil, err
 	}

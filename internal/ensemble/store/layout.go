@@ -18,7 +18,7 @@ func (o Options) checkLayout(r record, hasRecord bool) error {
 	if r.intent != steady {
 		return nil
 	}
-	hasLog, logErr := o.holdsLog(o.LogDir)
+	hasLog, logErr := txnlog.Exists(o.FS, o.LogDir)
 	hasSnapshot, snapshotErr := o.holdsSnapshot(o.DataDir)
 	switch err := errors.Join(logErr, snapshotErr); {
 	case err != nil:
@@ -38,7 +38,7 @@ func (o Options) checkLayout(r record, hasRecord bool) error {
 // checkNotSwapped looks in each folder for the other's files, before an unused DataDir is taken for a new one.
 func (f Folders) checkNotSwapped(hasLog bool) error {
 	swapped := Folders{FS: f.FS, DataDir: f.LogDir, LogDir: f.DataDir}
-	strayLog, logErr := f.holdsLog(swapped.LogDir)
+	strayLog, logErr := txnlog.Exists(f.FS, swapped.LogDir)
 	straySnapshot, snapshotErr := f.holdsSnapshot(swapped.DataDir)
 	_, strayRecord, recordErr := swapped.loadRecord()
 	const format = "dataDir and dataLogDir look swapped: %s, where a start would not read it. " +
@@ -50,11 +50,6 @@ func (f Folders) checkNotSwapped(hasLog bool) error {
 		return fmt.Errorf(format, "a snapshot or the promise is in the dataLogDir "+f.LogDir)
 	}
 	return errors.Join(logErr, snapshotErr, recordErr)
-}
-
-func (f Folders) holdsLog(dir string) (bool, error) {
-	exists, err := txnlog.Exists(f.FS, dir)
-	return exists, ignoreMissing(err)
 }
 
 func (f Folders) holdsSnapshot(dir string) (bool, error) {

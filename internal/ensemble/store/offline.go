@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"math/rand/v2"
 
@@ -17,23 +16,31 @@ import (
 // Empty reports whether the folders hold no history. What an interrupted Seed left counts as none.
 func (f Folders) Empty() (bool, error) {
 	r, _, err := f.loadRecord()
-	if errors.Is(err, errDamagedRecord) {
+	switch {
+	case errors.Is(err, errDamagedRecord):
 		return false, nil
-	} else if err != nil || r.intent == seeding || r.AcceptedEpoch > 0 {
-		return r.intent == seeding, err
+	case err != nil:
+		return false, err
+	case r.intent == seeding:
+		return true, nil
+	case r.AcceptedEpoch > 0:
+		return false, nil
 	}
-	snapshots, err := snapshot.List(f.FS, f.DataDir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) || len(snapshots) > 0 {
+	if hasSnapshot, err := f.holdsSnapshot(f.DataDir); err != nil || hasSnapshot {
 		return false, err
 	}
-	if exists, err := txnlog.Exists(f.FS, f.LogDir); !exists {
-		if errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-		return err == nil, err
+	hasLog, err := txnlog.Exists(f.FS, f.LogDir)
+	if err != nil {
+		return false, err
 	}
+	return !hasLog || f.logIsEmpty(), nil
+}
+
+// logIsEmpty reports whether the log can be read to its end and has no batch.
+func (f Folders) logIsEmpty() bool {
 	errLogged := errors.New("a batch is logged")
-	return txnlog.Scan(f.FS, f.LogDir, func(string, int64, txn.Batch) error { return errLogged }) == nil, nil
+	err := txnlog.Scan(f.FS, f.LogDir, func(string, int64, txn.Batch) error { return errLogged })
+	return err == nil
 }
 
 // PromiseFile is the name of the file that Promise reads.
@@ -49,9 +56,11 @@ func (f Folders) Promise() (p zab.Promise, found bool, err error) {
 // promise. That holds every write the server acknowledged, and perhaps a few
 // that were still in flight. It changes nothing on disk.
 func (f Folders) Load() (*state.State, zab.Promise, error) {
-	if empty, err := f.Empty(); err != nil {
+	empty, err := f.Empty()
+	if err != nil {
 		return nil, zab.Promise{}, err
-	} else if empty {
+	}
+	if empty {
 		return nil, zab.Promise{}, fmt.Errorf("%s holds no Paddock data", f.DataDir)
 	}
 	s := &Store{Options: Options{Folders: f}}

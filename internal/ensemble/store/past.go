@@ -20,8 +20,8 @@ type Past struct {
 	// Starts are the states that the log leads on from, oldest first.
 	Starts []Start
 
-	floor   atomic.Int64 // the log after it is held, and the snapshots from it on
-	until   int64        // if set, the Unix millisecond until which that goes on after Close
+	floor   atomic.Int64 // the log after this zxid is held, and the snapshots from it on
+	until   int64        // unless 0, the floor holds until this Unix millisecond, even after Close
 	release func() error
 }
 
@@ -60,9 +60,11 @@ func (s *Store) HoldPast() (*Past, error) {
 
 // OpenPast locks a stopped server's folders, and also returns the last zxid of its log.
 func (f Folders) OpenPast() (p *Past, last int64, err error) {
-	if exists, err := txnlog.Exists(f.FS, f.LogDir); err != nil {
+	exists, err := txnlog.Exists(f.FS, f.LogDir)
+	if err != nil {
 		return nil, 0, err
-	} else if !exists {
+	}
+	if !exists {
 		return nil, 0, fmt.Errorf("%s holds no transaction log", f.LogDir)
 	}
 	s := &Store{Options: Options{Folders: f}}
@@ -121,11 +123,11 @@ func (p *Past) KeepUntil(zxid int64, until time.Time) {
 	p.until = until.UnixMilli()
 }
 
-// Close lets go of the rest.
+// Close releases the files, except those that KeepUntil holds.
 func (p *Past) Close() error { return p.release() }
 
-// TimeOf returns the Unix millisecond of the transaction at zxid. Where the log begins
-// just after it, the next one's stands in, as the earliest that is known not to precede it.
+// TimeOf returns the Unix millisecond of the transaction at zxid. If the log begins
+// just after zxid, it returns the next transaction's, which cannot be earlier.
 func (p *Past) TimeOf(zxid int64) (at int64, dated bool, err error) { return timeOf(p.Log, zxid) }
 
 func timeOf(log txnlog.Reader, zxid int64) (at int64, dated bool, err error) {

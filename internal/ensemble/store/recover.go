@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
 	"github.com/paddock/paddock/internal/ensemble/zab"
@@ -20,7 +17,8 @@ import (
 const (
 	// initializeName is the file by which an operator lets an empty server found an ensemble.
 	initializeName = "initialize"
-	asidePrefix    = "damaged-"
+	// longLogBytes is how much of the log is replayed before the tree is told to expect much more.
+	longLogBytes = 32 << 20
 )
 
 // Recovered is what the folders held.
@@ -66,14 +64,6 @@ func (s *Store) open() (*Recovered, error) {
 	return recovered, nil
 }
 
-// heals reports whether err is damage that the other voters can make good.
-func (o Options) heals(err error) bool { return isDamage(err) && len(o.Listed.Voters()) > 1 }
-
-func isDamage(err error) bool {
-	var damage *txnlog.DamageError
-	return errors.As(err, &damage) || errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, errDamagedRecord)
-}
-
 func (s *Store) recover() (_ *Recovered, err error) {
 	// A process that was killed may have left renames that are visible but not durable.
 	if err := s.FS.SyncDir(s.DataDir); err != nil {
@@ -94,7 +84,7 @@ func (s *Store) recover() (_ *Recovered, err error) {
 	if err := errors.Join(snapshot.RemoveTemporary(s.FS, s.DataDir), s.remove(incomingName)); err != nil {
 		return nil, err
 	}
-	st, _, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
+	st, err := snapshot.LoadNewest(s.FS, s.DataDir, s.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -120,9 +110,8 @@ func (s *Store) recover() (_ *Recovered, err error) {
 func (s *Store) replay(r *Recovered) error {
 	defer r.State.Tree.EndLoad()
 	log, err := txnlog.Open(s.logOptions(), r.State.Zxid, func(b txn.Batch) error {
-		const longLog = 32 << 20
 		r.LogBytes += int64(len(b))
-		if r.LogBytes > longLog {
+		if r.LogBytes > longLogBytes {
 			r.State.Tree.BeginFill()
 		}
 		r.LogTxns += b.Count()
@@ -148,33 +137,6 @@ func (s *Store) finishIntent() error {
 
 func (f Folders) errUnfinishedSeed() error {
 	return fmt.Errorf("%s holds an unfinished import or restore: run it again", f.DataDir)
-}
-
-// setAside renames the data files rather than deleting them: if every server is damaged, they are all there is.
-func (s *Store) setAside(dir string) error {
-	names, err := s.FS.List(dir)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if strings.HasPrefix(name, "snapshot-") || strings.HasPrefix(name, "txnlog-") {
-			aside := fmt.Sprintf("%s%d-%s", asidePrefix, s.record.AcceptedEpoch, name)
-			for slices.Contains(names, aside) { // a new log reuses the old one's names
-				aside += ".later"
-			}
-			if err := s.FS.Rename(filepath.Join(dir, name), filepath.Join(dir, aside)); err != nil {
-				return err
-			}
-		}
-	}
-	return s.FS.SyncDir(dir)
-}
-
-func (s *Store) remove(name string) error {
-	if err := s.FS.Remove(s.path(name)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // checkMembers refuses a configuration with which the server could never reach its quorum.

@@ -90,11 +90,23 @@ func (s *Store) floorAt(moment int64, all []snapshot.Info) (floor int64, err err
 	return floor, nil
 }
 
-// retreat returns ever fewer pins, in the order in which a short disk gives history up: the oldest first.
-func (s *Store) retreat(all []snapshot.Info) (steps [][]int64) {
+// shrinkingPins returns the sets of pins that a disk which is short of space tries in
+// turn. Each keeps less history than the one before, and the oldest history goes first.
+func (s *Store) shrinkingPins(all []snapshot.Info) (steps [][]int64) {
 	inUse := s.inUse(all)
 	for keep := len(all); s.RetainTime > 0 && keep > s.RetainSnapshots; keep -= max(1, keep/8) {
 		steps = append(steps, append(pinsFrom(all[keep-1].Zxid, all), inUse...))
 	}
 	return append(steps, inUse, nil)
+}
+
+// Pin keeps any snapshot at one of zxids, and the log after each, until the next
+// call. Only a shortage of disk space overrides it. The store keeps the slice.
+func (s *Store) Pin(zxids []int64) { s.pins.Store(&zxids) }
+
+func (s *Store) pinned() []int64 {
+	if pins := s.pins.Load(); pins != nil {
+		return *pins
+	}
+	return nil
 }

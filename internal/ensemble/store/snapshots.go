@@ -90,7 +90,8 @@ func (s *Store) ReadSnapshot(zxid, offset int64, limit int) (at int64, piece []b
 	f, err := s.FS.Open(s.path(snapshot.FileName(zxid)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil, false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, nil, false, err
 	}
 	defer f.Close()

@@ -6,7 +6,7 @@ import (
 	"github.com/paddock/paddock/snapshot"
 )
 
-// Usage says how the store stands on its disks, which may be one.
+// Usage says what the store holds, and how much room is left. The two folders may share a disk.
 type Usage struct {
 	DataFree, LogFree int64
 	Snapshots         int
@@ -14,7 +14,7 @@ type Usage struct {
 	Unfinished        int64         // bytes of the snapshot that is being taken
 }
 
-// Usage looks at the disks.
+// Usage measures the disks.
 func (s *Store) Usage() (Usage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -52,14 +52,14 @@ func (s *Store) trim(enough func(Usage) bool) (Usage, error) {
 		return u, err
 	}
 	all, err := snapshot.List(s.FS, s.DataDir)
-	for _, pins := range s.retreat(all) {
+	for _, pins := range s.shrinkingPins(all) {
 		if err != nil || enough(u) {
 			break
 		}
 		if err := s.retain(s.RetainSnapshots, 0, pins); err != nil {
 			return u, err
 		}
-		u, err = s.dropSpares() // which the purged segments have become
+		u, err = s.dropSpares() // purged segments become spares
 	}
 	if s.RetainTime > 0 && u.Snapshots < len(all) {
 		s.Logger.Warn("the disk has no room for all the history that logRetainTime asks for", "snapshots", u.Snapshots)

@@ -81,13 +81,16 @@ func (s *Store) Close() (err error) {
 
 func (f Folders) path(name string) string { return filepath.Join(f.DataDir, name) }
 
+func (s *Store) remove(name string) error { return ignoreMissing(s.FS.Remove(s.path(name))) }
+
+// lock creates the folders if need be, and locks each once.
 func (s *Store) lock() error {
-	dirs := []string{s.DataDir}
 	for _, dir := range []string{s.DataDir, s.LogDir} {
 		if err := s.FS.MkdirAll(dir); err != nil {
 			return err
 		}
 	}
+	dirs := []string{s.DataDir}
 	if !vfs.SameDir(s.FS, s.DataDir, s.LogDir) {
 		dirs = append(dirs, s.LogDir)
 	}

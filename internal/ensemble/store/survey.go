@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/internal/ensemble/member"
+	"github.com/paddock/paddock/internal/ensemble/zab"
 	"github.com/paddock/paddock/internal/znode/txn"
 	"github.com/paddock/paddock/snapshot"
 	"github.com/paddock/paddock/txnlog"
@@ -48,7 +49,7 @@ func (o Options) surveyOnce() (found Survey, err error) {
 	case seeding:
 		return found, o.errUnfinishedSeed()
 	case installing, settingAside:
-		return found, nil // the files are on their way out
+		return found, nil // Open will replace the files
 	}
 	if err := o.checkLayout(r, hasRecord); err != nil {
 		return found, err
@@ -72,14 +73,9 @@ func (f Folders) storedMembers() (member.Set, error) {
 		return member.Set{}, err
 	}
 	err = txnlog.Replay(f.FS, f.LogDir, zxid, func(b txn.Batch) (err error) {
-		if !b.SetsMembers() {
-			return nil
+		if b.SetsMembers() {
+			members, err = zab.MembersIn(b)
 		}
-		var t txn.Txn
-		if txns := b.Txns(); !txns.Next(&t) {
-			return txn.ErrMalformed
-		}
-		members, err = member.Decode(t.Members)
 		return err
 	})
 	return members, err
