@@ -91,7 +91,7 @@ func (c *client) tick() {
 	case w.now < c.awayUntil:
 	case conn == nil:
 		c.connect()
-	case w.now-conn.heardAt > max(w.sessionTimeout*2/3, peerTimeout*3/2) || w.healed && !conn.process.inCore:
+	case w.now-conn.heardAt > max(w.sessionTimeout*2/3, peerTimeout*3/2) || w.healed && !conn.process.isHealed:
 		c.disconnect()
 	case !c.mayWork():
 	case !w.healed && w.oneIn(25):
@@ -114,7 +114,7 @@ func (c *client) connect() {
 	w := c.w
 	s := pick(w.rng, w.servers...)
 	if w.healed {
-		s = pick(w.rng, w.core...)
+		s = pick(w.rng, w.healedServers...)
 	}
 	if s.process == nil {
 		return
@@ -212,19 +212,19 @@ func (c *client) takeWelcome(welcome *wire.Welcome) {
 	}
 	c.session, c.password = welcome.Session, welcome.Password
 	conn.session = welcome.Session
-	if w.healed && conn.process.inCore {
+	if w.healed && conn.process.isHealed {
 		conn.steadySince = w.now
 	}
 	w.counts[resends] += len(c.unanswered)
-	c.send(append(c.restorers(), c.unanswered...)...)
+	c.send(append(c.restoringRequests(), c.unanswered...)...)
 	if !c.native && c.askedToClose[c.session] {
 		c.send(c.number(wire.Request{Op: wire.OpCloseSession}))
 	}
 	c.tickIn(w.upTo(w.netLag))
 }
 
-// restorers returns the requests that give a new connection the client's identities, watches and stream.
-func (c *client) restorers() (ops []*op) {
+// restoringRequests returns the requests that give a new connection the client's identities, watches and stream.
+func (c *client) restoringRequests() (ops []*op) {
 	w := c.w
 	if !w.skipACL && !w.oneIn(6) {
 		ops = append(ops, authRequest(user(c.id)))

@@ -24,7 +24,7 @@ type clientEnd struct {
 	shown        int64         // the highest zxid of any reply, notification or stream event
 	wroteAt      int64         // the zxid of the last new write that was answered
 	wroteHeardAt time.Duration // and when that answer came
-	notices      notices
+	watching     watching
 	streaming    streaming
 
 	// For the model: the new writes in the order sent, and the session's last at the attach.
@@ -40,7 +40,7 @@ type sentWrite struct {
 
 func (w *world) newClientEnd() clientEnd {
 	who := w.initialUsers()
-	return clientEnd{openedAt: w.now, heardAt: w.now, sentAs: who, who: who, notices: notices{who: who}}
+	return clientEnd{openedAt: w.now, heardAt: w.now, sentAs: who, who: who, watching: watching{who: who}}
 }
 
 func (c *clientEnd) welcomed() bool { return c.session != 0 }

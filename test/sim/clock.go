@@ -36,9 +36,19 @@ func (c *clock) step(end time.Duration) bool {
 		c.now = end
 		return false
 	}
-	next, size := c.events[0], len(c.events)-1
-	moved, i := c.events[size], 0
-	for child := 1; child < size; i, child = child, 2*child+1 {
+	next := c.pop()
+	c.now = next.at
+	next.run()
+	return true
+}
+
+// pop removes the earliest event. container/heap would allocate for each one.
+func (c *clock) pop() event {
+	first := c.events[0]
+	size := len(c.events) - 1
+	moved := c.events[size]
+	i := 0
+	for child := 1; child < size; child = 2*i + 1 {
 		if child+1 < size && c.events[child+1].before(&c.events[child]) {
 			child++
 		}
@@ -46,10 +56,9 @@ func (c *clock) step(end time.Duration) bool {
 			break
 		}
 		c.events[i] = c.events[child]
+		i = child
 	}
 	c.events[i] = moved
 	c.events = c.events[:size]
-	c.now = next.at
-	next.run()
-	return true
+	return first
 }

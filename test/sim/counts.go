@@ -29,7 +29,7 @@ const (
 	resizes
 	shrinks
 	standaloneGrowths
-	syncCrashes
+	catchUpCrashes
 	recoveryCrashes
 	powerCuts
 	kills
@@ -113,7 +113,7 @@ func (c counter) String() string {
 		resizes:             "voters changed by files",
 		shrinks:             "voters removed by files",
 		standaloneGrowths:   "standalone servers that grow",
-		syncCrashes:         "crashes in synchronisation",
+		catchUpCrashes:      "crashes in a catch-up",
 		recoveryCrashes:     "crashes in recovery",
 		powerCuts:           "power cuts",
 		kills:               "kills",

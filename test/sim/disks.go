@@ -31,12 +31,12 @@ func (w *world) spoil(s *server, f fault) {
 	switch f {
 	case wipe:
 		w.counts[wipes]++
-		s.shelve()
+		s.keepOldDisk()
 		s.fs = vfs.NewMem()
 	case returnDisk:
 		w.counts[returnedDisks]++
 		returning := s.oldDisk.fs
-		s.shelve()
+		s.keepOldDisk()
 		s.fs = returning
 	case seedAgain:
 		w.counts[secondSeeds]++
@@ -72,8 +72,8 @@ func (w *world) maySpoil(s *server, f fault) bool {
 	return len(w.listing(s).Voters()) > 1 && othersHave(w.ledger.grewToThreeAt)
 }
 
-// shelve keeps a copy of the disk, as a power cut would leave it.
-func (s *server) shelve() {
+// keepOldDisk keeps a copy of the disk, as a power cut would leave it.
+func (s *server) keepOldDisk() {
 	w := s.w
 	folders := s.folders()
 	folders.FS = s.fs.Crash(w.newRand())
@@ -153,29 +153,23 @@ func (s *server) flip(name string, offset int64) {
 }
 
 // forgetWrite is the schedule that loses a write if a server that has forgotten it may vote. A voter
-// is cut off while the leader and another commit. Then the leader dies, and that other is spoiled.
-func (w *world) forgetWrite(leader, witness *server, how fault) {
-	if witness == leader || len(w.model.members.Voters()) != 3 {
+// is cut off while the leader and the victim commit. Then the leader dies, and the victim is spoiled.
+func (w *world) forgetWrite(leader, victim *server, how fault) {
+	if victim == leader || len(w.model.members.Voters()) != 3 {
 		return
 	}
 	span := w.upTo(2 * w.thinkTime)
 	for _, s := range w.servers {
-		if s != leader && s != witness {
+		if s != leader && s != victim {
 			w.imposeFor(span, &leader.cutTo[s.id])
 		}
 	}
 	w.after(span-1, func() {
-		if w.healed || leader.process == nil || witness.process == nil {
+		if w.healed || leader.process == nil || victim.process == nil {
 			return
 		}
 		w.impose(&leader.paused)
 		leader.crash()
-		w.spoil(witness, how)
+		w.spoil(victim, how)
 	})
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
 }

@@ -147,7 +147,7 @@ func (w *world) inflict(f fault, s, other *server) {
 	case crashNow:
 		s.crash()
 	case crashAtDiskOp:
-		s.doom(1 + w.rng.IntN(12))
+		s.dieAtDiskOp(1 + w.rng.IntN(12))
 	case blackout:
 		for _, s := range w.servers {
 			if s.process != nil {
@@ -157,7 +157,7 @@ func (w *world) inflict(f fault, s, other *server) {
 	case failDisk:
 		w.counts[diskErrors]++
 		s.diskFails = true
-		s.doom(1 + w.rng.IntN(12))
+		s.dieAtDiskOp(1 + w.rng.IntN(12))
 	case stallDisk:
 		w.impose(&s.stalled)
 	case pause:
@@ -191,7 +191,7 @@ func (w *world) inflict(f fault, s, other *server) {
 		w.spoil(s, f)
 	case copyDisk:
 		s.halt(true)
-		s.shelve()
+		s.keepOldDisk()
 	case forgetWrite:
 		w.forgetWrite(s, other, pick(w.rng, flipLastBatch, flipLastBatch, returnDisk, seedAgain))
 	case changeBuild:
@@ -292,15 +292,13 @@ func (w *world) listing(s *server) member.Set {
 		members = append(members, memberOf(s.id, s.id%2 == 0))
 	}
 	set, err := member.NewSet(members)
-	if err != nil {
-		panic(err)
-	}
+	must(err)
 	return set
 }
 
 func (w *world) startJoiners() {
 	for _, s := range w.servers {
-		if len(s.listed.Members) == 0 && w.model.begun() && !w.edits {
+		if !s.isSetUp() && w.model.begun() && !w.edits {
 			s.listed = w.listing(s)
 			s.boot()
 		}
@@ -319,9 +317,12 @@ func (w *world) restartInTurn() {
 		return
 	}
 	w.after(w.restartEvery, w.restartInTurn)
-	if s := pick(w.rng, w.servers...); s.process != nil && w.counts[drains] <= w.counts[kills] {
+	s := pick(w.rng, w.servers...)
+	switch {
+	case s.process == nil:
+	case w.counts[drains] <= w.counts[kills]:
 		w.inflict(drain, s, s)
-	} else if s.process != nil {
+	default:
 		s.halt(false)
 	}
 }

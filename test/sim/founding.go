@@ -24,20 +24,15 @@ func importedPath(zxid int64) string { return fmt.Sprint("/i", zxid-importStart)
 func (w *world) prepareFolders() {
 	var points []int64
 	for i, s := range w.servers[:w.voters] {
-		var err error
 		switch {
 		case w.imported && (i <= w.voters/2 || !w.oneIn(4)):
-			points = append(points, importStart+1+w.rng.Int64N(importTxns))
-			err = s.seed(points[len(points)-1])
+			point := importStart + 1 + w.rng.Int64N(importTxns)
+			points = append(points, point)
+			must(s.seed(point))
 		case w.initialize && !w.imported:
 			dir := s.folders().DataDir
-			err = s.fs.MkdirAll(dir)
-			if err == nil {
-				err = vfs.WriteAtomic(s.fs, path.Join(dir, "initialize"), nil)
-			}
-		}
-		if err != nil {
-			panic(err)
+			must(s.fs.MkdirAll(dir))
+			must(vfs.WriteAtomic(s.fs, path.Join(dir, "initialize"), nil))
 		}
 	}
 	slices.Sort(points)

@@ -7,47 +7,50 @@ const progressWrites = 3
 
 // heal ends the faults of one quorum, and makes all others permanent.
 func (w *world) heal() {
-	w.chooseCore()
+	w.chooseWhomToHeal()
 	for _, s := range w.servers {
 		s.slowed = 0 // a leader behind slow links is not replaced, and sets the pace for all
-		if !s.inCore && s.process != nil && w.oneIn(2) {
+		if !s.isHealed && s.process != nil && w.oneIn(2) {
 			w.inflict(pick(w.rng, crashNow, stallDisk, pause, cutOneWay, cutLink, isolate), s, pick(w.rng, w.servers...))
 		}
 	}
 	w.healed = true
-	w.healCore()
+	w.healChosen()
 	w.healIfInDoubt()
 }
 
-// healIfInDoubt heals every server if one of the core has cut a write that may have
+// healIfInDoubt heals every server if a healed one has cut a write that may have
 // been acknowledged. A bare quorum must then wait for the other voters.
 func (w *world) healIfInDoubt() {
-	left := func(s *server) bool { return !s.inCore && len(s.listed.Members) > 0 }
 	inDoubt := func(s *server) bool { return s.inDoubt }
-	if w.healed && slices.ContainsFunc(w.core, inDoubt) && slices.ContainsFunc(w.servers, left) {
-		w.takeAllIntoCore()
-		w.healCore()
+	if w.healed && slices.ContainsFunc(w.healedServers, inDoubt) && !w.allHealed() {
+		w.chooseAllToHeal()
+		w.healChosen()
 	}
 }
 
-func (w *world) takeAllIntoCore() {
-	w.core = slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool { return len(s.listed.Members) == 0 })
-	for _, s := range w.core {
-		s.inCore = true
+func (w *world) allHealed() bool {
+	return !slices.ContainsFunc(w.servers, func(s *server) bool { return s.isSetUp() && !s.isHealed })
+}
+
+func (w *world) chooseAllToHeal() {
+	w.healedServers = slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool { return !s.isSetUp() })
+	for _, s := range w.healedServers {
+		s.isHealed = true
 	}
 }
 
-func (w *world) healCore() {
-	for _, s := range w.core {
+func (w *world) healChosen() {
+	for _, s := range w.healedServers {
 		w.tracef("%v is healed", s)
 		s.paused, s.stalled = 0, 0
-		for _, other := range w.core {
+		for _, other := range w.healedServers {
 			s.cutTo[other.id] = 0
 		}
 		if s.diskGone() {
 			s.crash()
 		}
-		s.doomedAt = 0
+		s.lastDiskOp = 0
 		s.fs.FailAfter(0, nil)
 		w.after(w.upTo(w.netLag), s.boot)
 	}
@@ -57,22 +60,23 @@ func (w *world) healCore() {
 	}
 }
 
-// chooseCore picks a bare quorum of voters that have their data or, if it cannot be known which they are, everyone.
-func (w *world) chooseCore() {
+// chooseWhomToHeal picks a bare quorum of voters that have their data.
+// If it cannot be known which they are, it picks everyone.
+func (w *world) chooseWhomToHeal() {
 	everyone := !w.membersSettled() || w.oneIn(4) || w.gentle
 	members := w.model.members
-	inCore := func(id uint64) bool { return w.servers[id-1].inCore }
+	isHealed := func(id uint64) bool { return w.servers[id-1].isHealed }
 	for _, i := range w.rng.Perm(len(w.servers)) {
 		s := w.servers[i]
-		needed := s.trusted && members.IsVoter(s.id) && !members.HasQuorum(inCore)
-		if len(s.listed.Members) > 0 && (everyone || needed) {
-			s.inCore = true
-			w.core = append(w.core, s)
+		needed := s.trusted && members.IsVoter(s.id) && !members.HasQuorum(isHealed)
+		if s.isSetUp() && (everyone || needed) {
+			s.isHealed = true
+			w.healedServers = append(w.healedServers, s)
 		}
 	}
 	// A server that crashed as it gained trust may have it without the simulator's knowing.
-	if !everyone && !members.HasQuorum(inCore) {
-		w.takeAllIntoCore()
+	if !everyone && !members.HasQuorum(isHealed) {
+		w.chooseAllToHeal()
 	}
 }
 
@@ -86,11 +90,11 @@ func (w *world) recovered() bool {
 		}
 		told = max(told, c.healedZxid)
 	}
-	if slices.ContainsFunc(w.servers, func(s *server) bool { return !s.inCore && len(s.listed.Members) > 0 }) {
+	if !w.allHealed() {
 		return true
 	}
 	for _, m := range w.model.members.Members {
-		if s := w.servers[m.ID-1]; s.inCore && (!s.trusted || s.applied < told) {
+		if s := w.servers[m.ID-1]; s.isHealed && (!s.trusted || s.applied < told) {
 			return false
 		}
 	}

@@ -90,7 +90,8 @@ func (l *ledger) outdated(p *process, node *zab.Node) bool {
 }
 
 func (l *ledger) takeProposals(p *process, log *zab.History) {
-	w, epoch := l.w, txn.Epoch(log.Last())
+	w := l.w
+	epoch := txn.Epoch(log.Last())
 	_, st := p.replica.Inspect()
 	batches, _ := log.After(st.Zxid)
 	for _, b := range batches {
@@ -115,10 +116,7 @@ func (l *ledger) takeProposals(p *process, log *zab.History) {
 }
 
 func (l *ledger) takeMembers(b txn.Batch) {
-	var t txn.Txn
-	txns := b.Txns()
-	txns.Next(&t)
-	members, err := member.Decode(t.Members)
+	members, err := zab.MembersIn(b)
 	must(err)
 	if members.Version == b.Last() || members.Growing() || uint32(b.Last()) == 0 {
 		l.membersProposed = max(l.membersProposed, b.Last())
@@ -128,7 +126,8 @@ func (l *ledger) takeMembers(b txn.Batch) {
 
 // takeLeader checks the batch that opens an epoch.
 func (l *ledger) takeLeader(p *process, b txn.Batch) {
-	w, epoch := l.w, txn.Epoch(b.First())
+	w := l.w
+	epoch := txn.Epoch(b.First())
 	if rival, taken := l.leaders[epoch]; taken {
 		w.failf("%v leads epoch %d, as server %d did", p, epoch, rival)
 	}
@@ -165,9 +164,11 @@ func (l *ledger) takeCommit(p *process, zxid int64) {
 	if !extends {
 		l.w.failf("%v commits %#x, which is not in line with the committed %#x", p, zxid, l.commit)
 	}
-	if start := batches[0].Prev(); l.commit == 0 && start < l.importFloor {
-		l.w.failf("the ensemble starts from %#x, though a quorum imported %#x", start, l.importFloor)
-	} else if l.commit == 0 {
+	if l.commit == 0 {
+		start := batches[0].Prev()
+		if start < l.importFloor {
+			l.w.failf("the ensemble starts from %#x, though a quorum imported %#x", start, l.importFloor)
+		}
 		l.w.model.adoptImport(start)
 	}
 	for _, b := range batches {
@@ -233,8 +234,8 @@ func (l *ledger) overhear(p *process, head []byte) {
 	p.promised = m.Epoch
 }
 
-// countSyncs adds up how a process synchronised its followers.
-func (l *ledger) countSyncs(p *process) {
+// countCatchUps adds up how a process brought its followers up to date.
+func (l *ledger) countCatchUps(p *process) {
 	node, _ := p.replica.Inspect()
 	l.w.counts[diffs] += int(node.Counters.Diffs)
 	l.w.counts[truncs] += int(node.Counters.Truncs)

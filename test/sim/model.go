@@ -51,7 +51,7 @@ func (s *modelSession) holderAt(zxid int64) holder {
 	return holder{}
 }
 
-// handOver ends the hold of the session's connection, and has that connection race with it.
+// handOver gives the session to another connection, or to none. The old one sends reads that race with the move.
 func (s *modelSession) handOver(to *conn, zxid int64) {
 	if s.conn != nil {
 		s.conn.probe()
@@ -164,7 +164,8 @@ func (m *model) handshake(t *txn.Txn) {
 	m.w.countIf(s.conn != nil && c.timeout < s.conn.timeout, shrunkTimeouts)
 	s.handOver(c, t.Zxid)
 	s.conn = c
-	s.generation, s.seq = t.Generation, 0
+	s.generation = t.Generation
+	s.seq = 0
 	c.lastWriteID = s.lastWriteID
 	m.extendLease(t.Session, c.openedAt+m.w.leaseLength(c.timeout))
 }

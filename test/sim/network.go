@@ -24,17 +24,20 @@ type linkEnd struct {
 // dial links to the servers that the configuration or the log names, as the peer transport does.
 func (p *process) dial() {
 	for _, s := range p.w.servers {
-		peer, pending := s.process, p.dialling[s.id]
+		peer := s.process
 		if end := p.links[s.id]; end != nil && peer != nil && end.peer != peer && len(end.in.packets) == 0 {
 			end.in.reset() // a machine that is back refuses its old connections
 		}
-		if peer == nil || peer == p || p.links[s.id] != nil || pending != nil && p.w.now-pending.dialledAt < peerTimeout/2 {
+		pending := p.dialling[s.id]
+		justDialled := pending != nil && p.w.now-pending.dialledAt < peerTimeout/2
+		if peer == nil || peer == p || p.links[s.id] != nil || justDialled {
 			continue
 		}
 		_, listed := p.listed.Find(s.id)
 		_, logged := member.Set{Members: p.members}.Find(s.id)
 		hasPort := !peer.file.Standalone()
-		if (listed || logged) && hasPort && p.paused+peer.paused+p.cutTo[s.id]+peer.cutTo[p.id] == 0 {
+		blocked := p.paused+peer.paused+p.cutTo[s.id]+peer.cutTo[p.id] > 0
+		if (listed || logged) && hasPort && !blocked {
 			near, far := p.newLinkEnd(peer), peer.newLinkEnd(p)
 			near.out, far.out = far.in, near.in
 		}
@@ -85,19 +88,19 @@ func (p *process) traceMessage(from uint64, data []byte) {
 	}
 }
 
-// ambush aims faults at discovery and synchronisation, which are too short for chance to hit.
+// ambush aims faults at discovery and catch-up, which are too short for chance to hit.
 func (p *process) ambush(end *linkEnd, kind zab.Kind) {
 	w := p.w
-	if w.healed || kind == zab.KindStatus || kind == zab.KindNotice || !p.synchronising() || !w.oneIn(2*w.ambushOdds) {
+	if w.healed || kind == zab.KindStatus || kind == zab.KindNotice || !p.awaitsTerm() || !w.oneIn(2*w.ambushOdds) {
 		return
 	}
 	switch w.rng.IntN(4) {
 	case 0:
 		end.reset()
 	case 1:
-		end.peer.doom(1 + w.rng.IntN(4))
+		end.peer.dieAtDiskOp(1 + w.rng.IntN(4))
 	default:
-		p.doom(1 + w.rng.IntN(pick(w.rng, 3, 30)))
+		p.dieAtDiskOp(1 + w.rng.IntN(pick(w.rng, 3, 30)))
 	}
 }
 

@@ -170,7 +170,7 @@ func (p *process) stop() {
 	s := p.server
 	p.w.tracef("%v has drained", s)
 	p.w.counts[drains]++
-	p.closeSockets(false)
+	p.closeSockets()
 	s.end()
 	if s.diskGone() {
 		s.crash()
@@ -181,11 +181,8 @@ func (p *process) stop() {
 	p.w.after(p.w.upTo(p.w.faultSpan), s.boot)
 }
 
-// closeSockets tells the other ends, unless the machine vanishes in silence.
-func (p *process) closeSockets(silently bool) {
-	if silently {
-		return
-	}
+// closeSockets tells the other ends that the process is gone.
+func (p *process) closeSockets() {
 	for _, end := range p.links {
 		if end != nil {
 			end.out.reset()
@@ -196,7 +193,8 @@ func (p *process) closeSockets(silently bool) {
 	}
 }
 
-func (p *process) synchronising() bool {
+// awaitsTerm reports whether the server is in discovery or a catch-up.
+func (p *process) awaitsTerm() bool {
 	node, _ := p.replica.Inspect()
 	return node.Role() != zab.Looking && node.Term() == 0
 }

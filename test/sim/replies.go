@@ -149,7 +149,7 @@ func (c *client) takeAuth(u user, zxid int64) {
 	c.w.countIf(conn.wroteAt != 0 && !conn.who.has(u) && conn.nextWrite() != nil, pipelinedAuths)
 	conn.who = conn.who.with(u)
 	if c.native {
-		conn.notices.who = conn.who
+		conn.watching.who = conn.who
 		conn.streaming.grant(zxid, conn.who)
 	}
 }

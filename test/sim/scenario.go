@@ -120,7 +120,7 @@ func newScenario(seed uint64, rng *rand.Rand) scenario {
 		s.faults = append(s.faults, wipe, copyDisk, returnDisk)
 	}
 	if s.reconfig {
-		s.joiners = min(rng.IntN(3), 6-s.voters-s.observers)
+		s.joiners = min(rng.IntN(3), maxServers-s.voters-s.observers)
 		s.faults = append(s.faults, reconfigure, reconfigure, reconfigure, reconfigure)
 	}
 	if rng.IntN(16) == 0 {

@@ -26,7 +26,7 @@ var errDisk = errors.New("the simulated disk has failed")
 type server struct {
 	w       *world
 	id      uint64
-	listed  member.Set // empty until a joiner is set up
+	listed  member.Set
 	fs      *vfs.Mem
 	process *process // nil while it is down
 	logger  *slog.Logger
@@ -41,16 +41,19 @@ type server struct {
 	// Counts of the faults in force. cutTo is by the receiver's id.
 	paused, stalled, slowed int
 	cutTo                   [maxServers + 1]int
-	// doomedAt is the disk operation at which the machine dies, if not 0.
-	doomedAt  int
-	diskFails bool
-	pastOps   int // of earlier processes
-	inCore    bool
+	// lastDiskOp is the disk operation at which the machine dies, if not 0.
+	lastDiskOp int
+	diskFails  bool
+	pastOps    int // of earlier processes
+	isHealed   bool
 
 	witness
 }
 
 func (s *server) String() string { return fmt.Sprint("server ", s.id) }
+
+// isSetUp is false for a joiner that has no configuration yet.
+func (s *server) isSetUp() bool { return len(s.listed.Members) > 0 }
 
 func memberOf(id uint64, observer bool) member.Member {
 	return member.Member{
@@ -171,13 +174,13 @@ func (r randomBytes) Read(b []byte) (int, error) {
 // boot starts a process, unless one runs or the machine is to stay down.
 func (s *server) boot() {
 	w := s.w
-	if s.process != nil || w.healed && !s.inCore {
+	if s.process != nil || w.healed && !s.isHealed {
 		return
 	}
 	if left := w.cutAtOp - s.pastOps; left > 0 && !w.healed {
-		s.doom(left)
+		s.dieAtDiskOp(left)
 	} else if !w.healed && w.oneIn(2*w.ambushOdds) {
-		s.doom(1 + w.rng.IntN(20))
+		s.dieAtDiskOp(1 + w.rng.IntN(20))
 	}
 	w.tracef("%v boots", s)
 	p := &process{server: s}
@@ -196,15 +199,15 @@ func (s *server) boot() {
 	}
 }
 
-// doom makes the nth disk operation from now the machine's last.
-func (s *server) doom(n int) {
-	if s.doomedAt == 0 {
-		s.doomedAt = s.fs.Ops() + n
+// dieAtDiskOp makes the nth disk operation from now the machine's last.
+func (s *server) dieAtDiskOp(n int) {
+	if s.lastDiskOp == 0 {
+		s.lastDiskOp = s.fs.Ops() + n
 		s.fs.FailAfter(n, errDisk)
 	}
 }
 
-func (s *server) diskGone() bool { return s.doomedAt > 0 && s.fs.Ops() >= s.doomedAt }
+func (s *server) diskGone() bool { return s.lastDiskOp > 0 && s.fs.Ops() >= s.lastDiskOp }
 
 // crash is a power cut or a kill.
 func (s *server) crash() { s.halt(s.w.cutAtOp > 0 || !s.w.oneIn(3)) }
@@ -222,10 +225,13 @@ func (s *server) halt(powerCut bool) {
 		left = s.fs.Kill()
 	}
 	if p := s.process; p != nil {
-		if p.synchronising() {
-			w.counts[syncCrashes]++
+		if p.awaitsTerm() {
+			w.counts[catchUpCrashes]++
 		}
-		p.closeSockets(powerCut && w.oneIn(2))
+		vanishes := powerCut && w.oneIn(2)
+		if !vanishes {
+			p.closeSockets()
+		}
 		s.end()
 	}
 	s.replaceDisk(left)
@@ -235,13 +241,13 @@ func (s *server) halt(powerCut bool) {
 // replaceDisk gives the next process what the last one left, on a disk that works.
 func (s *server) replaceDisk(left *vfs.Mem) {
 	s.fs = left
-	s.doomedAt = 0
+	s.lastDiskOp = 0
 	s.diskFails = false
 }
 
 // end closes the process's replica, which frees its memory.
 func (s *server) end() {
-	s.w.ledger.countSyncs(s.process)
+	s.w.ledger.countCatchUps(s.process)
 	s.lastVoters = nil
 	if node, _ := s.process.replica.Inspect(); !node.Log().ChangingMembers() {
 		s.lastVoters = node.Members().Voters()
@@ -251,7 +257,7 @@ func (s *server) end() {
 }
 
 func (s *server) describe() string {
-	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d, slowed %d", s, s.inCore, s.paused, s.stalled, s.slowed)
+	text := fmt.Sprintf("%v: healed %v, paused %d, stalled %d, slowed %d", s, s.isHealed, s.paused, s.stalled, s.slowed)
 	text += fmt.Sprint(", cut to ", s.cutTo[1:])
 	if s.process == nil {
 		return text + ", down"

@@ -44,7 +44,7 @@ type world struct {
 	healed    bool
 	// gentleLeaders is how many leaders there had been when a gentle run's faults began.
 	gentleLeaders int
-	core          []*server // the healed servers
+	healedServers []*server
 }
 
 // violation is the panic by which a checker ends a run.
@@ -154,5 +154,11 @@ func (w *world) lag(usual time.Duration) time.Duration {
 }
 
 func (w *world) newRand() *rand.Rand { return rand.New(rand.NewPCG(w.rng.Uint64(), w.rng.Uint64())) }
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }

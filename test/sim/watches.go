@@ -49,8 +49,8 @@ func (n notification) String() string {
 	return fmt.Sprintf("%s was %v at %#x", n.path, n.event, n.zxid)
 }
 
-// notices is the exact sequence of notifications that one connection must get.
-type notices struct {
+// watching works out the exact sequence of notifications that one connection must get.
+type watching struct {
 	cursor int64          // the watches have fired for all changes up to here
 	due    []notification // fired, and not yet heard
 	// who is held for certain after the cursor. It lags behind an auth reply that has no zxid.
@@ -62,7 +62,7 @@ type notices struct {
 
 // fireWatches works out the notifications up to zxid. A change that the client may not read spends a watch too.
 func (c *client) fireWatches(zxid int64) {
-	w, n := c.w, &c.conn.notices
+	w, n := c.w, &c.conn.watching
 	changes := after(w.model.journal, n.cursor)
 	n.cursor = max(n.cursor, zxid)
 	for _, v := range changes {
@@ -89,7 +89,7 @@ func (c *client) fireWatches(zxid int64) {
 
 // checkNotified fails if a reply at zxid has come before a notification that it should follow.
 func (c *client) checkNotified(zxid int64) {
-	n := &c.conn.notices
+	n := &c.conn.watching
 	c.fireWatches(zxid)
 	n.who = c.conn.who
 	if len(n.due) > 0 && n.due[0].zxid <= zxid {
@@ -99,7 +99,7 @@ func (c *client) checkNotified(zxid int64) {
 
 func (c *client) takeNotification(reply *wire.Reply) {
 	w, conn := c.w, c.conn
-	n := &conn.notices
+	n := &conn.watching
 	got := notification{reply.Zxid, string(reply.Path), reply.Event}
 	w.counts[notifications]++
 	if n.restoring && got.zxid < 0 && conn.awaited[0].Op == wire.OpSetWatches {
@@ -156,7 +156,7 @@ func (c *client) findWatches(req *wire.Request) wire.Code {
 
 // restoreWatches returns the request that sets the session's watches on a new connection.
 func (c *client) restoreWatches() *op {
-	c.conn.notices.restoring = true
+	c.conn.watching.restoring = true
 	o := &op{Request: wire.Request{Op: wire.OpSetWatches, Zxid: c.lastZxid}}
 	for _, wt := range c.watches {
 		o.Watches = append(o.Watches, wire.Watch{Kind: wt.kind, Path: []byte(wt.path)})
@@ -166,7 +166,7 @@ func (c *client) restoreWatches() *op {
 
 // watchesRestored requires that the client has heard, in any order, what its watches missed between two zxids.
 func (c *client) watchesRestored(seen, zxid int64) {
-	w, n := c.w, &c.conn.notices
+	w, n := c.w, &c.conn.watching
 	var want []notification
 	c.watches = slices.DeleteFunc(c.watches, func(wt watch) bool {
 		node := w.model.at(wt.path, zxid)

@@ -34,7 +34,7 @@ func (c *client) work() {
 	case w.healed:
 		ops = append(ops, c.number(c.write()))
 	case w.oneIn(30):
-		ops = append(ops, c.spendContainer()...)
+		ops = append(ops, c.emptyContainer()...)
 	case w.oneIn(10):
 		ops = append(ops, c.lockDown()...)
 	case w.oneIn(25):
@@ -48,7 +48,8 @@ func (c *client) work() {
 // contend reads a node between two writes, and has another client change it meanwhile.
 // The second write is sent later, since writes that travel together are rarely parted.
 func (c *client) contend() {
-	w, path := c.w, c.path()
+	w := c.w
+	path := c.path()
 	c.send(c.number(c.write()), c.number(c.read(path)), c.number(c.read(path)))
 	rival := w.clients[(c.id+1+w.rng.IntN(len(w.clients)-1))%len(w.clients)]
 	w.after(w.upTo(w.netLag), func() {
@@ -77,8 +78,8 @@ func (c *client) disturb(path string) wire.Request {
 	return req
 }
 
-// spendContainer leaves a container for the leader to sweep.
-func (c *client) spendContainer() []*op {
+// emptyContainer leaves a container for the leader to sweep.
+func (c *client) emptyContainer() []*op {
 	fill := wire.Request{Op: wire.OpMulti, Ops: []wire.Request{
 		{Op: wire.OpCreate, Path: []byte("/c"), Mode: wire.Container, Flags: wire.FlagStat},
 		{Op: wire.OpCreate, Path: []byte("/c/x"), Flags: wire.FlagStat},
