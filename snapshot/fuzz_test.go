@@ -1,12 +1,17 @@
 package snapshot
 
 import (
+	"bytes"
+	"errors"
 	"testing"
 
 	"github.com/paddock/paddock/internal/testkit/fuzztest"
 	"github.com/paddock/paddock/internal/testkit/statetest"
 	"github.com/paddock/paddock/internal/vfs"
 	"github.com/paddock/paddock/internal/znode/state"
+	"github.com/paddock/paddock/internal/znode/tree"
+	"github.com/paddock/paddock/internal/znode/txn"
+	"github.com/paddock/paddock/wire"
 )
 
 // sample returns a file with every kind of block, and their plain bytes by kind.
@@ -44,20 +49,40 @@ func checkRewrite(t *testing.T, loaded *state.State) {
 	}
 }
 
-// FuzzLoad is about the file's structure.
+// FuzzLoad is about the file's structure, as each of its readers sees it.
 func FuzzLoad(f *testing.F) {
 	whole, _ := sample(f, 3)
 	f.Add(whole)
+	f.Add(append(whole, 0))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		fuzztest.LimitAllocation(t, len(content))
 		fs := vfs.NewMem()
 		must(t, vfs.WriteAtomic(fs, "/input", content))
 		_, unsound := Verify(fs, "/input")
-		if loaded, err := Load(fs, "/input"); err == nil {
+		_, membersErr := Members(fs, "/input")
+		ignoreNode := func(_, _ []byte, _ wire.ACLList, _ tree.Meta) error { return nil }
+		scanErr := Scan(fs, "/input", ignoreNode, func(txn.Batch) error { return nil })
+		loaded, err := Load(fs, "/input")
+		if err == nil {
 			checkRewrite(t, loaded)
-			must(t, unsound)
+			must(t, errors.Join(unsound, membersErr, scanErr))
+		}
+		// A stream has no size by which to refuse a long block at once, so it allocates for one.
+		if !errors.Is(unsound, errCutShort) {
+			checkStream(t, content, err == nil)
 		}
 	})
+}
+
+// checkStream checks that content loads from a stream exactly if it does from a file.
+func checkStream(t *testing.T, content []byte, loadsFromFile bool) {
+	streamed, err := LoadFrom(bytes.NewReader(content), "the stream")
+	if err == nil {
+		streamed.Close()
+	}
+	if loadsFromFile != (err == nil) {
+		t.Errorf("it loads from a file: %v, but a stream gives %v", loadsFromFile, err)
+	}
 }
 
 // FuzzBlocks gets past the checksums, the compression and the digest.

@@ -32,6 +32,14 @@ func resealed(segment []byte) []byte {
 	return b
 }
 
+func readOffline(fs vfs.FS, dir string) ([]txn.Batch, error) {
+	r, _, err := OpenReader(fs, dir)
+	if err != nil {
+		return nil, err
+	}
+	return r.Read(0, math.MaxInt32)
+}
+
 // FuzzFrames gets past the checksums. Whatever opens must be readable, take a
 // further batch, and open again the same.
 func FuzzFrames(f *testing.F) {
@@ -52,12 +60,16 @@ func FuzzFrames(f *testing.F) {
 		fuzztest.LimitAllocation(t, len(data))
 		changed := fs.Kill()
 		must(t, vfs.WriteAtomic(changed, l.segments[int(which)%len(l.segments)].path, resealed(data)))
+		offline, offlineErr := readOffline(changed, small(changed).Dir)
 		var replayed []txn.Batch
 		opened, err := Open(small(changed), 0, collect(&replayed))
 		if isDamage(err) || errors.Is(err, errVersion) {
 			return
 		}
-		must(t, err)
+		must(t, errors.Join(err, offlineErr))
+		if !same(offline, replayed) {
+			t.Fatalf("replayed %d batches, but OpenReader gave %d that differ", len(replayed), len(offline))
+		}
 		read, err := opened.Read(0, math.MaxInt32)
 		must(t, err)
 		if !same(read, replayed) {

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+
+	"github.com/paddock/paddock/internal/testkit/fuzztest"
 )
 
 func FuzzOrigins(f *testing.F) {
@@ -18,6 +20,7 @@ func FuzzOrigins(f *testing.F) {
 	f.Add(message[1:])
 	f.Add(message[1 : len(message)-1])
 	f.Fuzz(func(t *testing.T, body []byte) {
+		fuzztest.LimitAllocation(t, len(body))
 		origins := DecodeOrigins(append([]byte{KindOrigins}, body...))
 		if again := DecodeOrigins(EncodeOrigins(origins)); !slices.Equal(again, origins) {
 			t.Fatalf("%v came back as %v", origins, again)

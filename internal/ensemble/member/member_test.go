@@ -163,7 +163,10 @@ func FuzzReconfigure(f *testing.F) {
 }
 
 func FuzzDecode(f *testing.F) {
-	encoded := mustSet(f, "server.1=a:1:2;c:3,server.2=b:1:2:observer").Append(nil)
+	set := mustSet(f, "server.1=a:1:2;c:3,server.2=b:1:2:observer")
+	set.Level = LevelFolders
+	set.Records = []Record{{1, Folder{ID: 4, Joined: 5}}, {3, Folder{ID: 6}}}
+	encoded := set.Append(nil) // one of its prefixes is the set at LevelBase
 	for n := range encoded {
 		f.Add(encoded[:n+1])
 	}

@@ -293,13 +293,27 @@ func FuzzRecord(f *testing.F) {
 	sound, _ := vfs.ReadFile(s.FS, s.path(recordName))
 	f.Add(sound, true)
 	f.Add(sound[:7], false)
+	extended := zab.Promise{AcceptedEpoch: 3, Doubt: 2, Folder: member.Folder{ID: 5, Joined: 6}, Level: member.LevelFolders}
+	if err := s.SavePromise(extended); err != nil {
+		f.Fatal(err)
+	}
+	withExtras, _ := vfs.ReadFile(s.FS, s.path(recordName))
+	f.Add(withExtras, true)
 	f.Fuzz(func(t *testing.T, data []byte, reseal bool) {
 		if n := len(data) - 4; reseal && n > 0 {
 			data = binary.LittleEndian.AppendUint32(data[:n:n], crc32.ChecksumIEEE(data[:n]))
 		}
 		check(t, vfs.WriteAtomic(s.FS, s.path(recordName), data))
-		if r, found, err := s.loadRecord(); found == (err != nil) || slices.Equal(data, sound) && r.Promise != ownPromise {
+		r, found, err := s.loadRecord()
+		if found == (err != nil) || slices.Equal(data, sound) && r.Promise != ownPromise {
 			t.Fatalf("%x loads as %+v, %v, %v", data, r, found, err)
+		}
+		if !found {
+			return
+		}
+		check(t, s.saveRecord(r))
+		if again, _, err := s.loadRecord(); again != r {
+			t.Fatalf("%+v comes back as %+v, %v", r, again, err)
 		}
 	})
 }

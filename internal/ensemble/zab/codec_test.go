@@ -62,6 +62,10 @@ func FuzzMessage(f *testing.F) {
 		{Status: Status{Role: Leading, AcceptedEpoch: 3, Last: zxid(3, 0), Trusted: true}},
 		{Kind: KindAckEpoch, Fresh: true, Epoch: 3, Zxid: zxid(2, 9), Ends: []int64{zxid(1, 4), zxid(2, 9)}},
 		{Kind: KindAppend, Round: 5, Body: []byte("batch")},
+		{Status: Status{Extras: Extras{Known: 1, Level: 1, Doubt: 2, Folder: member.Folder{ID: 9, Joined: zxid(2, 9)}}}},
+		{Kind: KindAckEpoch, Listing: &Listing{Static: true, Set: member.Set{Members: []member.Member{{ID: 2, Host: "h"}}}}},
+		{Kind: KindDistrust, Epoch: 3, Attempt: 4},
+		{Kind: KindNotice, Body: []byte("{}")},
 	} {
 		f.Add(append(m.AppendHead(nil), m.Body...))
 	}
