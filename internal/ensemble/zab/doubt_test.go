@@ -63,3 +63,16 @@ func TestTwoVotersInDoubtListenForAThird(t *testing.T) {
 		s.require(s.role == Discovering, "%s: it waits for good", name)
 	}
 }
+
+func TestPauseDoesNotUseUpTheWaitForAThird(t *testing.T) {
+	s := newSolo(t, withFolders, withVoters(2))
+	s.cfg.FoundingDelay = 2 * time.Second
+	voter := s.supporter(2)
+	voter.Doubt = 1
+	s.hear(2, voter)
+	s.Tick(s.now.Add(time.Minute))
+	s.rest()
+	s.require(s.role == Looking, "it stands, though the third could not be heard during the pause")
+	s.wait(3 * time.Second)
+	s.require(s.role == Discovering, "it waits for good")
+}

@@ -17,6 +17,7 @@ func (n *Node) Tick(now time.Time) {
 	excuse := func(since *time.Time) { *since = since.Add(paused) }
 	for _, p := range n.peers {
 		excuse(&p.heardAt)
+		excuse(&p.linkedAt)
 	}
 	for i := range n.disk {
 		excuse(&n.disk[i].since)
