@@ -65,7 +65,12 @@ func TestSeeds(t *testing.T) {
 }
 
 func TestSeedRepeatsItsTrace(t *testing.T) {
-	for seed := uint64(1); seed <= 25; seed++ {
+	// These two close a connection with more watches than one step removes.
+	seeds := []uint64{100, 200}
+	for seed := range uint64(25) {
+		seeds = append(seeds, seed+1)
+	}
+	for _, seed := range seeds {
 		var first, second bytes.Buffer
 		traced, _ := Run(seed, &first)
 		_, _ = Run(seed, &second)

@@ -42,6 +42,7 @@ func KindsOf(kind wire.WatchKind) Kinds {
 type Watcher[T comparable] struct {
 	Owner     T
 	paths     map[*watchedPath[T]]int // its index in each path's list
+	order     []*watchedPath[T]       // the same paths, since a map's order differs from run to run
 	pathBytes int
 	firedIn   uint64 // the last of Table.firings that reached it, so that one event notifies it once
 }
@@ -60,6 +61,19 @@ func (w *Watcher[T]) All() iter.Seq2[string, Kinds] {
 	}
 }
 
+// forget takes p out of the watcher's records, and moves its last path into the gap.
+func (w *Watcher[T]) forget(p *watchedPath[T], inOrder int32) {
+	last := len(w.order) - 1
+	if moved := w.order[last]; moved != p {
+		w.order[inOrder] = moved
+		moved.list[w.paths[moved]].inOrder = inOrder
+	}
+	w.order[last] = nil
+	w.order = w.order[:last]
+	delete(w.paths, p)
+	w.pathBytes -= len(p.path)
+}
+
 // watchedPath lists the watchers of one path.
 type watchedPath[T comparable] struct {
 	path string
@@ -69,6 +83,7 @@ type watchedPath[T comparable] struct {
 // entry is one watcher's watches on a path.
 type entry[T comparable] struct {
 	watcher *Watcher[T]
+	inOrder int32 // the path's index in watcher.order
 	kinds   Kinds
 }
 
@@ -92,7 +107,7 @@ func (t *Table[T]) PathBytes() int { return t.bytes }
 
 // ResidentBytes estimates the table's memory, with the collector's slack.
 func (t *Table[T]) ResidentBytes() int {
-	const perPath, perEntry = 160, 80
+	const perPath, perEntry = 160, 90
 	return len(t.paths)*perPath + t.count*perEntry + t.distinctBytes*3/2
 }
 
@@ -115,7 +130,8 @@ func (t *Table[T]) Add(w *Watcher[T], path []byte, kinds Kinds) {
 		}
 		i = len(p.list)
 		w.paths[p] = i
-		p.list = append(p.list, entry[T]{watcher: w})
+		p.list = append(p.list, entry[T]{watcher: w, inOrder: int32(len(w.order))})
+		w.order = append(w.order, p)
 		w.pathBytes += len(path)
 		t.count++
 		t.bytes += len(path)
@@ -143,11 +159,12 @@ func (t *Table[T]) Remove(w *Watcher[T], path []byte, kinds Kinds) {
 
 // RemoveSome takes from w its watches on up to limit paths, and returns on how many.
 func (t *Table[T]) RemoveSome(w *Watcher[T], limit int) (removed int) {
-	for p, i := range w.paths {
+	for len(w.order) > 0 {
 		if removed == limit {
 			return removed
 		}
-		t.clear(p, i, ^Kinds(0))
+		p := w.order[len(w.order)-1]
+		t.clear(p, w.paths[p], ^Kinds(0))
 		removed++
 	}
 	*w = Watcher[T]{Owner: w.Owner} // it may now join another table
@@ -166,8 +183,7 @@ func (t *Table[T]) clear(p *watchedPath[T], i int, kinds Kinds) {
 	if e.kinds != 0 {
 		return
 	}
-	delete(e.watcher.paths, p)
-	e.watcher.pathBytes -= len(p.path)
+	e.watcher.forget(p, e.inOrder)
 	t.count--
 	t.bytes -= len(p.path)
 	last := len(p.list) - 1

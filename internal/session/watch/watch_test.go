@@ -79,3 +79,18 @@ func TestTableMatchesANaiveModel(t *testing.T) {
 		}
 	}
 }
+
+// A simulator's seed replays only if the watches that are left after each step are the same in every run.
+func TestRemoveSomeTakesTheLatestPaths(t *testing.T) {
+	var table Table[int]
+	var w Watcher[int]
+	for i := range byte(100) {
+		table.Add(&w, []byte{'/', i}, Data)
+	}
+	table.RemoveSome(&w, 50)
+	for i := range byte(100) {
+		if kept := table.Has(&w, []byte{'/', i}, Data); kept != (i < 50) {
+			t.Fatalf("path %d is kept: %v", i, kept)
+		}
+	}
+}
