@@ -27,8 +27,8 @@ func FuzzNotice(f *testing.F) {
 		}
 		report := Judge(facts, MaxLag)
 		for _, v := range append(report.Members, report.Server, report.Ensemble) {
-			if v.Reason == "" {
-				t.Fatalf("%+v gives the verdict %+v, with no reason", facts, v)
+			if v.Reason == "" || (v.State == Healthy) != (v.Cause == "") {
+				t.Fatalf("%+v gives the verdict %+v", facts, v)
 			}
 		}
 	})

@@ -145,20 +145,3 @@ func TestNoticesOnTheWire(t *testing.T) {
 		}
 	}
 }
-
-func FuzzNotice(f *testing.F) {
-	roster := ensembleOf(3, func(m *Member) { m.ShortOfDisk = m.ID == 3 })
-	f.Add((&Notice{Condition: Condition{Role: Leader}, Roster: &roster}).Encode())
-	f.Fuzz(func(t *testing.T, encoded []byte) {
-		n, ok := DecodeNotice(encoded)
-		if !ok || n.Roster == nil {
-			return
-		}
-		r := Judge(Facts{Self: Member{Condition: n.Condition}, Roster: *n.Roster}, MaxLag)
-		for _, v := range append(r.Members, r.Server, r.Ensemble) {
-			if v.Reason == "" || (v.State == Healthy) != (v.Cause == "") {
-				t.Fatalf("got %+v", v)
-			}
-		}
-	})
-}
