@@ -174,7 +174,7 @@ func addState(l *figureList, s *pipeline.Status) {
 func (m *Monitor) addStages(l *figureList, s *pipeline.Status, recent *pipeline.RecentTimes) {
 	for i, stage := range s.Stages {
 		label := property{"stage", stage.Name}
-		l.labelled(gaugeFigure, "stage_queue_depth", label, int64(stage.Depth),
+		l.labelled(gaugeFigure, "stage_queue_depth", label, stage.Depth,
 			"Requests or transactions waiting for a stage.")
 		*l = append(*l, figure{
 			kind:  summaryFigure,

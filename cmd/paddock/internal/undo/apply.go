@@ -116,10 +116,11 @@ func (w *Writer) writeLarge(ctx context.Context, steps []Step) error {
 	if last.Action == SetData {
 		version = w.plan.subtree.Now.Meta(last.now).Version
 	}
-	if steps[0].Action == SetData {
+	switch steps[0].Action {
+	case SetData:
 		first = first[:1] // its check
-	} else if steps[0].Action == SetACL {
-		version++
+	case SetACL:
+		version++ // the multi empties the node
 	}
 	if _, err := w.Client.Multi(ctx, first...); err != nil {
 		return err
