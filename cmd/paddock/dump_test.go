@@ -107,6 +107,25 @@ func TestOverwritingShowsNoDataUnderTheOldACL(t *testing.T) {
 	}
 }
 
+func TestFailedOverwriteLeavesOnlyTheReadersOfBothACLs(t *testing.T) {
+	address := servertest.Start(t, server.Config{}).Addr()
+	o, ctx := terminalUser{t, address}, servertest.Context(t)
+	ann := servertest.Connect(t, address, client.WithDigest("ann", "secret"))
+	// Neither ACL allows the write of the data.
+	for path, perms := range map[string]client.Perm{"/open": client.PermAdmin | client.PermRead, "/closed": client.PermAdmin} {
+		_, err := ann.Create(ctx, path, []byte("old"), client.WithACL(client.WorldACL(perms)))
+		operator{t}.check(err)
+		private := fmt.Sprintf(`{"format":"paddock-dump","version":1,"root":%q}
+{"path":%[1]q,"data":%q,"acl":[{"scheme":"digest","id":%q,"perms":"ra"}]}
+{"end":true,"nodes":1}
+`, path, strings.Repeat("x", 1<<20-100), client.DigestACL(0, "ann", "secret").ID)
+		o.pipes(private, "load --overwrite").exits(shell.ExitDenied, "")
+		if _, err := ann.Get(ctx, path); (err == nil) != (path == "/open") {
+			t.Errorf("ann's read of %s: %v", path, err)
+		}
+	}
+}
+
 // The sample is never rewritten: a new version of the format adds another.
 func TestStoredDumpLoadsWhole(t *testing.T) {
 	const sample = "testdata/v1.dump"

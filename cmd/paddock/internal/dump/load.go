@@ -226,40 +226,15 @@ func (l *loader) write(ctx context.Context, it *item) (writes []waiter) {
 		set := client.SetOp(it.Path, it.data, stat.Version)
 		return []waiter{l.MultiAsync(ctx, set, client.SetACLOp(it.Path, acl, stat.Aversion))}
 	}
-	aversion := stat.Aversion
-	if narrow := withCommonReaders(it.found.ACL, acl); !it.sameData && !slices.Equal(narrow, it.found.ACL) {
-		// The new ACL cannot come first, since it may forbid this write, or show the old data.
-		narrowing := l.SetACLAsync(ctx, it.Path, narrow, aversion)
-		if narrowing.Err(ctx) != nil {
-			return []waiter{narrowing}
-		}
-		aversion++
+	switch {
+	case !it.sameData && !it.sameACL:
+		return l.replaceInSteps(ctx, it)
+	case !it.sameData:
+		return []waiter{l.SetAsync(ctx, it.Path, it.data, stat.Version)}
+	case !it.sameACL:
+		return []waiter{l.SetACLAsync(ctx, it.Path, acl, stat.Aversion)}
 	}
-	if !it.sameData {
-		writes = append(writes, l.SetAsync(ctx, it.Path, it.data, stat.Version))
-	}
-	if !it.sameACL {
-		writes = append(writes, l.SetACLAsync(ctx, it.Path, acl, aversion))
-	}
-	return writes
-}
-
-// withCommonReaders returns the old ACL, less READ for those to whom the next does not give it.
-func withCommonReaders(old, next []client.ACL) []client.ACL {
-	readers := map[client.Identity]bool{}
-	for _, entry := range next {
-		if entry.Perms&client.PermRead != 0 {
-			readers[client.Identity{Scheme: entry.Scheme, ID: entry.ID}] = true
-		}
-	}
-	isPublic := readers[client.Identity{Scheme: "world", ID: "anyone"}]
-	narrow := slices.Clone(old)
-	for i, entry := range narrow {
-		if !isPublic && !readers[client.Identity{Scheme: entry.Scheme, ID: entry.ID}] {
-			narrow[i].Perms &^= client.PermRead
-		}
-	}
-	return narrow
+	return nil
 }
 
 func (it *item) mode() []client.CallOption {
