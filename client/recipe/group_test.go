@@ -56,3 +56,19 @@ func TestMembershipIsNotFooledByALaterMemberOfItsName(t *testing.T) {
 		want(t, s.memberData(), "[other]")
 	})
 }
+
+func TestReleaseSparesALaterMemberThatItMayNotRead(t *testing.T) {
+	inBothProtocols(t, func(t *testing.T, options ...client.Option) {
+		const node = "/g/member_0000000000"
+		s := newSite(t, servertest.Start(t, quickConfig()).Addr(), "/site", options...)
+		c, l := s.connect(time.Minute)
+		hold := must(NewGroup(c, "/g").Join(s.ctx, nil))(t)
+		l.goDown()
+		must(s.c.DeleteTree(s.ctx, "/g", client.AnyVersion, 0))(t)
+		must(s.c.Create(s.ctx, "/g", nil))(t)
+		must(s.c.Create(s.ctx, node, nil, client.WithACL(client.WorldACL(client.PermAdmin))))(t)
+		l.comeUp()
+		_ = hold.Release(s.ctx) // it may report that the hold had ended
+		want(t, len(must(s.c.Children(s.ctx, "/g"))(t)), 1)
+	})
+}

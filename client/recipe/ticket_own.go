@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/paddock/paddock/client"
 )
@@ -45,14 +46,25 @@ func (t *ticket) awaitLoss(ctx context.Context, w *client.Watcher) error {
 func (t *ticket) writeOwn(ctx context.Context, op client.Op) error {
 	ops := []client.Op{op}
 	err := t.checkOwn(t.client.Get(ctx, t.node)) // ZooKeeper's protocol has no other way to tell
-	switch {
-	case err == nil:
+	if err == nil {
 		ops = []client.Op{t.stillThere(t.node, t.czxid), op}
-	case !errors.Is(err, client.ErrNoAuth): // a node that may not be read may still be deleted
+	} else if errors.Is(err, client.ErrNoAuth) { // a node that may not be read may still be deleted
+		err = t.checkOwnSession(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	_, err = t.client.Multi(ctx, ops...)
 	if errors.Is(err, client.ErrFenced) {
+		return client.ErrNoNode
+	}
+	return err
+}
+
+// checkOwnSession fails with ErrNoNode unless the node belongs to this session. It needs no permission.
+func (t *ticket) checkOwnSession(ctx context.Context) error {
+	own, err := t.client.Ephemerals(ctx, t.node)
+	if err == nil && !slices.Contains(own, t.node) {
 		return client.ErrNoNode
 	}
 	return err
