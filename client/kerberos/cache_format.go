@@ -18,8 +18,11 @@ import (
 //	list:       | count 4 | (type 2 | bytes)… |
 //	bytes:      | length 4 | content |
 
-// settingsRealm marks the entries in which kinit keeps settings instead of tickets.
-const settingsRealm = "X-CACHECONF:"
+// These realms mark the entries in which kinit keeps settings instead of tickets.
+const (
+	settingsRealm        = "X-CACHECONF:"
+	removedSettingsRealm = "X-RMED-CONF:"
+)
 
 var errMalformedCache = errors.New("it is malformed, or not in MIT's third or fourth format")
 
@@ -81,7 +84,7 @@ func (in *cacheReader) credential() (ticket krb.Ticket, isTicket bool) {
 	in.skipList() // authorization data
 	sealed := in.counted()
 	in.counted()
-	if serviceRealm == settingsRealm {
+	if serviceRealm == settingsRealm || serviceRealm == removedSettingsRealm {
 		return ticket, false
 	}
 	if ticket.Sealed.Unmarshal(sealed) != nil {

@@ -25,3 +25,17 @@ func FuzzCache(f *testing.F) {
 		}
 	})
 }
+
+func TestCacheSkipsSettingsAndRemovedOnes(t *testing.T) {
+	const realm = "TWELVE.BYTES" // as long as the realms that mark settings
+	whole, err := os.ReadFile(kerberostest.NewService(t, "zookeeper/host@"+realm).Cache("ann@HOME.TEST"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, mark := range []string{"X-CACHECONF:", "X-RMED-CONF:"} {
+		_, tickets, err := parseCache(bytes.Replace(whole, []byte(realm), []byte(mark), 1))
+		if err != nil || len(tickets) != 0 {
+			t.Errorf("%s gives %d tickets, %v", mark, len(tickets), err)
+		}
+	}
+}
