@@ -167,12 +167,12 @@ func TestAdminInReadOnlyMode(t *testing.T) {
 	s := e[0]
 	e[1:].Close()
 	servertest.Eventually(t, "read-only mode", func() bool { return s.Mode() == "read-only" })
+	reader := servertest.Connect(t, s.Addr(), client.WithReadOnly()) // outlasts the closing of connections
 	expectShape(t, "isro", sayWord(t, s.Addr(), "isro"), "ro")
 	expectShape(t, "srvr", sayWord(t, s.Addr(), "srvr"),
 		versionShape+"READ-ONLY mode; serving only read-only clients\n"+totalsShape+"Mode: read-only\nNode count: 5\n")
 	expectAnswer(t, getAdmin(t, s, "/commands/isro"), http.StatusOK, `"read_only": true`)
 	expectAnswer(t, getAdmin(t, s, "/readyz"), http.StatusServiceUnavailable, "read-only")
-	reader := servertest.Connect(t, s.Addr(), client.WithReadOnly())
 	expectAnswer(t, getAdmin(t, s, "/metrics"), http.StatusOK, "\nserving 0\n", "\nensemble_health 2\n", "\nlocal_sessions 1\n")
 	reader.Close()
 	awaitMetrics(t, s, "local_sessions 0")

@@ -277,10 +277,19 @@ func TestReadOnlyServerResumesOnlySessionsWithoutEphemerals(tt *testing.T) {
 		}
 		return w
 	}
-	trialEqual(t, greet(idle).Session, idle.ID)
-	trialEqual(t, greet(idle).ReadOnly, true)
+	// A lane enters the mode a moment after Mode shows it, and then closes its connections.
+	admit := func(session client.Session) (w wire.Welcome) {
+		servertest.Eventually(t, "the session is admitted", func() bool {
+			w = greet(session)
+			return w.Session != 0
+		})
+		return w
+	}
+	resumed := admit(idle)
+	trialEqual(t, resumed.Session, idle.ID)
+	trialEqual(t, resumed.ReadOnly, true)
 	trialEqual(t, greet(holding).Session, 0)
 	trialEqual(t, greet(client.Session{ID: idle.ID}).Session, 0)
-	local := greet(client.Session{})
-	trialEqual(t, greet(client.Session{ID: local.Session, Password: local.Password}).ReadOnly, true)
+	local := admit(client.Session{})
+	trialEqual(t, admit(client.Session{ID: local.Session, Password: local.Password}).ReadOnly, true)
 }
