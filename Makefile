@@ -32,9 +32,12 @@ RUNS ?= 10
 
 .PHONY: race
 
-# Needs a C compiler.
+# Needs a C compiler. The simulator is left out, since it runs an ensemble on one goroutine.
 race:
-	for run in $$(seq $(RUNS)); do echo "run $$run of $(RUNS)"; go test -pgo=off -race -count=1 ./... || exit 1; done
+	for run in $$(seq $(RUNS)); do \
+		echo "run $$run of $(RUNS)"; \
+		go test -pgo=off -race -count=1 -timeout 30m $$(go list ./... | grep -v /test/sim$$) || exit 1; \
+	done
 
 COMPAT_PEERS = zookeeper libslf4j-java libnetty-java libcurator-recipes-java default-jdk-headless \
 	python3-kazoo libzookeeper-mt-dev gcc libc6-dev chromium prometheus \

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -19,23 +18,6 @@ import (
 	"github.com/paddock/paddock/internal/testkit/servertest"
 	"github.com/paddock/paddock/wire"
 )
-
-const (
-	memoryCapKiB = 512 << 10
-	// mappedCapKiB is enforced by the system. It counts untouched pages too, so it is the larger.
-	mappedCapKiB = 2 * memoryCapKiB
-)
-
-// startCapped starts a server that dies, and spares the machine, if a limit fails to hold.
-func startCapped(t *testing.T, settings ...string) *processtest.Server {
-	t.Helper()
-	s := processtest.New(t, 1, settings...)
-	s.Wrap = []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, mappedCapKiB), "sh"}
-	s.Start()
-	// Asking the server would use up one of its connections.
-	servertest.Eventually(t, "the server listens", func() bool { return strings.Contains(s.Log(), "listening") })
-	return s
-}
 
 func dial(t *testing.T, s *processtest.Server) net.Conn {
 	t.Helper()
@@ -75,25 +57,6 @@ func encode(copies int, requests ...wire.Request) (b []byte) {
 	return bytes.Repeat(b, copies)
 }
 
-func peakKiB(t *testing.T, s *processtest.Server) (peak int) {
-	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
-	must(t, err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &peak)
-	must(t, err)
-	return peak
-}
-
-func checkMemory(t *testing.T, s *processtest.Server) {
-	t.Helper()
-	if peak := peakKiB(t, s); peak > memoryCapKiB {
-		t.Errorf("the server's memory peaked at %d MiB", peak>>10)
-	} else {
-		t.Logf("peak: %d MiB", peak>>10)
-	}
-}
-
 func TestAbusiveClientsHarmNobody(t *testing.T) {
 	big := make([]byte, 1_000_000)
 	getBig := wire.Request{Op: wire.OpGetData, Path: []byte("/big")}
@@ -122,7 +85,7 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 			c := servertest.Connect(t, s.Addr)
 			_, err := c.Create(ctx, "/big", big)
 			must(t, errors.Join(err, c.EnsurePath(ctx, "/small")))
-			conns := openSessions(t, s, abuse.connections)
+			conns := openSessions(t, s, max(1, abuse.connections/processtest.Overhead))
 			// Each sends until it is done, closed, or held up by the server.
 			var senders sync.WaitGroup
 			for _, conn := range conns {
@@ -147,7 +110,7 @@ func TestAbusiveClientsHarmNobody(t *testing.T) {
 			if len(node.Data) != len(big) {
 				t.Errorf("read %d bytes", len(node.Data))
 			}
-			checkMemory(t, s)
+			checkPeak(t, s, memoryCap)
 		})
 	}
 }

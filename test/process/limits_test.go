@@ -141,21 +141,21 @@ func TestLimits(t *testing.T) {
 			parent := longName(0, 1_000_000)
 			owner := b.dial(wire.ZooKeeper)
 			b.Expect(wire.OK, at(wire.OpCreate, parent))
-			for range 300 {
+			for range 300 / processtest.Overhead {
 				owner.Expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte(parent + "/"), Mode: wire.EphemeralSequential})
 			}
-			b.require(len(owner.Expect(wire.OK, at(wire.OpGetEphemerals, parent+"/000000029")).Names) == 10, "ten are listed")
+			b.require(len(owner.Expect(wire.OK, at(wire.OpGetEphemerals, parent+"/000000002")).Names) == 10, "ten are listed")
 			owner.Expect(wire.OK, wire.Request{Op: wire.OpCloseSession})
 			b.Expect(wire.OK, at(wire.OpDelete, parent))
-			b.require(peakKiB(b.T, b.server) < 280<<10, "the paths are never all in memory")
+			checkPeak(b.T, b.server, 280<<20) // the paths are never all in memory
 		}},
 		{"ephemerals of many sessions", "maxClientCnxns=0", "", func(b bounded) {
 			parent := longName(0, 1_000_000)
 			b.Expect(wire.OK, at(wire.OpCreate, parent))
-			for range 300 {
+			for range 300 / processtest.Overhead {
 				b.dial(wire.ZooKeeper).Expect(wire.OK, wire.Request{Op: wire.OpCreate, Path: []byte(parent + "/"), Mode: wire.EphemeralSequential})
 			}
-			b.require(peakKiB(b.T, b.server) < 280<<10, "the paths are never all in memory")
+			checkPeak(b.T, b.server, 280<<20) // the paths are never all in memory
 		}},
 		{"dump", "", "", func(b bounded) {
 			b.Expect(wire.OK, several(19, func(i int) wire.Request {
@@ -168,7 +168,7 @@ func TestLimits(t *testing.T) {
 			must(b.T, err)
 			b.require(bytes.Count(dump, []byte("\t/")) == 17 && bytes.Contains(dump, []byte(`"and 2 more"`)), "the list is cut, and says so")
 		}},
-		{"multiRead", "", "bytes of a multiRead", func(b bounded) {
+		{"multiRead", "clientBufferLimit=128MiB", "bytes of a multiRead", func(b bounded) {
 			b.Expect(wire.OK, setRoot(1_000_000), repeated(wire.OpMultiRead, 67, at(wire.OpGetData, "/")))
 			b.Expect(wire.ErrTooLarge, repeated(wire.OpMultiRead, 68, at(wire.OpGetData, "/")))
 		}},
@@ -206,7 +206,8 @@ func TestLimits(t *testing.T) {
 				first += 50_000
 				b.require(first < 500_000, "watches are refused")
 			}
-			b.require(first >= 200_000 && peakKiB(b.T, b.server) < 200<<10, "the watches take about their limit")
+			b.require(first >= 200_000, "the watches take about their limit")
+			checkPeak(b.T, b.server, 200<<20)
 			b.Expect(wire.OK, at(wire.OpAddWatch, "/few"), setRoot(1000))
 		}},
 		{"streams", "", "streams of a connection", func(b bounded) {
@@ -262,7 +263,7 @@ func TestLimits(t *testing.T) {
 			s := startCapped(t, append(strings.Fields(limit.settings), "forceSync=no")...)
 			first := servertest.DialRaw(t, s.Addr, wire.Hello{Protocol: wire.Native})
 			limit.try(bounded{t, first, s})
-			checkMemory(t, s)
+			checkPeak(t, s, memoryCap)
 			servertest.Eventually(t, "the log names "+limit.logged, func() bool { return strings.Contains(s.Log(), limit.logged) })
 		})
 	}

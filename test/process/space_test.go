@@ -15,21 +15,6 @@ import (
 	"github.com/paddock/paddock/wire"
 )
 
-// memoryOf returns a figure of a process's memory in bytes, such as VmRSS.
-func memoryOf(t *testing.T, s *processtest.Server, figure string) int {
-	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, rest, _ := strings.Cut(string(status), figure+":")
-	var kilobytes int
-	if _, err := fmt.Sscan(rest, &kilobytes); err != nil {
-		t.Fatal(err)
-	}
-	return kilobytes << 10
-}
-
 func dialNative(t *testing.T, s *processtest.Server) *servertest.Raw {
 	return servertest.DialRaw(t, s.Addr, wire.Hello{Protocol: wire.Native})
 }
@@ -68,7 +53,8 @@ func TestMemoryFollowsTheDataAsValuesGrow(t *testing.T) {
 		expectAll(c, deletes)
 	}
 	defer func() { t.Logf("%d MiB are resident for %d MiB of data", memoryOf(t, s, "VmRSS")>>20, live>>20) }()
-	servertest.Eventually(t, "memory has settled", func() bool { return memoryOf(t, s, "VmRSS") < live*3/2+fixedBytes })
+	limit := (live*3/2 + fixedBytes) * processtest.Overhead
+	servertest.Eventually(t, "memory has settled", func() bool { return memoryOf(t, s, "VmRSS") < limit })
 }
 
 func TestInstallingASnapshotHoldsOneTree(t *testing.T) {

@@ -3,3 +3,6 @@
 package processtest
 
 const raceDetector = false
+
+// Overhead multiplies a test's memory limits and divides its heaviest loads. Only the race detector raises it.
+const Overhead = 1
