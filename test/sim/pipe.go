@@ -7,6 +7,7 @@ type pipe struct {
 	w         *world
 	packets   []packet
 	scheduled bool
+	ended     bool // a close has arrived, so no more data does
 	lastAt    time.Duration
 	// held reports that nothing can arrive now. Whoever ends that calls nudge.
 	held    func() bool
@@ -64,6 +65,10 @@ func (p *pipe) deliver() {
 		} else {
 			p.packets = p.packets[1:]
 		}
+		if p.ended && next.kind == dataPacket {
+			continue
+		}
+		p.ended = p.ended || next.kind == closePacket
 		p.receive(next)
 	}
 	p.scheduled = false
