@@ -136,11 +136,13 @@ public class Clients {
 
     /** Checks that the connection, as system properties set it up, has proved an identity. */
     static void identity(String address, String scheme, String id) throws Exception {
-        ZooKeeper zk = connect(address);
         if (id.equals("refused")) {
-            eventually(() -> zk.getState() == ZooKeeper.States.AUTH_FAILED);
+            // A refused client counts as connected too briefly to wait for that.
+            ZooKeeper refused = new ZooKeeper(address, 30000, event -> { });
+            eventually(() -> refused.getState() == ZooKeeper.States.AUTH_FAILED);
             return;
         }
+        ZooKeeper zk = connect(address);
         zk.create("/mine", new byte[200000], ZooDefs.Ids.CREATOR_ALL_ACL, CreateMode.EPHEMERAL);
         equal(zk.getACL("/mine", null), List.of(new ACL(ZooDefs.Perms.ALL, new Id(scheme, id))));
         Events events = new Events();
