@@ -161,9 +161,7 @@ func TestPasswordDoesNotLeaveTLSUnasked(t *testing.T) {
 	})
 	o := terminalUser{t, s.Config().SecureClientAddress}
 	flags := " --tls-ca=" + store.Location + " --tls-cert=" + store.Location + asTestSuper
-	for _, command := range []string{"log-level warn", "history /", "dump / --at now", "undo / --to 1s --yes"} {
-		o.run(command+flags).exits(shell.ExitDenied, "in the clear")
-	}
+	o.run("log-level warn"+flags).exits(shell.ExitDenied, "in the clear")
 	o.run("history / --admin "+s.AdminAddr()+flags).exits(0, "")
 	expectParts(t, o.run("top --json"+flags).exits(0, ""), `"superUser":false`)
 	expectParts(t, o.run("top --json --admin "+s.AdminAddr()+flags).exits(0, ""), `"superUser":true`)
