@@ -90,11 +90,10 @@ func (m *adminMember) locate(ctx context.Context, s *Session) error {
 	}
 	text, _, err := p.ask(ctx, m.client, "levl")
 	host, _, _ := net.SplitHostPort(m.client)
-	address, isHTTPS := parseAdminAddress(text, host)
+	address := parseAdminAddress(text, host, m.port.wantsTLS())
 	switch {
 	case address != "":
 		m.port.Address = address
-		m.port.TLS = m.port.TLS || isHTTPS
 		return nil
 	case strings.HasPrefix(text, "Version: "):
 		return errors.New("it has no admin port")
@@ -106,16 +105,19 @@ func (m *adminMember) locate(ctx context.Context, s *Session) error {
 	return m.unreachable(err)
 }
 
-// parseAdminAddress returns the admin port that an answer to levl names, always on host, or "".
-func parseAdminAddress(text, host string) (address string, isHTTPS bool) {
+// parseAdminAddress returns the URL of the commands that an answer to levl names, always on host, or "".
+func parseAdminAddress(text, host string, wantsTLS bool) string {
 	_, rest, found := strings.Cut(text, "\nCommands: ")
 	line, _, _ := strings.Cut(rest, "\n")
 	announced, err := url.Parse(line)
-	if !found || err != nil {
-		return "", false
+	if !found || err != nil || !isPort(announced.Port()) {
+		return ""
 	}
-	address = net.JoinHostPort(host, announced.Port()) + "/" + strings.TrimPrefix(announced.Path, "/")
-	return address, announced.Scheme == "https"
+	commands := url.URL{Scheme: "http", Host: net.JoinHostPort(host, announced.Port()), Path: announced.Path}
+	if wantsTLS || announced.Scheme == "https" {
+		commands.Scheme = "https"
+	}
+	return commands.String()
 }
 
 func (m *adminMember) unreachable(err error) error {

@@ -72,6 +72,7 @@ func FuzzServerAnswers(f *testing.F) {
 	f.Add("Zxid: 0x100000002\nMode: leader\n")
 	f.Add("server.1=a:1:2:participant;0.0.0.0:3\nversion=0")
 	f.Add("clientPort=2181\nserverId=3\n")
+	f.Add("\nCommands: //0//0")
 	f.Add("Zookeeper version: 3.9.5-paddock-0.1.0, built\nLevel: 1\nKnown level: 1\nCommands: https://other:9/zk\n")
 	self := health.Member{ID: 1, Voter: true, Available: true, Condition: health.Condition{Role: health.Leader}}
 	facts := health.Facts{Self: self, Roster: health.Roster{Members: []health.Member{self, {ID: 2, Voter: true}}}}
@@ -79,7 +80,7 @@ func FuzzServerAnswers(f *testing.F) {
 	f.Add(string(verdicts))
 	f.Fuzz(func(t *testing.T, text string) {
 		checkStatusOf(t, text)
-		if address, _ := parseAdminAddress(text, "asked"); address != "" {
+		if address := parseAdminAddress(text, "asked", false); address != "" {
 			endpoint, _, err := AdminPort{Address: address}.Command("", "top")
 			if err == nil && endpoint.Hostname() != "asked" {
 				t.Fatalf("the password would go to %s", endpoint)
