@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -11,8 +10,7 @@ import (
 func TestThePastDoesNotLeaveTLSUnasked(t *testing.T) {
 	s := Session{Target: Target{Server: "127.0.0.1:2281", Timeout: time.Second, Auth: "super:secret", TLS: true}}
 	_, err := s.pastPort("/", AdminPort{})
-	var exit *ExitError
-	if !errors.As(err, &exit) || exit.Code != ExitDenied || !strings.Contains(err.Error(), "in the clear") {
+	if ExitCode(err) != ExitDenied || !strings.Contains(err.Error(), "in the clear") {
 		t.Errorf("without a word about the admin port: %v", err)
 	}
 	for _, admin := range []AdminPort{{TLS: true}, {Address: DefaultAdminPort}} {
